@@ -1,0 +1,123 @@
+//! Cuprite's side of `tests/benchmarks/arrays.py`, which has the same programs for the other libraries.
+//!
+//! `workloads FOLDER [NAME...]` loads the inputs in FOLDER and prints a line of JSON for each workload.
+
+use cuprite::prelude::*;
+use serde_json::json;
+use std::time::Instant;
+
+fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
+    let (rate, volatility) = (0.02, 0.3);
+    let normal_cdf = |d: &Array| {
+        let k = 1.0 / (1.0 + 0.2316419 * d.abs());
+        let polynomial = &k * (0.319381530 + &k * (-0.356563782 + &k * (1.781477937 + &k * (-1.821255978 + &k * 1.330274429))));
+        let tail = 0.3989422804014327 * (-0.5 * d * d).exp() * polynomial;
+        where_(d.gt(0), 1.0 - &tail, &tail)
+    };
+    let spread = volatility * years.sqrt();
+    let d1 = ((spot / strike).log() + (rate + 0.5 * volatility * volatility) * years) / &spread;
+    spot * normal_cdf(&d1) - strike * (-rate * years).exp() * normal_cdf(&(&d1 - &spread))
+}
+
+fn mandelbrot(cr: &Array, ci: &Array) -> Array {
+    let (mut zr, mut zi, mut count) = (zeros_like(cr), zeros_like(cr), zeros_like(cr));
+    for _ in 0..200 {
+        let inside = (&zr * &zr + &zi * &zi).le(4.0);
+        (zr, zi) = (where_(&inside, &zr * &zr - &zi * &zi + cr, &zr), where_(&inside, 2.0 * &zr * &zi + ci, &zi));
+        count = where_(&inside, &count + 1.0, &count);
+    }
+    count
+}
+
+fn n_body(position: &Array, mass: &Array) -> Array {
+    let d = position.expand_dims(0) - position.expand_dims(1);
+    let weight = mass * ((&d * &d).sum_axis(2) + 0.01).pow(-1.5);
+    (d * weight.expand_dims(2)).sum_axis(1)
+}
+
+fn neighbours(m: &Array) -> Array {
+    0.25 * (m.slice(s![..-2, 1..-1]) + m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, ..-2]) + m.slice(s![1..-1, 2..]))
+}
+
+fn heat(start: &Array) -> Array {
+    let mut u = start.copy();
+    for _ in 0..500 {
+        u.assign(s![1..-1, 1..-1], neighbours(&u));
+    }
+    u
+}
+
+fn softmax(m: &Array) -> Array {
+    let e = (m - m.max_axis(1).expand_dims(1)).exp();
+    &e / e.sum_axis(1).expand_dims(1)
+}
+
+fn main() -> Result<(), cuprite::Error> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (folder, chosen) = arguments.split_first().expect("usage: workloads FOLDER [NAME...]");
+    let inputs = load_npz(format!("{folder}/inputs.npz"))?;
+    let [x, y, z, m, square, small, a, b, double, odd] = ["x", "y", "z", "m", "square", "small", "a", "b", "double", "odd"].map(|name| &inputs[name]);
+    let (n, host) = (x.size(), x.to_vec::<f32>());
+    let (tall, wide) = (x.slice(s![..8_000_000]).reshape((-1, 8)), x.slice(s![..8_000_000]).reshape((8, -1)));
+
+    let workloads: &[(&str, &dyn Fn() -> Array)] = &[
+        ("first call", &|| (-small * small).exp() * small.sin() + 2.0 * small),
+        ("copy", &|| x.copy()),
+        ("ones", &|| ones(n)),
+        ("small exp", &|| small.exp()),
+        ("tiny product", &|| a * b),
+        ("product", &|| x * y),
+        ("formula", &|| (-x * x).exp() * y.sin() + 2.0 * z),
+        ("sum", &|| x.sum()),
+        ("count", &|| (x * x + y * y).lt(1.0).sum()),
+        ("column sums", &|| m.sum_axis(0)),
+        ("row sums", &|| m.sum_axis(1)),
+        ("transpose", &|| m + m.t()),
+        ("stencil", &|| neighbours(m)),
+        ("softmax", &|| softmax(m)),
+        ("uniform", &|| random::uniform(n, F32)),
+        ("cumsum", &|| x.cumsum(0)),
+        ("sort", &|| x.sort(0)),
+        ("matmul", &|| square.matmul(square)),
+        ("upload", &|| array(&host)),
+        ("download", &|| array(&x.to_vec::<f32>()[..1])),
+        ("odd product", &|| x.slice(s![1..]) * y.slice(s![..-1])),
+        ("odd row sums", &|| odd.sum_axis(1)),
+        ("odd column sums", &|| odd.sum_axis(0)),
+        ("odd transpose", &|| odd + odd.t()),
+        ("f64 formula", &|| (-double * double).exp() + 2.0 * double),
+        ("f64 sum", &|| double.sum()),
+        ("f64 cumsum", &|| double.cumsum(0)),
+        ("rows of 8: row sums", &|| tall.sum_axis(1)),
+        ("rows of 8: column sums", &|| tall.sum_axis(0)),
+        ("rows of 8: softmax", &|| softmax(&tall)),
+        ("rows of 8: cumsum", &|| tall.cumsum(1)),
+        ("8 rows: row sums", &|| wide.sum_axis(1)),
+        ("8 rows: column sums", &|| wide.sum_axis(0)),
+        ("8 rows: softmax", &|| softmax(&wide)),
+        ("8 rows: cumsum", &|| wide.cumsum(1)),
+        ("stepped product", &|| x.slice(s![..;2]) * y.slice(s![1..;2])),
+        ("stepped sum", &|| m.slice(s![..;2, ..;3]).sum()),
+        ("Black-Scholes", &|| black_scholes(&inputs["spot"], &inputs["strike"], &inputs["years"])),
+        ("Mandelbrot", &|| mandelbrot(&inputs["cr"], &inputs["ci"])),
+        ("N-body", &|| n_body(&inputs["position"], &inputs["mass"])),
+        ("heat", &|| heat(&inputs["plate"])),
+    ];
+    for (name, work) in workloads.iter().filter(|(name, _)| chosen.iter().any(|wanted| wanted == name)) {
+        let (before, held) = (counters(), memory_usage(default_device()).live);
+        reset_peak_memory();
+        let start = Instant::now();
+        let result = work().eval().clone();
+        synchronize();
+        let (first, first_counts, peak) = (start.elapsed(), counters() - before, memory_usage(default_device()).peak - held);
+        let sample = result.flatten().slice(s![..;result.size() / 1000 + 1]).to_vec::<f64>();
+        drop(result);
+        let timing = timeit(work);
+        let line = json!({
+            "name": name, "seconds": timing.wall.as_secs_f64(), "first": first.as_secs_f64(), "compiled": first_counts.compiled,
+            "bytes": timing.bytes, "launches": timing.launches, "peak": peak, "sample": sample, "device": default_device().name(),
+        });
+        println!("{line}");
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Medians, quantiles, histograms and interpolation.
+
+use super::reduce::reductions;
+use crate::dtype::Kind;
+use crate::shape;
+use crate::{Array, DType, Indices, Int, Ints, Scalar, linspace, s, where_, with_device};
+
+reductions! {
+    /// The median, or NaN if there is a NaN or no element.
+    median, median_axis: |a, axes| a.between_ranks("median", axes, 0.5, |low, high, _| (low + high) / 2);
+}
+
+impl Array {
+    /// The value below which a share `q` of the elements lie, interpolated linearly.
+    #[track_caller]
+    pub fn quantile(&self, q: impl Into<Scalar>) -> Array {
+        self.quantile_axis(q, (0..self.ndim()).collect::<Vec<_>>())
+    }
+
+    /// [`quantile`](Self::quantile) over one axis or several.
+    #[track_caller]
+    pub fn quantile_axis(&self, q: impl Into<Scalar>, axes: impl Ints) -> Array {
+        let q = q.into().to::<f64>();
+        assert!((0.0..=1.0).contains(&q), "quantile: {q} is not between 0 and 1");
+        self.between_ranks("quantile", &shape::axes("quantile", &axes.values(), self.shape()), q, |low, high, share| (high - &low) * share + low)
+    }
+
+    /// The quantile for a percentage.
+    #[track_caller]
+    pub fn percentile(&self, percent: impl Into<Scalar>) -> Array {
+        self.quantile(percent.into().to::<f64>() / 100.0)
+    }
+
+    /// Sorts over `axes`, and mixes the two elements on either side of the rank `q`.
+    #[track_caller]
+    fn between_ranks(&self, operation: &str, axes: &[usize], q: f64, mix: fn(Array, Array, f64) -> Array) -> Array {
+        self.check_real(operation);
+        let (kept, count, dtype) = (self.kept(axes), self.count(axes), self.dtype().quotient());
+        if count == 0 {
+            return Array::filled(&kept, f64::NAN, dtype, self.device());
+        }
+        let order = (0..self.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied());
+        let sorted = self.permuted(order).reshape([&kept[..], &[count]].concat()).sort(-1);
+        let (rank, at) = (q * (count - 1) as f64, |index: usize| sorted.along(kept.len(), index).astype(dtype));
+        let value = if rank.fract() == 0.0 { at(rank as usize) } else { mix(at(rank as usize), at(rank as usize + 1), rank.fract()) };
+        where_(at(count - 1).isnan(), f64::NAN, value).eval().clone()
+    }
+
+    /// How often each non-negative integer occurs in this vector.
+    #[track_caller]
+    pub fn bincount(&self) -> Array {
+        self.bincount_minlength(0)
+    }
+
+    /// As [`bincount`](Self::bincount), with at least this many bins.
+    #[track_caller]
+    pub fn bincount_minlength(&self, bins: impl Int) -> Array {
+        self.count_values(shape::length("bincount", bins), None)
+    }
+
+    /// The `F64` sum of the weights at each non-negative integer of this vector.
+    #[track_caller]
+    pub fn bincount_weights(&self, weights: impl AsRef<Array>) -> Array {
+        self.count_values(0, Some(&weights.as_ref().astype(DType::F64)))
+    }
+
+    #[track_caller]
+    fn count_values(&self, bins: usize, weights: Option<&Array>) -> Array {
+        self.check_ndim("bincount", 1..=1);
+        let values = self.astype(self.dtype().promote(DType::U8)).on(self.device(), "bincount");
+        let [lowest, highest]: [i64; 2] = if self.is_empty() { [0, -1] } else { [values.min().item(), values.max().item()] };
+        assert!(lowest >= 0, "bincount: values cannot be negative, and one is {lowest}");
+        values.tally("bincount", shape::dims("bincount", &[i128::from(highest) + 1])[0].max(bins), weights)
+    }
+
+    /// Adds up ones, or weights, at these positions.
+    #[track_caller]
+    fn tally(&self, operation: &str, bins: usize, weights: Option<&Array>) -> Array {
+        let amounts = weights.cloned().unwrap_or_else(|| Array::filled(&[], 1, DType::I64, self.device()));
+        self.check_device(operation, amounts.device());
+        assert!(weights.is_none() || amounts.shape() == self.shape(), "{operation}: weights of shape {:?} do not match shape {:?}", amounts.shape(), self.shape());
+        // A running `F32` sum stops growing at 2^24.
+        let wide = if amounts.dtype().kind() < Kind::Float { amounts.dtype().total() } else { amounts.dtype().promote(DType::F64) };
+        let mut totals = Array::filled(&[bins], 0, wide, self.device());
+        totals.scatter(self, &amounts, true);
+        totals.astype(amounts.dtype().total())
+    }
+
+    /// The counts in equal bins from the smallest element to the largest, and the bins' edges.
+    ///
+    /// # Panics
+    /// If an element is not finite.
+    #[track_caller]
+    pub fn histogram(&self, bins: impl Int) -> (Array, Array) {
+        let edges = self.bin_edges(bins, None);
+        (self.histogram_edges(&edges), edges)
+    }
+
+    /// The counts in equal bins from `low` to `high`, and the bins' edges. Other elements are left out.
+    #[track_caller]
+    pub fn histogram_range(&self, bins: impl Int, low: impl Into<Scalar>, high: impl Into<Scalar>) -> (Array, Array) {
+        let edges = self.bin_edges(bins, Some([low.into().to(), high.into().to()]));
+        (self.histogram_edges(&edges), edges)
+    }
+
+    /// As [`histogram`](Self::histogram), with a weight for each element.
+    #[track_caller]
+    pub fn histogram_weights(&self, bins: impl Int, weights: impl AsRef<Array>) -> (Array, Array) {
+        let edges = self.bin_edges(bins, None);
+        (self.histogram_edges_weights(&edges, weights), edges)
+    }
+
+    /// The counts between increasing edges. The last bin includes its right edge.
+    #[track_caller]
+    pub fn histogram_edges(&self, edges: impl AsRef<Array>) -> Array {
+        self.binned(edges.as_ref(), None)
+    }
+
+    /// As [`histogram_edges`](Self::histogram_edges), with a weight for each element.
+    #[track_caller]
+    pub fn histogram_edges_weights(&self, edges: impl AsRef<Array>, weights: impl AsRef<Array>) -> Array {
+        self.binned(edges.as_ref(), Some(weights.as_ref()))
+    }
+
+    #[track_caller]
+    fn bin_edges(&self, bins: impl Int, range: Option<[f64; 2]>) -> Array {
+        let bins = shape::length("histogram", bins);
+        let [low, high] = range.unwrap_or_else(|| if self.is_empty() { [0.0, 1.0] } else { [self.min().item(), self.max().item()] });
+        assert!(bins > 0, "histogram: needs at least one bin");
+        assert!(low.is_finite() && high.is_finite() && low <= high, "histogram: the range {low} to {high} is not finite and increasing; use histogram_range, or filter by isfinite()");
+        let margin = if low == high { 0.5 } else { 0.0 };
+        with_device(self.device(), || linspace(low - margin, high + margin, bins + 1)).astype(self.dtype().quotient())
+    }
+
+    #[track_caller]
+    fn binned(&self, edges: &Array, weights: Option<&Array>) -> Array {
+        let is_increasing = edges.ndim() == 1 && edges.size() > 1 && edges.slice(s![1..]).ge(edges.slice(s![..-1])).all().item();
+        assert!(is_increasing, "histogram: the edges must be a vector of at least two increasing values");
+        let bins = edges.size() - 1;
+        where_(self.eq(edges.along(0, -1)), bins - 1, edges.searchsorted_right(self) - 1).tally("histogram", bins, weights)
+    }
+
+    /// The piecewise linear function through the points (`xs`, `ys`) at each element. `xs` must increase.
+    #[track_caller]
+    pub fn interp(&self, xs: impl AsRef<Array>, ys: impl AsRef<Array>) -> Array {
+        let (xs, ys) = (xs.as_ref().astype(DType::F64), ys.as_ref().astype(DType::F64));
+        assert!(xs.ndim() == 1 && xs.shape() == ys.shape() && !xs.is_empty(), "interp: the points must be two vectors of one length, not {:?} and {:?}", xs.shape(), ys.shape());
+        let after = xs.searchsorted_right(self);
+        let (left, right) = ((&after - 1).maximum(0), after.minimum(xs.size() - 1));
+        let slope = where_(left.eq(&right), 0, (ys.gather(&right) - ys.gather(&left)) / (xs.gather(&right) - xs.gather(&left)));
+        slope * (self.astype(DType::F64).clip(xs.along(0, 0), xs.along(0, -1)) - xs.gather(&left)) + ys.gather(&left)
+    }
+}

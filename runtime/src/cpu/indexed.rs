@@ -1,0 +1,105 @@
+//! Scans, scatters, searches and convolutions on the CPU.
+//!
+//! Safety, for each function: the job's addresses must be of live buffers with its dtype and sizes.
+
+use super::loops::simd;
+use super::number::{Ordered, Ring};
+use super::{for_ranges, slice, slice_mut};
+use crate::backend::{Convolve, Scan, Scatter, Search};
+use crate::dtype::{with_real_type, with_type};
+use crate::interrupt;
+
+const TASK: usize = 1 << 17;
+
+pub(crate) unsafe fn scan(job: &Scan) {
+    // SAFETY: see the module's comment.
+    with_type!(job.dtype, T => unsafe { if job.multiply { scan_with(job, T::times) } else { scan_with(job, T::plus) } })
+}
+
+/// Elements are taken in order, as NumPy takes them, so the results are the same to the bit.
+unsafe fn scan_with<T: Ring>(job: &Scan, combine: impl Fn(T, T) -> T + Sync) {
+    let [outer, length, inner] = job.shape;
+    let size = length * inner;
+    for_ranges(outer, TASK / size, &|range| {
+        for start in range.map(|i| i * size * size_of::<T>()) {
+            // SAFETY: each task has its own part of the output.
+            let (input, output) = unsafe { (slice::<T>(job.input + start, size), slice_mut::<T>(job.output + start, size)) };
+            output[..inner].copy_from_slice(&input[..inner]);
+            if inner == 1 {
+                let mut total = input[0];
+                for (output, input) in output[1..].chunks_mut(TASK).zip(input[1..].chunks(TASK)) {
+                    interrupt::check();
+                    for (output, &value) in output.iter_mut().zip(input) {
+                        total = combine(total, value);
+                        *output = total;
+                    }
+                }
+                continue;
+            }
+            for row in (inner..size).step_by(inner) {
+                let (done, rest) = output.split_at_mut(row);
+                for ((output, &above), &value) in rest.iter_mut().zip(&done[row - inner..]).zip(&input[row..]) {
+                    *output = combine(above, value);
+                }
+            }
+        }
+    });
+}
+
+pub(crate) unsafe fn scatter(job: &Scatter) {
+    with_type!(job.dtype, T => {
+        // SAFETY: see the module's comment.
+        let (target, positions, values) = unsafe {
+            (slice_mut::<T>(job.target, job.target_size), slice::<i64>(job.positions, job.count), slice::<T>(job.values, if job.one_value { 1 } else { job.count }))
+        };
+        for (&position, &value) in positions.iter().zip(values.iter().cycle()) {
+            if let Some(element) = target.get_mut(position as usize) {
+                *element = if job.add { element.plus(value) } else { value };
+            }
+        }
+    })
+}
+
+pub(crate) unsafe fn search(job: &Search) {
+    with_real_type!(job.dtype, T => for_ranges(job.count, TASK / 8, &|range| {
+        // SAFETY: see the module's comment. Each task has its own part of the output.
+        let (table, values, output) = unsafe {
+            (slice::<T>(job.table, job.table_size), slice::<T>(job.values, job.count), slice_mut::<i64>(job.output + range.start * 8, range.len()))
+        };
+        for (output, key) in output.iter_mut().zip(values[range].iter().map(|value| value.key())) {
+            *output = table.partition_point(|entry| entry.key() < key || job.after_equals && entry.key() == key) as i64;
+        }
+    }))
+}
+
+pub(crate) unsafe fn convolve(job: &Convolve) {
+    // SAFETY: see the module's comment.
+    with_type!(job.dtype, T => unsafe { convolve_as::<T>(job) })
+}
+
+unsafe fn convolve_as<T: Ring>(job: &Convolve) {
+    const WIDTH: usize = 2048;
+    let ((image, [height, width]), (filter, [taps_down, taps_across]), (output, [rows, columns])) = (job.image, job.filter, job.output);
+    let pieces = columns.div_ceil(WIDTH);
+    for_ranges(rows * pieces, 8 * TASK / (columns.min(WIDTH) * taps_down * taps_across), &|range| {
+        for (row, first) in range.map(|piece| (piece / pieces, piece % pieces * WIDTH)) {
+            // SAFETY: each task has its own part of the output.
+            let (image, filter, out) = unsafe {
+                let out = slice_mut::<T>(output + (row * columns + first) * size_of::<T>(), WIDTH.min(columns - first));
+                (slice::<T>(image, height * width), slice::<T>(filter, taps_down * taps_across), out)
+            };
+            out.fill(T::default());
+            let (y, x) = (row + job.offset[0], first + job.offset[1]);
+            simd(#[inline(always)] || {
+                for i in (y + 1).saturating_sub(height)..taps_down.min(y + 1) {
+                    for j in (x + 1).saturating_sub(width)..taps_across.min(x + out.len()) {
+                        let (tap, skip) = (filter[i * taps_across + j], j.saturating_sub(x));
+                        for (out, &value) in out[skip..].iter_mut().zip(&image[(y - i) * width..][x + skip - j..width]) {
+                            *out = out.plus(value.times(tap));
+                        }
+                    }
+                }
+            });
+        }
+    });
+}

@@ -1,0 +1,108 @@
+// A reduction with its elementwise input fused in. A team of threads shares each result, and
+// `finish` merges the parts when several blocks do. The order is fixed, so results repeat.
+
+template <class T> struct Plain {
+    typedef T Total;
+    static FN T lift(const Outputs& values, int lane) { return values.out0.lane[lane]; }
+    static FN T finish(T total) { return total; }
+};
+template <class T> struct Sum : Plain<T> {
+    static FN T empty() { return T(0); }
+    static FN T merge(T a, T b) { return plus(a, b); }
+};
+template <class T> struct Prod : Plain<T> {
+    static FN T empty() { return T(1); }
+    static FN T merge(T a, T b) { return times(a, b); }
+};
+template <class T> struct Min : Plain<T> {
+    static FN T empty() { return Limits<T>::high(); }
+    static FN T merge(T a, T b) { return smaller(a, b); }
+};
+template <class T> struct Max : Plain<T> {
+    static FN T empty() { return Limits<T>::low(); }
+    static FN T merge(T a, T b) { return larger(a, b); }
+};
+// The first position of the extreme, or of the first NaN.
+template <class T, bool MAX> struct Extreme {
+    struct Total { T value; i64 position; };
+    static FN Total empty() { return {MAX ? Limits<T>::low() : Limits<T>::high(), Limits<i64>::high()}; }
+    template <class Values> static FN Total lift(const Values& values, int lane) { return {values.out0.lane[lane], values.out1.lane[lane]}; }
+    static FN Total merge(Total a, Total b) {
+        const bool b_is_nan = b.value != b.value, tie = a.value == b.value || (a.value != a.value && b_is_nan);
+        return (tie ? b.position < a.position : b_is_nan || (MAX ? b.value > a.value : b.value < a.value)) ? b : a;
+    }
+    static FN i64 finish(Total total) { return total.position; }
+};
+template <class T> using ArgMin = Extreme<T, false>;
+template <class T> using ArgMax = Extreme<T, true>;
+
+typedef REDUCER R;
+typedef R::Total Total;
+typedef decltype(R::finish(Total())) Result;
+
+// Merges over a team whose members are `spacing` threads apart. Member 0 gets the total.
+FN Total merge_team(Total total, int member, int team, int spacing) {
+    __shared__ Total totals[256];
+    for (int half = team / 2; half > 0; half /= 2) {
+        if (member >= half && member < 2 * half) totals[threadIdx.x] = total;
+        __syncthreads();
+        if (member < half) total = R::merge(total, totals[threadIdx.x + half * spacing]);
+    }
+    return total;
+}
+
+extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
+    // Neighbouring threads take neighbouring elements: of one result along rows, else of several.
+    const int team = 1 << a.team_bits, width = 256 >> a.team_bits;
+    const int member = ALONG_ROWS ? threadIdx.x & (team - 1) : threadIdx.x >> (8 - a.team_bits);
+    const Index result = Index(blockIdx.x) * width + (ALONG_ROWS ? threadIdx.x >> a.team_bits : threadIdx.x & (width - 1));
+    const bool is_needed = result < Index(a.count);
+    const Index begin = Index(blockIdx.y) * Index(a.chunk), end = is_needed ? smaller(begin + Index(a.chunk), Index(a.reduced)) : 0;
+    Place home;
+    locate<ALONG_ROWS ? 0 : SPLIT, ALONG_ROWS ? SPLIT : AXES>(a, home, result);
+
+    constexpr int TOTALS = ALONG_ROWS ? 1 : LANES;
+    Total totals[TOTALS];
+#pragma unroll
+    for (int i = 0; i < TOTALS; i++) totals[i] = R::empty();
+    for (Index next = begin + member; next < end; next += team * UNROLL) {
+        Place at[UNROLL];
+        Inputs in[UNROLL];
+#pragma unroll
+        for (int u = 0; u < UNROLL; u++) {
+            at[u] = home;
+            locate<ALONG_ROWS ? SPLIT : 0, ALONG_ROWS ? AXES : SPLIT>(a, at[u], next + u * team < end ? next + u * team : next);
+            in[u] = load_inputs(a, at[u]);
+        }
+#pragma unroll
+        for (int u = 0; u < UNROLL; u++) {
+            if (next + u * team >= end) break;
+            const Outputs values = compute(a, at[u], in[u]);
+            EACH_LANE if (!ALONG_ROWS || lane < at[u].lanes) totals[lane % TOTALS] = R::merge(totals[lane % TOTALS], R::lift(values, lane));
+        }
+    }
+
+    const i64 first = ALONG_ROWS ? result : divide(result, a.axis[AXES - 1]) * a.length + home.index[AXES - 1];
+#pragma unroll
+    for (int i = 0; i < TOTALS; i++) {
+        if (i > 0) __syncthreads();
+        const Total total = merge_team(totals[i], member, team, ALONG_ROWS ? 1 : width);
+        if (member > 0 || !is_needed || (!ALONG_ROWS && i >= home.lanes)) continue;
+        if (gridDim.y > 1) ((Total*)a.partial)[blockIdx.y * a.results + first + i] = total;
+        else ((Result*)a.out)[first + i] = R::finish(total);
+    }
+}
+
+struct Parts { const Total* partial; Result* out; i64 results, splits, team_bits; };
+
+extern "C" __global__ void __launch_bounds__(256) finish(const Parts a) {
+    const int team = 1 << a.team_bits, width = 256 >> a.team_bits, member = threadIdx.x / width;
+    const i64 result = i64(blockIdx.x) * width + threadIdx.x % width;
+    Total total = R::empty();
+    if (result < a.results) {
+#pragma unroll 4
+        for (i64 split = member; split < a.splits; split += team) total = R::merge(total, a.partial[split * a.results + result]);
+    }
+    total = merge_team(total, member, team, width);
+    if (member == 0 && result < a.results) a.out[result] = R::finish(total);
+}

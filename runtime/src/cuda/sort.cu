@@ -1,0 +1,155 @@
+// Stable sorts of the rows of `T`: bitonic for short rows, and by 8-bit digits for long ones.
+// With POSITIONS, each element's first position travels with it.
+
+struct Args {
+    const T* in; T* out; const i64* positions_in; i64* positions_out;
+    i64* counts;             // [row][digit][tile]; `move_digits` takes their running sum
+    i64 rows, length, tiles, shift;
+};
+typedef decltype(sort_key(T())) Key;
+
+// Rows are padded to `tiles` places, a power of two, and a block takes as many as fill it.
+extern "C" __global__ void __launch_bounds__(512) sort_short(const Args a) {
+    constexpr int PLACES = 2048;
+    __shared__ Key keys[PLACES];
+    __shared__ int origins[PLACES];
+    const int padded = a.tiles;
+    const i64 first_row = i64(blockIdx.x) * (PLACES / padded);
+    for (int i = threadIdx.x; i < PLACES; i += 512) {
+        const i64 row = first_row + i / padded;
+        origins[i] = i % padded;
+        keys[i] = row < a.rows && i % padded < a.length ? sort_key(a.in[row * a.length + i % padded]) : ~Key(0);
+    }
+    for (int run = 2; run <= padded; run *= 2) {
+        for (int gap = run / 2; gap > 0; gap /= 2) {
+            __syncthreads();
+            for (int pair = threadIdx.x; pair < PLACES / 2; pair += 512) {
+                // A merge's first step mirrors, so that every comparison sorts upwards.
+                const int low = 2 * pair - (pair & (gap - 1)), high = low ^ (gap == run / 2 ? run - 1 : gap);
+                const Key p = keys[low], q = keys[high];
+                const int i = origins[low], j = origins[high];
+                if (p > q || (p == q && i > j)) keys[low] = q, keys[high] = p, origins[low] = j, origins[high] = i;
+            }
+        }
+    }
+    __syncthreads();
+    for (int i = threadIdx.x; i < PLACES; i += 512) {
+        const i64 row = first_row + i / padded, to = row * a.length + i % padded;
+        if (row >= a.rows || i % padded >= a.length) continue;
+        if (POSITIONS) a.positions_out[to] = origins[i];
+        else a.out[to] = a.in[row * a.length + origins[i]];
+    }
+}
+
+constexpr int THREADS = 512, WARPS = THREADS / 32, TILE = THREADS * EACH;
+
+FN int digit_of(T value, int shift) { return sort_key(value) >> shift & 255; }
+
+struct Span {
+    i64 start, first, counts;
+    int count;
+    FN Span(const Args& a) {
+        const i64 row = blockIdx.x / u32(a.tiles), tile = blockIdx.x % u32(a.tiles);
+        first = tile * TILE, start = row * a.length + first, counts = row * 256 * a.tiles + tile;
+        count = smaller(i64(TILE), a.length - first);
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS) count_digits(const Args a) {
+    __shared__ u32 counts[256];
+    const Span span(a);
+    T values[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(int(i * THREADS + threadIdx.x), span.count - 1)];
+    if (threadIdx.x < 256) counts[threadIdx.x] = 0;
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < EACH; i++)
+        if (i * THREADS + threadIdx.x < span.count) atomicAdd(&counts[digit_of(values[i], a.shift)], 1);
+    __syncthreads();
+    if (threadIdx.x < 256) a.counts[span.counts + threadIdx.x * a.tiles] = counts[threadIdx.x];
+}
+
+// Sorts a tile by one digit in shared memory, so that each digit's run is written side by side.
+extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args a) {
+    __shared__ union { T values[TILE]; i64 positions[POSITIONS ? TILE : 1]; } sorted;
+    __shared__ unsigned short starts[WARPS][256];
+    __shared__ int group_totals[8];
+    __shared__ i64 destinations[256];
+    const Span span(a);
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = warp * 32 * EACH + lane, shift = a.shift;
+    T values[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(first + 32 * i, span.count - 1)];
+    const i64 slot = span.counts + threadIdx.x * a.tiles, earlier = threadIdx.x < 256 && slot > 0 ? a.counts[slot - 1] : 0;
+    for (int digit = lane; digit < 256; digit += 32) starts[warp][digit] = 0;
+    __syncwarp();
+
+    // Each element's digit, and its rank among those of its warp with that digit. Places past
+    // the end count as the last digit, so they sort to the end.
+    int places[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+        const int digit = first + 32 * i < span.count ? digit_of(values[i], shift) : 255;
+        u32 peers = ~0u;
+#pragma unroll
+        for (int bit = 1; bit < 256; bit *= 2) {
+            const bool is_set = digit & bit;
+            peers &= __ballot_sync(~0u, is_set) ^ (is_set ? 0 : ~0u);
+        }
+        const int rank = starts[warp][digit] + __popc(peers & ((1u << lane) - 1));
+        __syncwarp();
+        if (peers >> lane == 1) starts[warp][digit] = rank + 1;
+        __syncwarp();
+        places[i] = rank << 8 | digit;
+    }
+    __syncthreads();
+
+    int total = 0, through = 0;
+    if (threadIdx.x < 256) {
+        for (int w = 0; w < WARPS; w++) total += starts[w][threadIdx.x];
+        through = total;
+        for (int step = 1; step < 32; step *= 2) {
+            const int before = __shfl_up_sync(~0u, through, step);
+            if (lane >= step) through += before;
+        }
+        if (lane == 31) group_totals[warp] = through;
+    }
+    __syncthreads();
+    if (threadIdx.x < 256) {
+        int start = through - total;
+        for (int w = 0; w < warp; w++) start += group_totals[w];
+        destinations[threadIdx.x] = earlier - start;
+        for (int w = 0; w < WARPS; w++) {
+            const int count = starts[w][threadIdx.x];
+            starts[w][threadIdx.x] = start;
+            start += count;
+        }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+        places[i] = (places[i] >> 8) + starts[warp][places[i] & 255];
+        sorted.values[places[i]] = values[i];
+    }
+    __syncthreads();
+    i64 to[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+        const int place = i * THREADS + threadIdx.x;
+        const T value = sorted.values[place];
+        to[i] = destinations[digit_of(value, shift)] + place;
+        if (place < span.count) a.out[to[i]] = value;
+    }
+    if (!POSITIONS) return;
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+        const int place = smaller(first + 32 * i, span.count - 1);
+        sorted.positions[places[i]] = a.positions_in ? a.positions_in[span.start + place] : span.first + place;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < EACH; i++)
+        if (i * THREADS + threadIdx.x < span.count) a.positions_out[to[i]] = sorted.positions[i * THREADS + threadIdx.x];
+}

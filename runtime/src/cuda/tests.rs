@@ -1,0 +1,124 @@
+//! Checks the CUDA source with no GPU: real NVRTC compiles it, and the emulator runs the elementwise kernels.
+
+use super::codegen::Source;
+use super::fused::{Frame, Variant};
+use super::kernels::Family;
+use super::module::{EXACT, Launch};
+use crate::array::apply;
+use crate::custom::emulator::Emulated;
+use crate::discovery::{Version, nvrtc};
+use crate::graph::Lowering;
+use crate::plan::{Op, Plan, Reducer};
+use crate::prelude::*;
+use std::sync::LazyLock;
+
+fn compiles(source: &str) {
+    static TARGET: LazyLock<Option<nvrtc::Target>> = LazyLock::new(|| nvrtc::load_for(Version::new(9, 0)));
+    let target = TARGET.expect("this test needs NVRTC, which tests/run installs");
+    let compiled = nvrtc::compile(source, &[], target, EXACT).unwrap_or_else(|log| panic!("{log}"));
+    assert!(compiled.image.starts_with(b"\x7fELF"));
+}
+
+/// The plan of one kernel for all of `results`, with the arrays that it writes.
+fn plan(results: &[Array]) -> (Plan, Vec<Array>) {
+    let mut lowering = Lowering::new(results[0].shape(), Device::Cpu);
+    let outputs: Vec<Array> = results.iter().map(|like| Array::uninitialised(like.shape(), like.dtype(), Device::Cpu)).collect();
+    for (result, output) in results.iter().zip(&outputs) {
+        let step = lowering.add(&result.node, result.dtype());
+        lowering.write_to(step, &output.node.view());
+    }
+    lowering.plan.arrange();
+    (lowering.plan, outputs)
+}
+
+/// Compiles the kernel for `results` with NVRTC, runs it in the emulator, and compares it with the CPU back end.
+fn check(results: &[Array], tolerance: f64) -> Variant {
+    let (plan, outputs) = plan(results);
+    let variant = Variant::for_map(&plan);
+    let source = Source::new(&plan.program, &variant).whole();
+    compiles(&source);
+    let emulated = Emulated::compile(&source, "", &["fused".into()], &[]).unwrap_or_else(|log| panic!("{log}"));
+    let (blocks, mut fields) = variant.map_arguments(&plan);
+    // SAFETY: the kernel was generated for this plan, whose buffers are alive.
+    unsafe { emulated.launch(0, Launch::new(blocks, 256, 0), &[fields.as_mut_ptr().cast()]) }.unwrap();
+    for (expected, got) in results.iter().zip(outputs) {
+        let name = expected.explain().lines().take(8).collect::<Vec<_>>().join("\n");
+        let same = got.eq(expected) | got.isnan() & expected.isnan() | got.isclose_tol(expected, tolerance, tolerance);
+        assert!(same.all().item::<bool>(), "{name}\n{got:?}\n{expected:?}");
+    }
+    variant
+}
+
+fn stored(values: Array) -> Array {
+    values.eval().clone()
+}
+
+#[test]
+fn every_operation_compiles_and_gives_the_cpus_answers() {
+    with_device(Device::Cpu, || {
+        for &dtype in DType::ALL {
+            let values = |list: [f64; 7]| {
+                let list = array(list);
+                stored(if dtype.real() == dtype { list.astype(I64) + if dtype.inexact() == dtype { &list % 1 } else { zeros(7).astype(I64) } } else { complex(&list, list.flip(0)) }.astype(dtype))
+            };
+            let (a, b) = (values([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5]), values([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0]));
+            let works = |op: &&Op| op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal;
+            let mut results: Vec<Array> = Op::ALL.iter().filter(works).map(|&op| apply(op, &[&a, &b, &a].map(Into::into)[..op.arity()])).collect();
+            results.extend(DType::ALL.iter().map(|&other| (&a * &b).astype(other)));
+            check(&results, if dtype.real() == F32 { 1e-5 } else { 1e-13 });
+        }
+    });
+}
+
+#[test]
+fn every_layout_gives_the_cpus_answers() {
+    with_device(Device::Cpu, || {
+        let (v, m) = (stored(arange(5003).astype(F32)), stored(arange(140 * 140).reshape((140, 140)).astype(F32)));
+        let aligned = check(&[&v * 2.0 + v.sqrt()], 0.0);
+        assert_eq!((aligned.lanes, aligned.axes), (4, 1), "contiguous f32 takes 16-byte loads");
+        assert_eq!(check(&[v.slice(s![1..]) - v.slice(s![..-1;-1])], 0.0).lanes, 4);
+        assert_eq!(check(&[&m + m.slice(s![0]) * m.slice(s![.., 3, NewAxis])], 0.0).lanes, 4);
+        assert!(matches!(check(&[&m - m.t()], 0.0).frame, Frame::Tile { height: 32, .. }));
+        assert!(matches!(check(&[m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, 2..])], 0.0).frame, Frame::Tile { width: 128, .. }));
+        assert_eq!(check(&[m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1], 0.0).axes, 3);
+        check(&[v.gather(&(5002 - arange(5003)))], 0.0);
+    });
+}
+
+#[test]
+fn random_numbers_have_the_cpus_bits() {
+    with_device(Device::Cpu, || {
+        check(&[random::uniform(1001, F32), random::normal(1001, F32)], 0.0);
+        check(&[random::uniform((9, 7), F64).t(), random::normal((7, 9), F64), random::integers(-5..90, (7, 9))], 0.0);
+    });
+}
+
+#[test]
+fn reductions_compile() {
+    use Reducer::*;
+    for (reducer, dtype, axis) in [(Sum, F32, 1), (Sum, C128, 0), (Prod, I64, 0), (Min, Bool, 1), (Max, U8, 0), (ArgMax, F64, 1), (ArgMin, I32, 0)] {
+        let input = stored(with_device(Device::Cpu, || ones((40, 48)).astype(dtype)));
+        let mut lowering = Lowering::new(input.shape(), Device::Cpu);
+        let steps = [lowering.add(&input.node, dtype), lowering.add_position(&[1, 1])];
+        lowering.plan.program.outputs.extend(steps);
+        let layout = lowering.plan.arrange_reduction(&[axis]);
+        let variant = Variant { wide: dtype == F64, ..Variant::for_reduction(&lowering.plan, layout, reducer) };
+        compiles(&Source::new(&lowering.plan.program, &variant).whole());
+    }
+}
+
+#[test]
+fn the_other_kernels_compile() {
+    let families: [(Family, &[DType]); 7] = [
+        (Family::Scan { multiply: false }, &[F32, I64]),
+        (Family::Scan { multiply: true }, &[C128]),
+        (Family::Sort { positions: false }, &[F32, Bool]),
+        (Family::Sort { positions: true }, &[F64]),
+        (Family::Scatter, DType::ALL),
+        (Family::Search, &[I32]),
+        (Family::Products, &[Bool, I32, C128]),
+    ];
+    for (family, dtypes) in families {
+        dtypes.iter().for_each(|&dtype| compiles(&family.source(dtype)));
+    }
+}

@@ -1,0 +1,58 @@
+//! The CUDA doctor: collects facts about the machine, judges them and renders the report.
+
+mod facts;
+mod judge;
+mod machine;
+mod probe;
+mod render;
+
+pub use crate::discovery::Version;
+pub use facts::{
+    CompilerFile, DeviceInfo, DriverFile, Facts, Library, Machine, MemoryUsage, RustToolchain, SelfTest, ToolkitInfo, Unfinished, Usage,
+};
+pub use judge::{Finding, Severity};
+pub(crate) use probe::Notes;
+#[cfg(feature = "arrays")]
+pub(crate) use probe::open;
+#[doc(hidden)]
+pub use probe::{PROBE_ARGUMENT, probe_in_child, probe_in_thread, run_probe};
+
+/// What `%gpuinfo` shows, as values. It dereferences to its [`Facts`].
+#[derive(Clone, serde::Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Whether a kernel was compiled, launched and found right.
+    pub cuda_available: bool,
+    /// Whether cuDNN is installed. Cuprite does not need it.
+    pub cudnn_available: bool,
+    /// Each fault with its fix, the gravest first. Empty on a healthy machine.
+    pub findings: Vec<Finding>,
+    /// What was seen.
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+impl Report {
+    /// Judges facts.
+    pub fn new(facts: Facts) -> Self {
+        Self {
+            cuda_available: facts.works(),
+            cudnn_available: facts.has_library("cuDNN"),
+            findings: judge::findings(&facts),
+            facts,
+        }
+    }
+
+    /// The report as JSON.
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is plain data")
+    }
+}
+
+impl std::ops::Deref for Report {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.facts
+    }
+}

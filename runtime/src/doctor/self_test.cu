@@ -1,0 +1,3 @@
+extern "C" __global__ void self_test(unsigned* squares) {
+    squares[threadIdx.x] = threadIdx.x * threadIdx.x;
+}

@@ -1,0 +1,80 @@
+//! What the magics expand to.
+
+use super::{fail, output, store};
+use crate::text::{self, Table, three_digits};
+use crate::{Array, Device, Kernel, Profile, Timing, bar, default_device};
+use std::cell::RefCell;
+
+/// `%%cuda`. Returns the first kernel, from which the others are taken.
+pub fn cuda(source: &str, names: &[&str]) -> Kernel {
+    let first = Kernel::compile(source, names[0]).unwrap_or_else(|error| {
+        fail("CudaCompileError", error.to_string());
+        std::panic::resume_unwind(Box::new(error))
+    });
+    let device = default_device();
+    let place = if device == Device::Cpu { "the CPU, where CUDA is emulated".into() } else { device.name() };
+    println!("Compiled {} for {place}.", names.join(", "));
+    first
+}
+
+/// The end of `%timeit_gpu --cpu`. There is no GPU timing where there is no GPU.
+pub fn show_both(gpu: Option<Timing>, cpu: Timing) {
+    let timings: Vec<&Timing> = std::iter::once(&cpu).chain(&gpu).collect();
+    timings.iter().for_each(|timing| timing.show());
+    let title = match gpu.as_ref().filter(|gpu| gpu.device != cpu.device).map(|gpu| cpu.wall.div_duration_f64(gpu.wall)) {
+        Some(ratio @ 1.0..) => format!("The GPU is {} times as fast", three_digits(ratio)),
+        Some(ratio) => format!("The CPU is {} times as fast", three_digits(1.0 / ratio)),
+        None if gpu.is_some() => "Both ran on one device: --cpu moves only Array and Vec<Array> variables".into(),
+        None => "No GPU in use".into(),
+    };
+    let seconds: Vec<f64> = timings.iter().map(|timing| timing.wall.as_secs_f64()).collect();
+    bar(timings.iter().map(|timing| timing.place()), seconds).title(title).ylabel("time per call").seconds_on_y().size(640, 280).show();
+}
+
+/// Variables that `%timeit_gpu --cpu` moves before it times.
+pub trait Movable {
+    /// A copy on `device`.
+    fn moved(&self, device: Device) -> Self;
+}
+
+impl Movable for Array {
+    fn moved(&self, device: Device) -> Self {
+        self.to(device)
+    }
+}
+
+impl Movable for Vec<Array> {
+    fn moved(&self, device: Device) -> Self {
+        self.iter().map(|array| array.to(device)).collect()
+    }
+}
+
+thread_local!(static RECORDING: RefCell<Option<crate::timing::Recording>> = const { RefCell::new(None) });
+
+/// The start of `%%profile`.
+pub fn start_profile() {
+    RECORDING.set(Some(Profile::start()));
+}
+
+/// The end of `%%profile`.
+pub fn show_profile() {
+    if let Some(recording) = RECORDING.take() {
+        recording.finish().show();
+    }
+}
+
+/// Ends a profile whose cell did not finish.
+pub(super) fn abandon_profile() {
+    RECORDING.take();
+}
+
+/// `%who`, for variables' names and types.
+pub fn who(variables: &[(&str, &str)]) {
+    let mut table = Table::new(&["name", "type", "shape", "dtype", "device", "bytes"]);
+    for &(name, type_name) in variables {
+        let describe = |array: &Array| [format!("{:?}", array.shape()), array.dtype().to_string(), array.device().to_string(), text::bytes(array.nbytes() as u64)];
+        let details = store::array(name).map(|array| describe(&array)).unwrap_or_default();
+        table.row([name.into(), type_name.replace("cuprite::", "")].into_iter().chain(details));
+    }
+    output::display_table(&table);
+}

@@ -1,0 +1,146 @@
+//! Shows values in a notebook, or prints them in an ordinary program.
+
+use super::channel;
+use crate::doctor::{self, Report, Usage};
+use crate::text::Table;
+use crate::wire::{Bundle, DISPLAY_LIMIT, Event, PROGRAM_VARIABLE, Reply};
+use crate::{Array, Comparison, Plot, Profile, Timing, counters, interrupt};
+use std::fmt::{self, Debug, Write};
+
+/// The most text that one value shows.
+const TEXT_LIMIT: usize = 1 << 20;
+
+/// Shows one output. Its first form is plain text.
+fn display(forms: &[(&str, String)]) {
+    let size: usize = forms.iter().map(|(_, content)| content.len()).sum();
+    if !channel::is_connected() {
+        println!("{}", forms[0].1);
+    } else if size > DISPLAY_LIMIT {
+        eprintln!("An output of {} was not shown: the limit is {}.", crate::text::bytes(size as u64), crate::text::bytes(DISPLAY_LIMIT as u64));
+    } else {
+        channel::send(Event::Display(forms.iter().map(|(mime, content)| ((*mime).into(), content.clone())).collect::<Bundle>()));
+    }
+}
+
+pub(super) fn display_table(table: &Table) {
+    display(&[("text/plain", table.text().trim_end().into()), ("text/html", table.html())]);
+}
+
+/// Shows formatted text, cut at the limit so that a huge value is never formatted whole.
+pub fn result_text(text: fmt::Arguments) {
+    struct Capped(String);
+    impl Write for Capped {
+        fn write_str(&mut self, part: &str) -> fmt::Result {
+            let kept = &part[..part.floor_char_boundary(TEXT_LIMIT - self.0.len())];
+            self.0 += kept;
+            if kept.len() == part.len() { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+    let mut capped = Capped(String::new());
+    let ending = if capped.write_fmt(text).is_err() { "\n... (cut at 1 MiB)" } else { "" };
+    display(&[("text/plain", capped.0 + ending)]);
+}
+
+/// Marks what is shown next as the cell's result.
+pub fn result<T: ?Sized>(value: &T) -> &T {
+    announce_result();
+    value
+}
+
+fn announce_result() {
+    // A cell whose arrays cannot be computed fails before it shows anything.
+    crate::eval_pending();
+    channel::send(Event::ResultFollows);
+}
+
+/// Shows any `Debug` value. It is one reference further from the value than a type's own `evcxr_display`, which therefore wins.
+pub trait Fallback {
+    /// Shows the value.
+    fn evcxr_display(&self);
+}
+
+impl<T: Debug + ?Sized> Fallback for &T {
+    fn evcxr_display(&self) {
+        if !matches!(std::any::type_name::<T>(), "()" | "!") {
+            result_text(format_args!("{self:?}"));
+        }
+    }
+}
+
+macro_rules! shown {
+    ($($type:ty: |$value:ident| $body:expr;)*) => {$(
+        impl $type {
+            /// Shows this as an output of the cell, at once. An ordinary program prints its text form.
+            pub fn show(&self) {
+                let $value = self;
+                $body
+            }
+
+            #[doc(hidden)]
+            pub fn evcxr_display(&self) {
+                self.show();
+            }
+        }
+    )*};
+}
+
+shown! {
+    Array: |array| result_text(format_args!("{array:?}"));
+    Timing: |timing| result_text(format_args!("{timing}"));
+    Report: |report| display(&[("text/plain", report.to_string()), ("text/html", report.html())]);
+    Plot: |plot| display(&[("text/plain", format!("{plot:?}")), ("image/svg+xml", plot.svg())]);
+    Comparison: |comparison| {
+        comparison.chart().show();
+        display_table(&comparison.table());
+    };
+    Profile: |profile| {
+        display_table(&profile.table());
+        if !profile.rows.is_empty() {
+            profile.timeline().show();
+        }
+    };
+}
+
+/// Asks for a line of text: in Jupyter's input field, or from standard input in an ordinary program.
+///
+/// # Panics
+/// If the notebook is being run by a tool that takes no input.
+#[track_caller]
+pub fn input(prompt: &str) -> String {
+    ask(prompt, false)
+}
+
+/// As [`input`], with the text hidden in a notebook.
+#[track_caller]
+pub fn input_password(prompt: &str) -> String {
+    ask(prompt, true)
+}
+
+#[track_caller]
+fn ask(prompt: &str, password: bool) -> String {
+    let answer = match channel::send(Event::Input { prompt: prompt.into(), password }) {
+        Some(Reply::Line(answer)) => answer,
+        _ => {
+            eprint!("{prompt}");
+            std::io::stdin().lines().next().map_or(Ok(String::new()), |line| line.map_err(|error| error.to_string()))
+        }
+    };
+    interrupt::check();
+    match answer {
+        Ok(line) => line,
+        Err(reason) => panic!("input: {reason}"),
+    }
+}
+
+/// The `%gpuinfo` report as values: devices, versions, libraries, and each fault with its fix.
+pub fn gpuinfo() -> Report {
+    let mut facts = std::env::var_os(PROGRAM_VARIABLE).map_or_else(doctor::probe_in_thread, |program| doctor::probe_in_child(program.as_ref()));
+    interrupt::check();
+    facts.usage = Some(usage());
+    Report::new(facts)
+}
+
+pub(super) fn usage() -> Usage {
+    let counters = counters();
+    Usage { memory: crate::memory::all_usage(), kernels_compiled: counters.compiled, kernels_from_disk: counters.from_disk, launches: counters.launches }
+}

@@ -1,0 +1,57 @@
+//! Random programs give the same bits with fusion on and off, and writes never leak between arrays.
+
+use crate::turn;
+use cuprite::prelude::*;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+const SIDE: usize = 18;
+
+/// An operation, the variables that it reads, the one that it sets, and a number.
+type Step = (u8, [usize; 3], i8);
+
+/// With `isolate`, every value gets memory of its own, so that no write could reach another.
+fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
+    set_fusion(!isolate);
+    random::seed(5);
+    let mut v = [random::normal((SIDE, SIDE), F32), random::uniform((SIDE, SIDE), F64), random::integers(-9..9, (SIDE, SIDE)), ones((SIDE, SIDE))];
+    for &(operation, [i, j, k], number) in steps {
+        let [a, b] = [i, j].map(|index| if isolate { v[index].copy() } else { v[index].clone() });
+        let row = i32::from(number) % SIDE as i32;
+        let result = match operation {
+            0 => a + b,
+            1 => a * b - &v[k],
+            2 => a / (b.abs() + number),
+            3 => where_(a.gt(&b), a.sin(), b),
+            4 => a.t(),
+            5 => a.flip(0).maximum(b.slice(s![row])),
+            6 => a.astype([F32, F64, I32][number.unsigned_abs() as usize % 3]),
+            7 => a - b.max_axis(1).expand_dims(1),
+            8 => a.roll(number, 1),
+            9 => a.slice(s![.., row, NewAxis]).broadcast_to((SIDE, SIDE)),
+            _ => {
+                let value = if operation == 10 { a.slice(s![.., row]) * 2 } else { a.slice(s![1.., ..-1]) + b.slice(s![..-1, 1..]) };
+                drop((a, b));
+                v[k].assign(if operation == 10 { s![.., 0] } else { s![1.., 1..] }, value);
+                continue;
+            }
+        };
+        v[k] = if isolate { result.copy() } else { result };
+    }
+    let bits = |value: f64| if value.is_nan() { 1 } else { value.to_bits() };
+    v.iter().map(|array| array.to_vec::<f64>().into_iter().map(bits).collect()).collect()
+}
+
+#[test]
+fn fused_programs_equal_unfused_ones() {
+    let _turn = turn();
+    // On a GPU, each program compiles kernels of its own.
+    let cases = if gpu_available() { 24 } else { 400 };
+    let mut runner = TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() });
+    let programs = prop::collection::vec((0..12u8, [0..4usize, 0..4, 0..4], any::<i8>()), 1..40);
+    let outcome = runner.run(&programs, |steps| {
+        prop_assert!(run(&steps, false) == run(&steps, true));
+        Ok(())
+    });
+    outcome.unwrap();
+}
