@@ -1,1 +1,90 @@
-fn main(){}
+//! The `cuprite` program: a Jupyter kernel for GPU array computing in Rust, and its installer.
+
+mod diagnosis;
+mod evaluator;
+mod install;
+mod protocol;
+mod session;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use install::Place;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(name = "cuprite", version, about = "A Jupyter kernel for GPU array computing in Rust")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Install what is missing, and open JupyterLab on the sample notebooks
+    Lab {
+        /// Passed on to JupyterLab
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Build the array runtime, and register the kernel "Rust (GPU)"
+    Install {
+        #[command(flatten)]
+        place: Place,
+        /// Also fetch NVIDIA's libraries for this driver and card
+        #[arg(long)]
+        cuda: bool,
+    },
+    /// Remove what install added
+    Uninstall {
+        #[command(flatten)]
+        place: Place,
+    },
+    /// Report on the GPU and CUDA, with the fix for each fault. Exits with 0 if the GPU works
+    Gpuinfo {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run the kernel. Jupyter does this
+    Kernel { connection_file: PathBuf },
+    #[command(hide = true, name = cuprite::doctor::PROBE_ARGUMENT)]
+    Probe,
+}
+
+fn main() -> ExitCode {
+    evaluator::shim::run_if_called_as_tool().unwrap_or_else(|| run(Arguments::parse().command)).unwrap_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+    )
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    if let Some(home) = install::Home::of_this_program() {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(cuprite::folders::HOME_VARIABLE, home.path()) };
+    }
+    match command {
+        Command::Lab { arguments } => install::lab(&arguments)?,
+        Command::Install { place, cuda } => install::install(&place, cuda)?,
+        Command::Uninstall { place } => install::uninstall(&place)?,
+        Command::Gpuinfo { json } => {
+            let report = diagnosis::report(None);
+            // A closed pipe, as with `| head`, is no error.
+            let _ = writeln!(std::io::stdout(), "{}", if json { report.json() } else { report.to_string() });
+            return Ok(ExitCode::from(u8::from(!report.cuda_available)));
+        }
+        Command::Kernel { connection_file } => session::run(&connection_file)?,
+        Command::Probe => cuprite::doctor::run_probe(),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Locks a mutex, also after a panic on another thread.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -10,7 +10,8 @@ fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
     let (rate, volatility) = (0.02, 0.3);
     let normal_cdf = |d: &Array| {
         let k = 1.0 / (1.0 + 0.2316419 * d.abs());
-        let polynomial = &k * (0.319381530 + &k * (-0.356563782 + &k * (1.781477937 + &k * (-1.821255978 + &k * 1.330274429))));
+        let polynomial =
+            &k * (0.319381530 + &k * (-0.356563782 + &k * (1.781477937 + &k * (-1.821255978 + &k * 1.330274429))));
         let tail = 0.3989422804014327 * (-0.5 * d * d).exp() * polynomial;
         where_(d.gt(0), 1.0 - &tail, &tail)
     };
@@ -56,7 +57,8 @@ fn main() -> Result<(), cuprite::Error> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (folder, chosen) = arguments.split_first().expect("usage: workloads FOLDER [NAME...]");
     let inputs = load_npz(format!("{folder}/inputs.npz"))?;
-    let [x, y, z, m, square, small, a, b, double, odd] = ["x", "y", "z", "m", "square", "small", "a", "b", "double", "odd"].map(|name| &inputs[name]);
+    let [x, y, z, m, square, small, a, b, double, odd] =
+        ["x", "y", "z", "m", "square", "small", "a", "b", "double", "odd"].map(|name| &inputs[name]);
     let (n, host) = (x.size(), x.to_vec::<f32>());
     let (tall, wide) = (x.slice(s![..8_000_000]).reshape((-1, 8)), x.slice(s![..8_000_000]).reshape((8, -1)));
 
@@ -109,7 +111,8 @@ fn main() -> Result<(), cuprite::Error> {
         let start = Instant::now();
         let result = work().eval().clone();
         synchronize();
-        let (first, first_counts, peak) = (start.elapsed(), counters() - before, memory_usage(default_device()).peak - held);
+        let (first, first_counts, peak) =
+            (start.elapsed(), counters() - before, memory_usage(default_device()).peak - held);
         let sample = result.flatten().slice(s![..;result.size() / 1000 + 1]).to_vec::<f64>();
         drop(result);
         let timing = timeit(work);

@@ -47,7 +47,8 @@ impl Counter {
 
 /// The counters as they stand.
 pub fn counters() -> Counters {
-    let [cpu, gpu_launches, emulated_launches, bytes, transferred, compiled, from_disk] = TOTALS.each_ref().map(|total| total.load(Relaxed));
+    let [cpu, gpu_launches, emulated_launches, bytes, transferred, compiled, from_disk] =
+        TOTALS.each_ref().map(|total| total.load(Relaxed));
     Counters { launches: cpu + gpu_launches, gpu_launches, emulated_launches, bytes, transferred, compiled, from_disk }
 }
 
@@ -111,7 +112,8 @@ fn record<T>(device: Device, name: &dyn Fn() -> String, bytes: usize, work: impl
     }
     let (host_start, gpu_start) = (Instant::now(), device.gpu().map(|gpu| (gpu, gpu.mark())));
     let result = work();
-    let span = gpu_start.map_or_else(|| Span::Host(host_start, Instant::now()), |(gpu, start)| Span::Gpu(start, gpu.mark()));
+    let span =
+        gpu_start.map_or_else(|| Span::Host(host_start, Instant::now()), |(gpu, start)| Span::Gpu(start, gpu.mark()));
     lock(&RECORDS).push(Record { name: name(), device, bytes, span });
     result
 }

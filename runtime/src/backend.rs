@@ -27,11 +27,13 @@ pub(crate) fn reduce(plan: &mut Plan, axes: &[usize], reducer: Reducer, out: usi
         return None;
     }
     let layout = plan.arrange_reduction(axes);
-    Some(activity::launch(plan.device, &|| reducer.name_with(&plan.program), plan.bytes(), || match plan.device.gpu() {
-        Some(gpu) => gpu.reduce(plan, layout, reducer, out),
-        None => {
-            cpu::reduce::run(plan, layout, reducer, out);
-            Arc::new(Origin { program: plan.program.clone(), reducer: Some(reducer), cuda: None })
+    Some(activity::launch(plan.device, &|| reducer.name_with(&plan.program), plan.bytes(), || {
+        match plan.device.gpu() {
+            Some(gpu) => gpu.reduce(plan, layout, reducer, out),
+            None => {
+                cpu::reduce::run(plan, layout, reducer, out);
+                Arc::new(Origin { program: plan.program.clone(), reducer: Some(reducer), cuda: None })
+            }
         }
     }))
 }

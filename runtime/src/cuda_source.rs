@@ -20,7 +20,12 @@ pub fn tokens(source: &str, with_directives: bool) -> Vec<&str> {
     while let Some(first) = rest.chars().next() {
         let until = |end: char| {
             let mut is_escaped = false;
-            let mut ends = |c: char| c != '\r' && !std::mem::replace(&mut is_escaped, false) && { is_escaped = c == '\\'; c == end || c == '\n' };
+            let mut ends = |c: char| {
+                c != '\r' && !std::mem::replace(&mut is_escaped, false) && {
+                    is_escaped = c == '\\';
+                    c == end || c == '\n'
+                }
+            };
             rest[1..].find(&mut ends).map_or(rest.len(), |at| at + 2)
         };
         let length = match first {
@@ -29,7 +34,11 @@ pub fn tokens(source: &str, with_directives: bool) -> Vec<&str> {
             '#' if !with_directives => until('\n'),
             '"' | '\'' => until(first),
             _ => {
-                let length = if is_word(first) { rest.find(|c: char| !(is_word(c) || c == '\'' && first.is_ascii_digit())).unwrap_or(rest.len()) } else { first.len_utf8() };
+                let length = if is_word(first) {
+                    rest.find(|c: char| !(is_word(c) || c == '\'' && first.is_ascii_digit())).unwrap_or(rest.len())
+                } else {
+                    first.len_utf8()
+                };
                 tokens.push(&rest[..length]);
                 length
             }
@@ -45,9 +54,14 @@ pub fn kernels(source: &str) -> Vec<Declared> {
     let (mut found, mut scopes, mut start) = (Vec::<Declared>::new(), Vec::new(), 0);
     for (i, &token) in tokens.iter().enumerate() {
         match token {
-            "{" => scopes.push(if let ["namespace", name @ ..] = &tokens[start..i] { name.concat() } else { String::new() }),
+            "{" => scopes.push(if let ["namespace", name @ ..] = &tokens[start..i] {
+                name.concat()
+            } else {
+                String::new()
+            }),
             "}" => drop(scopes.pop()),
-            "__global__" => found.extend(declared(&tokens[start..], &scopes).filter(|new| found.iter().all(|old| old.path != new.path))),
+            "__global__" => found
+                .extend(declared(&tokens[start..], &scopes).filter(|new| found.iter().all(|old| old.path != new.path))),
             _ => {}
         }
         if matches!(token, "{" | "}" | ";") {
@@ -69,8 +83,14 @@ fn declared(tokens: &[&str], scopes: &[String]) -> Option<Declared> {
         depth == 0 && tokens[i + 1] == "(" && !(tokens[i].starts_with("__") && tokens[i].ends_with("__"))
     })?;
     let name = tokens[at];
-    let path = scopes.iter().filter(|scope| !scope.is_empty()).map(|scope| format!("{scope}::")).collect::<String>() + name;
-    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| Declared { name: name.into(), path, template, parameters: list(&tokens[at + 2..]) })
+    let path =
+        scopes.iter().filter(|scope| !scope.is_empty()).map(|scope| format!("{scope}::")).collect::<String>() + name;
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| Declared {
+        name: name.into(),
+        path,
+        template,
+        parameters: list(&tokens[at + 2..]),
+    })
 }
 
 /// The items between commas, up to the bracket that closes the list.
@@ -135,6 +155,9 @@ mod tests {
 
     #[test]
     fn constants_are_found_in_lists_and_with_values() {
-        assert_eq!(constants("__constant__ float a[N][2], b = 1; int c; __constant__ int d[] = {1, 2};"), ["a", "b", "d"]);
+        assert_eq!(
+            constants("__constant__ float a[N][2], b = 1; int c; __constant__ int d[] = {1, 2};"),
+            ["a", "b", "d"]
+        );
     }
 }

@@ -67,10 +67,18 @@ pub fn gpu_available() -> bool {
     Device::Gpu(0).resolve() != Device::Cpu
 }
 
+/// The default device if that is a GPU, or else the first GPU if there is one.
+pub(crate) fn chosen_gpu() -> Option<Device> {
+    [default_device(), Device::Gpu(0).resolve()].into_iter().find(|&device| device != Device::Cpu)
+}
+
 #[track_caller]
 fn choice() -> Choice {
     static VALUE: OnceLock<String> = OnceLock::new();
-    match VALUE.get_or_init(|| std::env::var_os("CUPRITE_DEVICE").unwrap_or_default().to_string_lossy().trim().to_lowercase()).as_str() {
+    match VALUE
+        .get_or_init(|| std::env::var_os("CUPRITE_DEVICE").unwrap_or_default().to_string_lossy().trim().to_lowercase())
+        .as_str()
+    {
         "" | "auto" => Choice::Auto,
         "cpu" => Choice::Cpu,
         "gpu" => Choice::Gpu,
@@ -89,7 +97,9 @@ impl Device {
         }
         match cuda::open(index) {
             Ok(_) => self,
-            Err(reason) if choice == Choice::Gpu && index == 0 => panic!("CUPRITE_DEVICE is gpu, but the GPU is not usable. {reason}"),
+            Err(reason) if choice == Choice::Gpu && index == 0 => {
+                panic!("CUPRITE_DEVICE is gpu, but the GPU is not usable. {reason}")
+            }
             Err(reason) if index > 0 => panic!("Device::Gpu({index}) is not usable. {reason}"),
             Err(reason) => {
                 static SAID: Once = Once::new();

@@ -89,14 +89,19 @@ fn leading(x: &Array, without_last: usize) -> Vec<usize> {
 }
 
 fn resized(x: &Array, axis: usize, n: usize) -> Array {
-    let widths: Vec<_> = (0..x.ndim()).map(|i| (0, if i == axis { n.saturating_sub(x.shape()[i]) } else { 0 })).collect();
+    let widths: Vec<_> =
+        (0..x.ndim()).map(|i| (0, if i == axis { n.saturating_sub(x.shape()[i]) } else { 0 })).collect();
     if n <= x.shape()[axis] { x.along(axis, ..n) } else { x.pad_widths(&widths, 0) }
 }
 
 #[track_caller]
 fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
     let axes = shape::axes("fft", axes, x.shape());
-    assert!(axes.iter().all(|&axis| x.shape()[axis] > 0), "fft: there are no points along axes {axes:?} of shape {:?}", x.shape());
+    assert!(
+        axes.iter().all(|&axis| x.shape()[axis] > 0),
+        "fft: there are no points along axes {axes:?} of shape {:?}",
+        x.shape()
+    );
     let gpu = x.device().gpu().filter(|gpu| gpu.has_fft());
     let device = gpu.map_or(Device::Cpu, |gpu| gpu.device());
     let (dtype, mut values) = (x.dtype().quotient().promote(DType::C64), x.to(device));
@@ -112,6 +117,7 @@ fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
         });
         values = rows.moveaxis(-1, axis);
     }
-    let (values, points) = (values.astype(dtype).to(x.device()), axes.iter().map(|&axis| x.shape()[axis] as f64).product::<f64>());
+    let (values, points) =
+        (values.astype(dtype).to(x.device()), axes.iter().map(|&axis| x.shape()[axis] as f64).product::<f64>());
     if inverse { values * (1.0 / points) } else { values }
 }

@@ -30,7 +30,9 @@ pub(crate) fn abandonable<T: Send + 'static>(work: impl FnOnce() -> T + Send + '
         match receiver.recv_timeout(Duration::from_millis(50)) {
             Ok(result) => return result,
             Err(RecvTimeoutError::Timeout) => check(),
-            Err(RecvTimeoutError::Disconnected) => std::panic::resume_unwind(thread.join().expect_err("the thread sent nothing")),
+            Err(RecvTimeoutError::Disconnected) => {
+                std::panic::resume_unwind(thread.join().expect_err("the thread sent nothing"))
+            }
         }
     }
 }

@@ -79,13 +79,15 @@ mod timing;
 pub use {
     activity::{Counters, counters},
     array::create::{
-        Span, arange, arange_step, diag, diag_offset, empty, empty_like, eye, eye_offset, full, full_dtype, full_like, linspace,
-        linspace_endpoint, logspace, meshgrid, meshgrid_ij, ones, ones_like, zeros, zeros_like,
+        Span, arange, arange_step, diag, diag_offset, empty, empty_like, eye, eye_offset, full, full_dtype, full_like,
+        linspace, linspace_endpoint, logspace, meshgrid, meshgrid_ij, ones, ones_like, zeros, zeros_like,
     },
     array::join::{broadcast_arrays, concat, hstack, stack, vstack},
     array::products::{ConvolveMode, outer},
     array::slice::SliceItem::{self, Ellipsis, NewAxis},
-    array::{Array, Explanation, Indices, Nested, Operand, allclose, array, complex, from_fn, maximum, minimum, where_},
+    array::{
+        Array, Explanation, Indices, Nested, Operand, allclose, array, complex, from_fn, maximum, minimum, where_,
+    },
     charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
     cuda::synchronize,
     custom::{Argument, Arguments, Kernel},

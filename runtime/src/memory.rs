@@ -62,12 +62,17 @@ impl Pool {
             return Err(self.refusal(device, bytes, &format!("CUPRITE_MEMORY_LIMIT leaves {}", show(room as u64))));
         }
         let mut close_fits = self.free.range_mut(size..=room.min(size + size / 16));
-        let (address, capacity) = match close_fits.find_map(|(&capacity, addresses)| Some((addresses.pop()?, capacity))) {
+        let (address, capacity) = match close_fits.find_map(|(&capacity, addresses)| Some((addresses.pop()?, capacity)))
+        {
             Some(reused) => {
                 self.pooled -= reused.1;
                 reused
             }
-            None => (self.allocate(device, size, room).map_err(|free| self.refusal(device, bytes, &format!("{} is free", show(free as u64))))?, size),
+            None => (
+                self.allocate(device, size, room)
+                    .map_err(|free| self.refusal(device, bytes, &format!("{} is free", show(free as u64))))?,
+                size,
+            ),
         };
         self.live += capacity;
         self.peak = self.peak.max(self.live);
@@ -117,7 +122,9 @@ fn size_class(bytes: usize) -> usize {
 fn limit() -> Result<Option<usize>, String> {
     static LIMIT: OnceLock<Result<Option<usize>, String>> = OnceLock::new();
     let read = || match std::env::var_os("CUPRITE_MEMORY_LIMIT").map(|text| text.to_string_lossy().trim().to_owned()) {
-        Some(text) if !text.is_empty() => parse_size(&text).map(Some).ok_or(format!("CUPRITE_MEMORY_LIMIT is {text:?}; write a size such as 512M or 4G")),
+        Some(text) if !text.is_empty() => parse_size(&text)
+            .map(Some)
+            .ok_or(format!("CUPRITE_MEMORY_LIMIT is {text:?}; write a size such as 512M or 4G")),
         _ => Ok(None),
     };
     LIMIT.get_or_init(read).clone()
@@ -126,7 +133,9 @@ fn limit() -> Result<Option<usize>, String> {
 fn parse_size(text: &str) -> Option<usize> {
     let text = text.to_uppercase();
     let (number, unit) = text.split_at(text.find(|c: char| c.is_alphabetic()).unwrap_or(text.len()));
-    let power = ["", "K", "M", "G", "T"].iter().position(|&prefix| unit.strip_prefix(prefix).is_some_and(|rest| ["", "B", "IB"].contains(&rest)))?;
+    let power = ["", "K", "M", "G", "T"]
+        .iter()
+        .position(|&prefix| unit.strip_prefix(prefix).is_some_and(|rest| ["", "B", "IB"].contains(&rest)))?;
     let size = number.trim().parse::<f64>().ok()? * 1024f64.powi(power as i32);
     (size >= 1.0).then_some(size as usize)
 }
@@ -146,7 +155,12 @@ pub fn free_unused_memory() {
 pub fn memory_usage(device: Device) -> MemoryUsage {
     let device = device.resolve();
     let pool = lock(pool(device));
-    MemoryUsage { device: device.to_string(), live: pool.live as u64, peak: pool.peak as u64, pooled: pool.pooled as u64 }
+    MemoryUsage {
+        device: device.to_string(),
+        live: pool.live as u64,
+        peak: pool.peak as u64,
+        pooled: pool.pooled as u64,
+    }
 }
 
 /// Starts counting the peak in [`memory_usage`] afresh.
@@ -175,7 +189,9 @@ mod tests {
 
     #[test]
     fn limits_are_read_as_people_write_them() {
-        for (text, size) in [("4G", 4 << 30), ("4 gb", 4 << 30), ("1.5GiB", 3 << 29), ("512m", 512 << 20), ("1000", 1000)] {
+        for (text, size) in
+            [("4G", 4 << 30), ("4 gb", 4 << 30), ("1.5GiB", 3 << 29), ("512m", 512 << 20), ("1000", 1000)]
+        {
             assert_eq!(parse_size(text), Some(size), "{text}");
         }
         for text in ["lots", "-1G", "0", "4X", "G", "nan"] {

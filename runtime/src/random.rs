@@ -58,7 +58,9 @@ pub fn integers(range: impl Span, shape: impl Ints) -> Array {
 
 #[track_caller]
 fn whole_range(operation: &str, range: impl Span) -> (i64, u64) {
-    let (Scalar::Int(low), Scalar::Int(high), inclusive) = range.bounds() else { panic!("{operation}: the range must be of integers") };
+    let (Scalar::Int(low), Scalar::Int(high), inclusive) = range.bounds() else {
+        panic!("{operation}: the range must be of integers")
+    };
     match (i64::try_from(low), u64::try_from(high - low + i128::from(inclusive))) {
         (Ok(first), Ok(count @ 1..)) if low + i128::from(count) - 1 <= i64::MAX.into() => (first, count),
         _ => panic!("{operation}: the range from {low} to {high} is empty or does not fit in I64"),
@@ -130,7 +132,8 @@ impl RandomState {
     /// The numbers `0..n` in random order.
     #[track_caller]
     pub fn permutation(&self, n: impl Int) -> Array {
-        let (mut order, mut state) = (Array::positions(&[shape::length("permutation", n)], crate::Device::Cpu), lock(&self.0));
+        let (mut order, mut state) =
+            (Array::positions(&[shape::length("permutation", n)], crate::Device::Cpu), lock(&self.0));
         let values = order.as_slice_mut::<i64>();
         (1..values.len()).rev().for_each(|i| values.swap(i, state.up_to(i as u64) as usize));
         order.to(default_device())

@@ -49,8 +49,13 @@ impl Scalar {
 
     #[track_caller]
     pub(crate) fn raw(self, dtype: DType, operation: &str) -> Raw {
-        assert!(self.fits(dtype), "{operation}: {} does not fit in {dtype}; widen the array with astype", self.to::<i128>());
-        let drops_imaginary = matches!(self, Self::Complex(z) if z.im != 0.0) && matches!(dtype.kind(), Kind::Int | Kind::Float);
+        assert!(
+            self.fits(dtype),
+            "{operation}: {} does not fit in {dtype}; widen the array with astype",
+            self.to::<i128>()
+        );
+        let drops_imaginary =
+            matches!(self, Self::Complex(z) if z.im != 0.0) && matches!(dtype.kind(), Kind::Int | Kind::Float);
         assert!(!drops_imaginary, "{operation}: a complex number does not fit in {dtype}");
         let mut raw = Raw::default();
         // SAFETY: no element is larger or more aligned than `Raw`.

@@ -10,7 +10,10 @@ pub(crate) type Dims = SmallVec<[usize; 4]>;
 pub(crate) type Strides = SmallVec<[isize; 4]>;
 
 /// An integer of any type, for a size, an axis or an index.
-#[diagnostic::on_unimplemented(message = "a size, axis or index must be an integer, not `{Self}`", note = "write `100_000_000` or `1e8 as usize`")]
+#[diagnostic::on_unimplemented(
+    message = "a size, axis or index must be an integer, not `{Self}`",
+    note = "write `100_000_000` or `1e8 as usize`"
+)]
 pub trait Int: Copy {
     /// The value.
     fn value(self) -> i128;
@@ -28,7 +31,10 @@ macro_rules! ints {
 ints!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 /// One integer or several, for a shape or a list of axes: `5`, `[2, 3]`, `(n, 3)`, a slice or a `Vec`.
-#[diagnostic::on_unimplemented(message = "a shape or axis must be one or more integers, not `{Self}`", note = "write `100_000_000` or `1e8 as usize`; several go in a tuple, as in `(n, 3)`")]
+#[diagnostic::on_unimplemented(
+    message = "a shape or axis must be one or more integers, not `{Self}`",
+    note = "write `100_000_000` or `1e8 as usize`; several go in a tuple, as in `(n, 3)`"
+)]
 pub trait Ints {
     /// The values.
     fn values(&self) -> Vec<i128>;
@@ -133,7 +139,10 @@ pub(crate) fn broadcast(operation: &str, a: &[usize], b: &[usize]) -> Dims {
         if *size == 1 {
             *size = other;
         }
-        assert!(other == 1 || other == *size, "{operation}: shapes {a:?} and {b:?} do not broadcast: from the right, sizes must be equal or 1");
+        assert!(
+            other == 1 || other == *size,
+            "{operation}: shapes {a:?} and {b:?} do not broadcast: from the right, sizes must be equal or 1"
+        );
     }
     shape
 }

@@ -102,10 +102,13 @@ impl Table {
             }
             line + "</tr>"
         };
-        let head = if self.header.is_empty() { String::new() } else { format!("<thead>{}</thead>", row("th", &self.header)) };
+        let head =
+            if self.header.is_empty() { String::new() } else { format!("<thead>{}</thead>", row("th", &self.header)) };
         let body: String = self.rows.iter().map(|cells| row("td", cells)).collect();
         // The class keeps MathJax from reading `$PATH ... $HOME` as a formula.
-        format!("<table class=\"tex2jax_ignore mathjax_ignore\" style=\"margin-left:0\">{head}<tbody>{body}</tbody></table>")
+        format!(
+            "<table class=\"tex2jax_ignore mathjax_ignore\" style=\"margin-left:0\">{head}<tbody>{body}</tbody></table>"
+        )
     }
 }
 

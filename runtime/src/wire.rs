@@ -43,7 +43,7 @@ pub enum Event {
 }
 
 /// The kernel's answer to an event.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reply {
     /// Go on.
     Continue,
@@ -62,7 +62,7 @@ pub struct Outcome {
     pub completed: bool,
     /// What stopped it. A cell that returned early has none.
     pub failure: Option<Failure>,
-    /// Earlier variables that an unfinished cell moved, and that could not be put back.
+    /// Earlier variables that the cell moved, and that were not put back.
     pub lost: Vec<String>,
     /// Variables whose types were rebuilt, so that the cell was not run.
     pub stale: Vec<String>,

@@ -67,7 +67,9 @@ pub fn eye(n: impl Int) -> Array {
 /// An `F64` matrix with ones on the diagonal `offset` places above the main one.
 #[track_caller]
 pub fn eye_offset(rows: impl Int, columns: impl Int, offset: impl Int) -> Array {
-    diagonals(&shape::dims("eye", &[rows.value(), columns.value()]), default_device()).eq(offset.value()).astype(DType::F64)
+    diagonals(&shape::dims("eye", &[rows.value(), columns.value()]), default_device())
+        .eq(offset.value())
+        .astype(DType::F64)
 }
 
 /// For each element of a matrix, its column less its row.
@@ -136,7 +138,8 @@ pub fn linspace(start: impl Into<Scalar>, stop: impl Into<Scalar>, count: impl I
 #[track_caller]
 pub fn linspace_endpoint(start: impl Into<Scalar>, stop: impl Into<Scalar>, count: impl Int, endpoint: bool) -> Array {
     let (start, stop, count) = (start.into().to::<f64>(), stop.into().to::<f64>(), shape::length("linspace", count));
-    let (positions, gaps) = (Array::positions(&[count], default_device()), count.saturating_sub(endpoint.into()).max(1));
+    let (positions, gaps) =
+        (Array::positions(&[count], default_device()), count.saturating_sub(endpoint.into()).max(1));
     where_(positions.eq(gaps), stop, &positions * ((stop - start) / gaps as f64) + start)
 }
 
@@ -177,7 +180,11 @@ pub fn diag_offset(values: impl AsRef<Array>, offset: impl Int) -> Array {
     if values.ndim() == 2 {
         return values.diagonal_offset(offset as isize);
     }
-    let by_column = if offset == 0 { values.clone() } else { values.pad_widths(&[(offset.max(0) as usize, (-offset).max(0) as usize)], 0) };
+    let by_column = if offset == 0 {
+        values.clone()
+    } else {
+        values.pad_widths(&[(offset.max(0) as usize, (-offset).max(0) as usize)], 0)
+    };
     where_(diagonals(&[by_column.len(); 2], values.device()).eq(offset), by_column, false)
 }
 

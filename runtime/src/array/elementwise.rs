@@ -67,7 +67,11 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
         None => (Dims::new(), default_device()),
     };
     for node in nodes {
-        assert!(node.device == device, "{name}: the arrays are on different devices, {device} and {}; move one with .to(device)", node.device);
+        assert!(
+            node.device == device,
+            "{name}: the arrays are on different devices, {device} and {}; move one with .to(device)",
+            node.device
+        );
         if node.shape != shape {
             shape = shape::broadcast(name, &shape, &node.shape);
             shape::checked_size(name, &shape);
@@ -96,7 +100,8 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
 /// NumPy's result type: arrays decide, and numbers only raise the kind.
 fn promoted(operands: &[Operand], rule: Rule) -> DType {
     let arrays = operands.iter().filter_map(Operand::node).map(|node| node.dtype).reduce(DType::promote);
-    let scalars = operands.iter().filter_map(|operand| if let Value::Scalar(value) = operand.0 { Some(value) } else { None });
+    let scalars =
+        operands.iter().filter_map(|operand| if let Value::Scalar(value) = operand.0 { Some(value) } else { None });
     let Some(arrays) = arrays else { return scalars.map(Scalar::dtype).fold(DType::Bool, DType::promote) };
     scalars.fold(arrays, |dtype, value| match value.meet(dtype) {
         // A comparison with a number outside the array's range still has an answer.
@@ -110,7 +115,9 @@ fn compare_across_signs(op: Op, operands: &[Operand]) -> Option<Array> {
     let [a, b] = operands else { return None };
     let is_signed = |dtype| matches!(dtype, DType::I32 | DType::I64);
     let (p, q) = (a.node().filter(|_| op.rule() == Rule::Test)?, b.node()?);
-    let signed = Array::hold(Arc::clone([(p, q), (q, p)].into_iter().find(|(p, q)| is_signed(p.dtype) && q.dtype == DType::U64)?.0));
+    let signed = Array::hold(Arc::clone(
+        [(p, q), (q, p)].into_iter().find(|(p, q)| is_signed(p.dtype) && q.dtype == DType::U64)?.0,
+    ));
     let compare_as = |dtype| apply(op, &[p, q].map(|node| Array::hold(Arc::clone(node)).astype(dtype).into()));
     Some(where_(signed.lt(0), compare_as(DType::F64), compare_as(DType::U64)))
 }
@@ -166,7 +173,10 @@ impl Array {
         if let Value::Scalar(value @ (Scalar::Int(_) | Scalar::Float(_))) = exponent.0 {
             let dtype = value.meet(self.dtype()).promote(DType::U8);
             let (base, value) = (self.astype(dtype), value.to::<f64>());
-            assert!(dtype.kind() > Kind::Int || value >= 0.0, "pow: integers cannot be raised to a negative power; convert with astype(F64)");
+            assert!(
+                dtype.kind() > Kind::Int || value >= 0.0,
+                "pow: integers cannot be raised to a negative power; convert with astype(F64)"
+            );
             // NumPy takes the same short cuts for 2, 0.5 and -1.
             match value {
                 1.0 => return base,

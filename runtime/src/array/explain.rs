@@ -20,10 +20,13 @@ impl Array {
     /// The operations that make this array, or made it, and their CUDA source.
     pub fn explain(&self) -> Explanation {
         let stored = if let State::Stored(view) = &*self.node.state() { Some(view.origin.clone()) } else { None };
-        let (tense, origin) = stored.map_or_else(|| ("will be computed", Some(self.pending_origin())), |origin| ("was computed", origin));
+        let (tense, origin) =
+            stored.map_or_else(|| ("will be computed", Some(self.pending_origin())), |origin| ("was computed", origin));
         let mut text = format!("Array {:?} {} on {}", self.shape(), self.dtype(), self.device());
         match origin.as_deref() {
-            None => text += " holds stored values that no fused kernel made: they were loaded or sliced, or come from a library routine.",
+            None => {
+                text += " holds stored values that no fused kernel made: they were loaded or sliced, or come from a library routine."
+            }
             Some(Origin { program, reducer, cuda }) => {
                 let _ = writeln!(text, " {tense} by one kernel:\n\n{}", listing(program));
                 if let Some(reducer) = reducer {
@@ -31,7 +34,10 @@ impl Array {
                 }
                 text += &match cuda {
                     Some(source) => format!("\nIts CUDA source, without the helper library:\n\n{source}"),
-                    None => format!("\nThe CPU interprets these steps. On a GPU they become this CUDA source:\n\n{}", typical_source(program, *reducer)),
+                    None => format!(
+                        "\nThe CPU interprets these steps. On a GPU they become this CUDA source:\n\n{}",
+                        typical_source(program, *reducer)
+                    ),
                 };
             }
         }
@@ -43,7 +49,11 @@ impl Array {
         let step = lowering.add(&self.node, self.dtype());
         let mut plan = lowering.plan;
         plan.program.outputs.push(step);
-        plan.outputs.push(crate::plan::Access { start: 0, strides: crate::shape::contiguous(self.shape()), itemsize: self.dtype().itemsize() });
+        plan.outputs.push(crate::plan::Access {
+            start: 0,
+            strides: crate::shape::contiguous(self.shape()),
+            itemsize: self.dtype().itemsize(),
+        });
         plan.arrange();
         let cuda = self.device().gpu().map(|_| Source::new(&plan.program, &Variant::for_map(&plan)).readable());
         Arc::new(Origin { program: plan.program, reducer: None, cuda })
@@ -69,13 +79,27 @@ fn listing(program: &Program) -> String {
 
 /// The source for contiguous arrays.
 fn typical_source(program: &Program, reducer: Option<crate::plan::Reducer>) -> String {
-    let inputs = program.steps.iter().filter(|step| matches!(step.action, Action::Load { .. } | Action::Position { .. } | Action::Random { .. })).count();
+    let inputs = program
+        .steps
+        .iter()
+        .filter(|step| matches!(step.action, Action::Load { .. } | Action::Position { .. } | Action::Random { .. }))
+        .count();
     let (frame, axes, outputs) = match reducer {
         Some(reducer) => (Frame::Reduce { unroll: 2, reducer, along_rows: true, split: 1 }, 2, 0),
         None => (Frame::Map { unroll: 2 }, 1, program.outputs.len()),
     };
     let lanes = 16 / program.steps.iter().map(|step| step.dtype.itemsize()).fold(4, usize::max);
-    Source::new(program, &Variant { frame, axes, wide: false, lanes, lies: std::iter::repeat_n(Lie::Aligned, inputs + outputs).collect() }).readable()
+    Source::new(
+        program,
+        &Variant {
+            frame,
+            axes,
+            wide: false,
+            lanes,
+            lies: std::iter::repeat_n(Lie::Aligned, inputs + outputs).collect(),
+        },
+    )
+    .readable()
 }
 
 impl std::ops::Deref for Explanation {

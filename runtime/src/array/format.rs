@@ -20,11 +20,14 @@ impl fmt::Display for Array {
         if self.is_empty() {
             return f.write_str("[]");
         }
-        if shown.iter().product::<usize>() > 10 * SHOWN_WHOLE || self.ndim() + cuts.iter().filter(|&&cut| cut).count() > MAX_AXES {
+        if shown.iter().product::<usize>() > 10 * SHOWN_WHOLE
+            || self.ndim() + cuts.iter().filter(|&&cut| cut).count() > MAX_AXES
+        {
             return f.write_str("[...]");
         }
         let corners = self.corners(&cuts);
-        let values: Vec<Scalar> = with_type!(self.dtype(), T => corners.to_vec::<T>().into_iter().map(Scalar::from).collect());
+        let values: Vec<Scalar> =
+            with_type!(self.dtype(), T => corners.to_vec::<T>().into_iter().map(Scalar::from).collect());
         let cells = cells(&values, self.dtype().real() == DType::F32, f.precision());
         if self.ndim() == 0 {
             return f.pad_integral(true, "", &cells[0]);
@@ -38,7 +41,14 @@ impl fmt::Display for Array {
 /// The shape, dtype and device, then the values.
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Array {:?} {} on {}{}", self.shape(), self.dtype(), self.device(), if self.ndim() == 0 { ": " } else { "\n" })?;
+        write!(
+            f,
+            "Array {:?} {} on {}{}",
+            self.shape(),
+            self.dtype(),
+            self.device(),
+            if self.ndim() == 0 { ": " } else { "\n" }
+        )?;
         fmt::Display::fmt(self, f)
     }
 }
@@ -77,7 +87,12 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
             (false, false) => format!("{size}"),
         };
         let rounded = if is_scientific { format!("{size:.8e}") } else { format!("{size:.8}") };
-        let count = |text: &str| text.split('e').next().and_then(|digits| digits.split_once('.')).map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len());
+        let count = |text: &str| {
+            text.split('e')
+                .next()
+                .and_then(|digits| digits.split_once('.'))
+                .map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len())
+        };
         // One number by itself is shown in full.
         if values.len() == 1 { count(&shortest) } else { count(&shortest).min(count(&rounded)) }
     };
@@ -87,7 +102,9 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
         Scalar::Bool(value) => value.to_string(),
         Scalar::Int(value) => value.to_string(),
         Scalar::Float(value) => float(value),
-        Scalar::Complex(z) => format!("{}{}{}i", float(z.re), if z.im.is_sign_negative() { '-' } else { '+' }, float(z.im.abs())),
+        Scalar::Complex(z) => {
+            format!("{}{}{}i", float(z.re), if z.im.is_sign_negative() { '-' } else { '+' }, float(z.im.abs()))
+        }
     };
     let cells: Vec<String> = values.iter().map(text).collect();
     let width = cells.iter().map(String::len).max().unwrap_or(0);
@@ -97,7 +114,8 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
 fn nest(text: &mut String, cells: &[String], shape: &[usize], cuts: &[bool], depth: usize) {
     let separate = |text: &mut String| {
         let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
-        let breaks = if shape.len() > 1 { (shape.len() - 1).min(2) } else { (column + cells[0].len() + 3 > LINE_WIDTH).into() };
+        let breaks =
+            if shape.len() > 1 { (shape.len() - 1).min(2) } else { (column + cells[0].len() + 3 > LINE_WIDTH).into() };
         *text += &format!(",{}{}", "\n".repeat(breaks), " ".repeat(if breaks > 0 { depth } else { 1 }));
     };
     text.push('[');

@@ -94,7 +94,10 @@ pub fn array<T: Nested>(values: T) -> Array {
         return Array::from_values(&[flat.len()], flat, default_device());
     }
     let (mut shape, mut flat) = (Vec::new(), Vec::new());
-    assert!(values.flatten_into(0, &mut shape, &mut flat), "array: the rows differ in length; the first ones make the shape {shape:?}");
+    assert!(
+        values.flatten_into(0, &mut shape, &mut flat),
+        "array: the rows differ in length; the first ones make the shape {shape:?}"
+    );
     shape.resize(T::DEPTH, 0);
     Array::from_values(&shape, &flat, default_device())
 }
@@ -174,7 +177,11 @@ impl Array {
         if device == self.device() {
             return self.clone();
         }
-        let source = if device == Device::Cpu || self.device() == Device::Cpu { self.contiguous() } else { self.to(Device::Cpu) };
+        let source = if device == Device::Cpu || self.device() == Device::Cpu {
+            self.contiguous()
+        } else {
+            self.to(Device::Cpu)
+        };
         let moved = Array::uninitialised(self.shape(), self.dtype(), device);
         // SAFETY: both arrays are contiguous and of one size.
         unsafe { transfer((source.address(), source.device()), (moved.address(), device), self.nbytes()) };
@@ -190,7 +197,8 @@ impl Array {
         }
         let source = self.astype(T::DTYPE).contiguous();
         let (mut values, bytes) = (Vec::<T>::new(), source.nbytes());
-        let fits = (bytes < 1 << 28 || bytes <= cpu::memory::available()) && values.try_reserve_exact(self.size()).is_ok();
+        let fits =
+            (bytes < 1 << 28 || bytes <= cpu::memory::available()) && values.try_reserve_exact(self.size()).is_ok();
         assert!(fits, "out of memory on cpu: to_vec needs {}", crate::text::bytes(bytes as u64));
         cpu::memory::prefer_huge_pages(values.as_mut_ptr() as usize, bytes);
         // SAFETY: the vector has room for all elements, and the copy initialises them.
@@ -208,7 +216,11 @@ impl Array {
     #[track_caller]
     #[must_use]
     pub fn item<T: Element>(&self) -> T {
-        assert!(self.size() == 1, "item: needs an array of one element, not one of shape {:?}; use to_vec, or slice first", self.shape());
+        assert!(
+            self.size() == 1,
+            "item: needs an array of one element, not one of shape {:?}; use to_vec, or slice first",
+            self.shape()
+        );
         // Converting on the host saves a launch.
         with_type!(self.dtype(), Stored => Scalar::from(self.to_vec::<Stored>()[0]).to())
     }
@@ -237,8 +249,16 @@ impl Array {
 
     #[track_caller]
     fn check_slice_of<T: Element>(&self, operation: &str) {
-        assert!(self.device() == Device::Cpu, "{operation}: the array is on {}; move it with .to(Device::Cpu)", self.device());
+        assert!(
+            self.device() == Device::Cpu,
+            "{operation}: the array is on {}; move it with .to(Device::Cpu)",
+            self.device()
+        );
         let wanted = std::any::type_name::<T>();
-        assert!(self.dtype() == T::DTYPE && is_native::<T>(), "{operation}: the dtype is {}, not {wanted}; convert with astype", self.dtype());
+        assert!(
+            self.dtype() == T::DTYPE && is_native::<T>(),
+            "{operation}: the dtype is {}, not {wanted}; convert with astype",
+            self.dtype()
+        );
     }
 }

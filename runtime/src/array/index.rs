@@ -19,8 +19,16 @@ impl Indices for &Array {
     #[track_caller]
     fn on(self, device: Device, operation: &str) -> Array {
         self.check_device(operation, device);
-        let hint = if self.dtype() == DType::Bool { "for a mask use filter or assign_where" } else { "convert with astype(I64)" };
-        assert!(self.dtype().kind() == Kind::Int, "{operation}: indices must be integers, not {}; {hint}", self.dtype());
+        let hint = if self.dtype() == DType::Bool {
+            "for a mask use filter or assign_where"
+        } else {
+            "convert with astype(I64)"
+        };
+        assert!(
+            self.dtype().kind() == Kind::Int,
+            "{operation}: indices must be integers, not {}; {hint}",
+            self.dtype()
+        );
         if self.dtype() == DType::U64 { self.minimum(i64::MAX) } else { self.clone() }.astype(DType::I64)
     }
 }
@@ -60,10 +68,17 @@ impl Array {
     #[track_caller]
     pub fn take_along_axis(&self, indices: impl Indices, axis: impl Int) -> Array {
         let (axis, indices) = (self.axis("take_along_axis", axis), indices.on(self.device(), "take_along_axis"));
-        assert!(indices.ndim() == self.ndim(), "take_along_axis: indices of shape {:?} do not match shape {:?}", indices.shape(), self.shape());
+        assert!(
+            indices.ndim() == self.ndim(),
+            "take_along_axis: indices of shape {:?} do not match shape {:?}",
+            indices.shape(),
+            self.shape()
+        );
         let strides = shape::contiguous(self.shape());
         let along = self.checked_indices("take_along_axis", indices, axis) * strides[axis];
-        let positions = (0..self.ndim()).filter(|&other| other != axis).fold(along, |sum, other| sum + self.index_along(other) * strides[other]);
+        let positions = (0..self.ndim())
+            .filter(|&other| other != axis)
+            .fold(along, |sum, other| sum + self.index_along(other) * strides[other]);
         self.gather(&positions).eval().clone()
     }
 
@@ -79,7 +94,11 @@ impl Array {
     fn merged_indices<I: Indices>(&self, operation: &str, indices: impl IntoIterator<Item = I>) -> (Array, Vec<usize>) {
         let indices: Vec<Array> = indices.into_iter().map(|indices| indices.on(self.device(), operation)).collect();
         let count = indices.len();
-        assert!((1..=self.ndim()).contains(&count), "{operation}: {count} lists of indices do not suit shape {:?}", self.shape());
+        assert!(
+            (1..=self.ndim()).contains(&count),
+            "{operation}: {count} lists of indices do not suit shape {:?}",
+            self.shape()
+        );
         let mut flat = Array::filled(&[], 0, DType::I64, self.device());
         for (axis, indices) in indices.into_iter().enumerate() {
             flat = flat * self.shape()[axis] + self.checked_indices(operation, indices, axis);
@@ -98,7 +117,11 @@ impl Array {
     pub fn flatnonzero(&self) -> Array {
         let mask = self.astype(DType::Bool).flatten();
         let counts = mask.cumsum(0);
-        let mut found = Array::uninitialised(&[if mask.is_empty() { 0 } else { counts.along(0, -1).item() }], DType::I64, self.device());
+        let mut found = Array::uninitialised(
+            &[if mask.is_empty() { 0 } else { counts.along(0, -1).item() }],
+            DType::I64,
+            self.device(),
+        );
         found.scatter(&where_(&mask, counts - 1, -1), &Array::positions(mask.shape(), self.device()), false);
         found
     }
@@ -108,7 +131,11 @@ impl Array {
     pub fn nonzero(&self) -> Vec<Array> {
         self.check_ndim("nonzero", 1..=MAX_AXES);
         let flat = self.flatnonzero();
-        shape::contiguous(self.shape()).iter().zip(self.shape()).map(|(&stride, &size)| flat.floor_divide(stride) % size).collect()
+        shape::contiguous(self.shape())
+            .iter()
+            .zip(self.shape())
+            .map(|(&stride, &size)| flat.floor_divide(stride) % size)
+            .collect()
     }
 
     /// The indices of the non-zero elements, one row for each.
@@ -121,12 +148,25 @@ impl Array {
     /// shape, or else is a list with one entry for each place.
     #[track_caller]
     pub fn assign_where(&mut self, mask: impl AsRef<Array>, value: impl Into<Operand>) {
-        let (mask, value) = (self.checked_mask("assign_where", mask.as_ref()), self.to_store(value.into(), "assign_where"));
-        let broadcasts = value.ndim() <= self.ndim() && value.shape().iter().rev().zip(self.shape().iter().rev()).all(|(&given, &own)| given == 1 || given == own);
+        let (mask, value) =
+            (self.checked_mask("assign_where", mask.as_ref()), self.to_store(value.into(), "assign_where"));
+        let broadcasts = value.ndim() <= self.ndim()
+            && value
+                .shape()
+                .iter()
+                .rev()
+                .zip(self.shape().iter().rev())
+                .all(|(&given, &own)| given == 1 || given == own);
         if broadcasts {
             *self = where_(mask.expand_dims((mask.ndim()..self.ndim()).collect::<Vec<_>>()), value, &*self);
         } else {
-            self.write_rows("assign_where", &mask.flatnonzero(), &[&[mask.size()], &self.shape()[mask.ndim()..]].concat(), value.into(), false);
+            self.write_rows(
+                "assign_where",
+                &mask.flatnonzero(),
+                &[&[mask.size()], &self.shape()[mask.ndim()..]].concat(),
+                value.into(),
+                false,
+            );
         }
     }
 
@@ -178,7 +218,17 @@ impl Array {
         // This may move the other two if they share the buffer, so it comes before their addresses are taken.
         let target = self.writable();
         let (dtype, target_size, one_value, count) = (self.dtype(), self.size(), values.size() == 1, positions.size());
-        Scatter { dtype, add, target, target_size, positions: positions.address(), values: values.address(), one_value, count }.run(self.device());
+        Scatter {
+            dtype,
+            add,
+            target,
+            target_size,
+            positions: positions.address(),
+            values: values.address(),
+            one_value,
+            count,
+        }
+        .run(self.device());
     }
 
     /// The elements at flat positions that are known to be in range, lazily.
@@ -213,8 +263,17 @@ impl Array {
     #[track_caller]
     fn checked_mask(&self, operation: &str, mask: &Array) -> Array {
         self.check_device(operation, mask.device());
-        assert!(mask.dtype() == DType::Bool, "{operation}: a mask must be Bool, not {}; for indices use take or assign_at", mask.dtype());
-        assert!(self.shape().starts_with(mask.shape()), "{operation}: a mask of shape {:?} does not match shape {:?}", mask.shape(), self.shape());
+        assert!(
+            mask.dtype() == DType::Bool,
+            "{operation}: a mask must be Bool, not {}; for indices use take or assign_at",
+            mask.dtype()
+        );
+        assert!(
+            self.shape().starts_with(mask.shape()),
+            "{operation}: a mask of shape {:?} does not match shape {:?}",
+            mask.shape(),
+            self.shape()
+        );
         mask.clone()
     }
 }

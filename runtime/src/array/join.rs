@@ -19,7 +19,11 @@ pub fn stack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>, axis: impl In
 /// Arrays joined as rows: vectors become rows of a matrix.
 #[track_caller]
 pub fn vstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
-    join("vstack", collect(arrays, |array| if array.ndim() < 2 { array.reshape((1, array.size())) } else { array.clone() }), 0)
+    join(
+        "vstack",
+        collect(arrays, |array| if array.ndim() < 2 { array.reshape((1, array.size())) } else { array.clone() }),
+        0,
+    )
 }
 
 /// Arrays joined side by side: vectors end to end, and matrices by columns.
@@ -34,7 +38,8 @@ pub fn hstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
 #[track_caller]
 pub fn broadcast_arrays<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Vec<Array> {
     let arrays = collect(arrays, Array::clone);
-    let shape = arrays.iter().fold(Dims::new(), |shape, array| shape::broadcast("broadcast_arrays", &shape, array.shape()));
+    let shape =
+        arrays.iter().fold(Dims::new(), |shape, array| shape::broadcast("broadcast_arrays", &shape, array.shape()));
     collect(arrays, |array| array.broadcast_to(&shape[..]))
 }
 
@@ -76,7 +81,11 @@ impl Array {
     pub fn split(&self, parts: impl Int, axis: impl Int) -> Vec<Array> {
         let (parts, axis) = (shape::length("split", parts), self.axis("split", axis));
         let size = self.shape()[axis];
-        assert!(parts > 0 && size.is_multiple_of(parts), "split: axis {axis} of shape {:?} does not make {parts} equal parts", self.shape());
+        assert!(
+            parts > 0 && size.is_multiple_of(parts),
+            "split: axis {axis} of shape {:?} does not make {parts} equal parts",
+            self.shape()
+        );
         (0..parts).map(|part| self.along(axis, part * (size / parts)..(part + 1) * (size / parts))).collect()
     }
 
@@ -94,7 +103,9 @@ impl Array {
             return concat([self.along(axis, size - shift..), self.along(axis, ..size - shift)], axis);
         }
         let wraps = self.index_along(axis).broadcast_to(self.shape()).lt(shift);
-        self.gather(&(Array::positions(self.shape(), self.device()) + where_(wraps, (size - shift) * stride, -shift * stride)))
+        self.gather(
+            &(Array::positions(self.shape(), self.device()) + where_(wraps, (size - shift) * stride, -shift * stride)),
+        )
     }
 
     /// The indices along one axis, shaped to broadcast against this array.
@@ -108,7 +119,8 @@ impl Array {
     pub fn tile(&self, repeats: impl Ints) -> Array {
         let repeats = shape::dims("tile", &repeats.values());
         let axes = self.ndim().max(repeats.len());
-        let padded = |sizes: &[usize]| std::iter::repeat_n(1, axes - sizes.len()).chain(sizes.iter().copied()).collect::<Dims>();
+        let padded =
+            |sizes: &[usize]| std::iter::repeat_n(1, axes - sizes.len()).chain(sizes.iter().copied()).collect::<Dims>();
         let source = self.reshape(&padded(self.shape())[..]);
         padded(&repeats).iter().enumerate().fold(source, |array, (axis, &count)| array.stretched(axis, axis, count))
     }
@@ -124,7 +136,12 @@ impl Array {
     #[track_caller]
     pub fn repeat_counts(&self, counts: impl crate::Indices, axis: impl Int) -> Array {
         let (axis, counts) = (self.axis("repeat", axis), counts.on(self.device(), "repeat"));
-        assert!(counts.shape() == [self.shape()[axis]], "repeat: {:?} counts do not match axis {axis} of shape {:?}", counts.shape(), self.shape());
+        assert!(
+            counts.shape() == [self.shape()[axis]],
+            "repeat: {:?} counts do not match axis {axis} of shape {:?}",
+            counts.shape(),
+            self.shape()
+        );
         assert!(counts.ge(0).all().item::<bool>(), "repeat: a count is negative");
         self.take(counts.cumsum(0).searchsorted_right(Array::positions(&[counts.sum().item()], self.device())), axis)
     }
@@ -148,12 +165,21 @@ impl Array {
     /// The array with a border of `value`, with the widths before and after each axis.
     #[track_caller]
     pub fn pad_widths(&self, widths: &[(usize, usize)], value: impl Into<Scalar>) -> Array {
-        assert!(widths.len() == self.ndim(), "pad: {} pairs of widths do not match shape {:?}", widths.len(), self.shape());
+        assert!(
+            widths.len() == self.ndim(),
+            "pad: {} pairs of widths do not match shape {:?}",
+            widths.len(),
+            self.shape()
+        );
         let sizes = || self.shape().iter().zip(widths);
-        let shape: Dims = sizes().map(|(size, &(before, after))| size.saturating_add(before).saturating_add(after)).collect();
+        let shape: Dims =
+            sizes().map(|(size, &(before, after))| size.saturating_add(before).saturating_add(after)).collect();
         shape::checked_size("pad", &shape);
         let mut padded = Array::filled(&shape, value, self.dtype(), self.device());
-        padded.assign(sizes().map(|(size, &(before, _))| SliceItem::from(before..before + size)).collect::<Vec<_>>(), self);
+        padded.assign(
+            sizes().map(|(size, &(before, _))| SliceItem::from(before..before + size)).collect::<Vec<_>>(),
+            self,
+        );
         padded
     }
 }

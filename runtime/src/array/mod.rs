@@ -166,7 +166,10 @@ impl Array {
     #[track_caller]
     pub(crate) fn check_device(&self, operation: &str, other: Device) {
         let own = self.device();
-        assert!(own == other, "{operation}: the arrays are on different devices, {own} and {other}; move one with .to(device)");
+        assert!(
+            own == other,
+            "{operation}: the arrays are on different devices, {own} and {other}; move one with .to(device)"
+        );
     }
 
     #[track_caller]
@@ -176,7 +179,10 @@ impl Array {
 
     #[track_caller]
     pub(crate) fn check_real(&self, operation: &str) {
-        assert!(self.dtype().real() == self.dtype(), "{operation}: complex numbers have no order; take abs() or real() first");
+        assert!(
+            self.dtype().real() == self.dtype(),
+            "{operation}: complex numbers have no order; take abs() or real() first"
+        );
     }
 
     #[track_caller]

@@ -86,7 +86,10 @@ impl Array {
     fn update(&mut self, op: Op, other: Operand) {
         let result = apply(op, &[(&*self).into(), other]);
         let (name, own, got) = (op.name(), self.shape(), result.shape());
-        assert!(own == got, "{name} in place: a result of shape {got:?} does not fit in shape {own:?}; write x = &x + y");
+        assert!(
+            own == got,
+            "{name} in place: a result of shape {got:?} does not fit in shape {own:?}; write x = &x + y"
+        );
         self.check_holds(name, result.dtype());
         *self = result.astype(self.dtype());
     }
@@ -94,6 +97,9 @@ impl Array {
     #[track_caller]
     pub(super) fn check_holds(&self, operation: &str, result: DType) {
         let own = self.dtype();
-        assert!(result.kind() <= own.kind(), "{operation} in place: a result of dtype {result} does not fit in {own}; convert the array with astype first");
+        assert!(
+            result.kind() <= own.kind(),
+            "{operation} in place: a result of dtype {result} does not fit in {own}; convert the array with astype first"
+        );
     }
 }

@@ -27,7 +27,10 @@ impl Array {
     fn product(&self, other: &Array) -> Array {
         let (left, right) = (self.shape(), other.shape());
         self.check_device("matmul", other.device());
-        assert!(self.ndim() > 0 && other.ndim() > 0, "matmul: a 0-d array has no matrix product: {left:?} and {right:?}; use *");
+        assert!(
+            self.ndim() > 0 && other.ndim() > 0,
+            "matmul: a 0-d array has no matrix product: {left:?} and {right:?}; use *"
+        );
         let k = left[left.len() - 1];
         assert!(k == right[right.len().saturating_sub(2)], "matmul: inner sizes differ: {left:?} and {right:?}");
         let dtype = self.dtype().promote(other.dtype());
@@ -47,19 +50,36 @@ impl Array {
         let output = Array::uninitialised(&shape, dtype, self.device());
         let [a_place, b_place] = [&a, &b].map(|factor| {
             let view = factor.node.view();
-            (view.address, [0, 1, 2].map(|axis| if factor.shape()[axis] == 1 { 0 } else { view.strides[axis] as usize }))
+            (
+                view.address,
+                [0, 1, 2].map(|axis| if factor.shape()[axis] == 1 { 0 } else { view.strides[axis] as usize }),
+            )
         });
-        Matmul { dtype, batch: batch.iter().product(), sizes: [m, k, n], a: a_place, b: b_place, output: output.address() }.run(self.device());
+        Matmul {
+            dtype,
+            batch: batch.iter().product(),
+            sizes: [m, k, n],
+            a: a_place,
+            b: b_place,
+            output: output.address(),
+        }
+        .run(self.device());
         output
     }
 
     /// The matrices with one leading axis, in a layout that BLAS takes.
     fn stacked(&self, batch: &[usize]) -> Array {
         let (leading, matrix) = self.shape().split_at(self.ndim() - 2);
-        let all = if leading.iter().all(|&size| size == 1) { self.clone() } else { self.broadcast_to([batch, matrix].concat()) };
+        let all = if leading.iter().all(|&size| size == 1) {
+            self.clone()
+        } else {
+            self.broadcast_to([batch, matrix].concat())
+        };
         let all = all.reshape((-1, matrix[0], matrix[1]));
         let strides = all.node.view().strides;
-        let is_usable = strides[0] >= 0 && (strides[2] == 1 && strides[1] >= matrix[1] as isize || strides[1] == 1 && strides[2] >= matrix[0] as isize);
+        let is_usable = strides[0] >= 0
+            && (strides[2] == 1 && strides[1] >= matrix[1] as isize
+                || strides[1] == 1 && strides[2] >= matrix[0] as isize);
         if is_usable { all } else { all.contiguous() }
     }
 
@@ -79,7 +99,12 @@ impl Array {
     pub fn vecdot(&self, other: impl AsRef<Array>) -> Array {
         let other = other.as_ref();
         self.check_ndim("vecdot", 1..=MAX_AXES);
-        assert!(self.shape().last() == other.shape().last(), "vecdot: last sizes differ: {:?} and {:?}", self.shape(), other.shape());
+        assert!(
+            self.shape().last() == other.shape().last(),
+            "vecdot: last sizes differ: {:?} and {:?}",
+            self.shape(),
+            other.shape()
+        );
         (self.conj() * other).sum_axis(-1).astype(self.dtype().promote(other.dtype()))
     }
 
@@ -87,14 +112,24 @@ impl Array {
     #[track_caller]
     pub fn tensordot(&self, other: impl AsRef<Array>, own_axes: impl Ints, other_axes: impl Ints) -> Array {
         let other = other.as_ref();
-        let (own, theirs) = (shape::axes("tensordot", &own_axes.values(), self.shape()), shape::axes("tensordot", &other_axes.values(), other.shape()));
+        let (own, theirs) = (
+            shape::axes("tensordot", &own_axes.values(), self.shape()),
+            shape::axes("tensordot", &other_axes.values(), other.shape()),
+        );
         let sizes = |array: &Array, axes: &[usize]| axes.iter().map(|&axis| array.shape()[axis]).collect::<Dims>();
-        assert!(sizes(self, &own) == sizes(other, &theirs), "tensordot: axes {own:?} of {:?} do not match axes {theirs:?} of {:?}", self.shape(), other.shape());
+        assert!(
+            sizes(self, &own) == sizes(other, &theirs),
+            "tensordot: axes {own:?} of {:?} do not match axes {theirs:?} of {:?}",
+            self.shape(),
+            other.shape()
+        );
         let matrix = |array: &Array, summed: &[usize]| {
             let order = (0..array.ndim()).filter(|axis| !summed.contains(axis)).chain(summed.iter().copied());
             array.permuted(order).reshape((array.kept(summed).iter().product::<usize>(), array.count(summed)))
         };
-        matrix(self, &own).product(&matrix(other, &theirs).t()).reshape([&self.kept(&own)[..], &other.kept(&theirs)].concat())
+        matrix(self, &own)
+            .product(&matrix(other, &theirs).t())
+            .reshape([&self.kept(&own)[..], &other.kept(&theirs)].concat())
     }
 
     /// The sum of the main diagonal of each matrix.
@@ -114,7 +149,10 @@ impl Array {
         self.check_device("convolve", filter.device());
         self.check_ndim("convolve", 1..=2);
         let shapes = (self.shape(), filter.shape());
-        assert!(self.ndim() == filter.ndim() && !self.is_empty() && !filter.is_empty(), "convolve: needs two vectors or two matrices with elements, not {shapes:?}");
+        assert!(
+            self.ndim() == filter.ndim() && !self.is_empty() && !filter.is_empty(),
+            "convolve: needs two vectors or two matrices with elements, not {shapes:?}"
+        );
         let covers = |a: &Array, b: &Array| a.shape().iter().zip(b.shape()).all(|(a, b)| a >= b);
         if !covers(self, filter) && (self.ndim() == 1 || mode == ConvolveMode::Valid) {
             assert!(covers(filter, self), "convolve: for Valid, one shape must cover the other: {shapes:?}");
@@ -122,14 +160,23 @@ impl Array {
         }
         let dtype: DType = self.dtype().promote(filter.dtype());
         let [image, filter] = [self, filter].map(|array| array.astype(dtype).contiguous());
-        let matrix = |array: &Array| (array.address(), [array.size() / array.shape()[array.ndim() - 1], array.shape()[array.ndim() - 1]]);
+        let matrix = |array: &Array| {
+            (array.address(), [array.size() / array.shape()[array.ndim() - 1], array.shape()[array.ndim() - 1]])
+        };
         let window = |axis: usize| match (mode, matrix(&image).1[axis], matrix(&filter).1[axis]) {
             (ConvolveMode::Full, size, taps) => (0, size + taps - 1),
             (ConvolveMode::Same, size, taps) => ((taps - 1) / 2, size),
             (ConvolveMode::Valid, size, taps) => (taps - 1, size - taps + 1),
         };
         let output = Array::uninitialised(&[window(0).1, window(1).1][2 - self.ndim()..], dtype, self.device());
-        Convolve { dtype, image: matrix(&image), filter: matrix(&filter), output: matrix(&output), offset: [window(0).0, window(1).0] }.run(self.device());
+        Convolve {
+            dtype,
+            image: matrix(&image),
+            filter: matrix(&filter),
+            output: matrix(&output),
+            offset: [window(0).0, window(1).0],
+        }
+        .run(self.device());
         output
     }
 }

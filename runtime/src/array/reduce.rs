@@ -80,7 +80,8 @@ impl Array {
     #[track_caller]
     pub fn var_axis_ddof(&self, axes: impl Ints, ddof: impl Int) -> Array {
         let axes = &shape::axes("var", &axes.values(), self.shape())[..];
-        (self - self.mean_axis(axes).expand_dims(axes)).squared_modulus().sum_axis(axes) / (self.count(axes) as i128 - ddof.value()).max(0)
+        (self - self.mean_axis(axes).expand_dims(axes)).squared_modulus().sum_axis(axes)
+            / (self.count(axes) as i128 - ddof.value()).max(0)
     }
 
     /// [`std_ddof`](Self::std_ddof) over one axis or several.
@@ -116,7 +117,8 @@ impl Array {
     /// [`diff`](Self::diff) taken `n` times.
     #[track_caller]
     pub fn diff_n(&self, n: impl Int, axis: impl Int) -> Array {
-        (0..shape::length("diff", n).min(self.shape()[self.axis("diff", axis)])).fold(self.clone(), |array, _| array.diff(axis))
+        (0..shape::length("diff", n).min(self.shape()[self.axis("diff", axis)]))
+            .fold(self.clone(), |array, _| array.diff(axis))
     }
 
     /// The slope along an axis for unit spacing: central differences, and one-sided ones at the ends.
@@ -124,7 +126,14 @@ impl Array {
     pub fn gradient(&self, axis: impl Int) -> Array {
         let (axis, a) = (self.axis("gradient", axis), self.astype(self.dtype().quotient()));
         assert!(self.shape()[axis] >= 2, "gradient: axis {axis} of shape {:?} needs at least 2 elements", self.shape());
-        concat([a.along(axis, ..2).diff(axis), (a.along(axis, 2..) - a.along(axis, ..-2)) / 2, a.along(axis, -2..).diff(axis)], axis)
+        concat(
+            [
+                a.along(axis, ..2).diff(axis),
+                (a.along(axis, 2..) - a.along(axis, ..-2)) / 2,
+                a.along(axis, -2..).diff(axis),
+            ],
+            axis,
+        )
     }
 
     #[track_caller]
@@ -136,7 +145,8 @@ impl Array {
         }
         let input = self.astype(self.dtype().total()).contiguous();
         let output = Array::uninitialised(self.shape(), input.dtype(), self.device());
-        Scan { dtype: input.dtype(), multiply, input: input.address(), output: output.address(), shape }.run(self.device());
+        Scan { dtype: input.dtype(), multiply, input: input.address(), output: output.address(), shape }
+            .run(self.device());
         output
     }
 
@@ -165,7 +175,11 @@ impl Array {
         if self.dtype().kind() != Kind::Float {
             return self.reduce(axes, reducer, self.dtype());
         }
-        where_(self.isnan().all_axis(axes), f64::NAN, where_(self.isnan(), filler, self).reduce(axes, reducer, self.dtype()))
+        where_(
+            self.isnan().all_axis(axes),
+            f64::NAN,
+            where_(self.isnan(), filler, self).reduce(axes, reducer, self.dtype()),
+        )
     }
 
     fn neutral(&self, axes: &[usize], value: bool, dtype: DType) -> Array {

@@ -11,7 +11,9 @@ impl Array {
     /// stretched, and axes that are not named are taken at `index`.
     #[track_caller]
     pub(crate) fn rearranged(&self, shape: Dims, sources: &[Option<usize>], index: u8) -> Array {
-        if shape == self.node.shape && sources.iter().enumerate().all(|(axis, source)| *source == Some(axis) || shape[axis] == 1) {
+        if shape == self.node.shape
+            && sources.iter().enumerate().all(|(axis, source)| *source == Some(axis) || shape[axis] == 1)
+        {
             return self.clone();
         }
         let size = shape::checked_size("reshape", &shape);
@@ -20,7 +22,8 @@ impl Array {
         if self.node.is_pending() || index > 0 {
             let mut map = [AT_ZERO; MAX_AXES];
             for (axis, _) in self.shape().iter().enumerate().filter(|(_, size)| **size != 1) {
-                map[axis] = sources.iter().position(|source| *source == Some(axis)).map_or(!(index as i8), |outer| outer as i8);
+                map[axis] =
+                    sources.iter().position(|source| *source == Some(axis)).map_or(!(index as i8), |outer| outer as i8);
             }
             return Array::lazy(shape, self.dtype(), self.device(), Expr::Rearrange(Arc::clone(&self.node), map));
         }
@@ -38,11 +41,19 @@ impl Array {
     #[track_caller]
     fn reshape_to(&self, asked: Vec<i128>) -> Array {
         let free = asked.iter().position(|&size| size == -1);
-        let mut shape = shape::dims("reshape", &asked.iter().enumerate().map(|(i, &size)| if Some(i) == free { 1 } else { size }).collect::<Vec<_>>());
+        let mut shape = shape::dims(
+            "reshape",
+            &asked.iter().enumerate().map(|(i, &size)| if Some(i) == free { 1 } else { size }).collect::<Vec<_>>(),
+        );
         if let Some(free) = free {
             shape[free] = self.size().checked_div(shape.iter().product()).unwrap_or(0);
         }
-        assert!(shape.iter().product::<usize>() == self.size(), "reshape: the {} elements of shape {:?} do not make shape {asked:?}", self.size(), self.shape());
+        assert!(
+            shape.iter().product::<usize>() == self.size(),
+            "reshape: the {} elements of shape {:?} do not make shape {asked:?}",
+            self.size(),
+            self.shape()
+        );
 
         let long_axes = |shape: &[usize]| (0..shape.len()).filter(|&axis| shape[axis] != 1).collect::<Dims>();
         let mut own = long_axes(self.shape()).into_iter();
@@ -81,7 +92,11 @@ impl Array {
     #[track_caller]
     pub fn permute_dims(&self, axes: impl Ints) -> Array {
         let order = shape::axes("permute_dims", &axes.values(), self.shape());
-        assert!(order.len() == self.ndim(), "permute_dims: {order:?} does not name every axis of shape {:?}", self.shape());
+        assert!(
+            order.len() == self.ndim(),
+            "permute_dims: {order:?} does not name every axis of shape {:?}",
+            self.shape()
+        );
         self.permuted(order)
     }
 
@@ -115,7 +130,12 @@ impl Array {
         let in_range = |&axis: &i128| (-(shape.len() as i128)..shape.len() as i128).contains(&axis);
         assert!(axes.iter().all(in_range), "expand_dims: axis {axes:?} is out of range for shape {:?}", self.shape());
         let new = shape::axes("expand_dims", &axes, &shape);
-        shape.iter_mut().enumerate().filter(|(axis, _)| !new.contains(axis)).zip(self.shape()).for_each(|((_, size), &own)| *size = own);
+        shape
+            .iter_mut()
+            .enumerate()
+            .filter(|(axis, _)| !new.contains(axis))
+            .zip(self.shape())
+            .for_each(|((_, size), &own)| *size = own);
         self.reshape(&shape[..])
     }
 
@@ -128,15 +148,25 @@ impl Array {
     #[track_caller]
     pub fn squeeze_axis(&self, axes: impl Ints) -> Array {
         let axes = shape::axes("squeeze", &axes.values(), self.shape());
-        assert!(axes.iter().all(|&axis| self.shape()[axis] == 1), "squeeze: axes {axes:?} of shape {:?} are not all of size 1", self.shape());
-        self.reshape((0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.shape()[axis]).collect::<Vec<_>>())
+        assert!(
+            axes.iter().all(|&axis| self.shape()[axis] == 1),
+            "squeeze: axes {axes:?} of shape {:?} are not all of size 1",
+            self.shape()
+        );
+        self.reshape(
+            (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.shape()[axis]).collect::<Vec<_>>(),
+        )
     }
 
     /// The array repeated to a shape by broadcasting, with no copy.
     #[track_caller]
     pub fn broadcast_to(&self, shape: impl Ints) -> Array {
         let shape = shape::dims("broadcast_to", &shape.values());
-        assert!(shape::broadcast("broadcast_to", self.shape(), &shape) == shape, "broadcast_to: shape {:?} does not broadcast to {shape:?}", self.shape());
+        assert!(
+            shape::broadcast("broadcast_to", self.shape(), &shape) == shape,
+            "broadcast_to: shape {:?} does not broadcast to {shape:?}",
+            self.shape()
+        );
         let sources: Vec<_> = (0..shape.len()).map(|axis| (axis + self.ndim()).checked_sub(shape.len())).collect();
         self.rearranged(shape, &sources, 0)
     }
@@ -145,7 +175,11 @@ impl Array {
     #[track_caller]
     pub fn flip(&self, axes: impl Ints) -> Array {
         let axes = shape::axes("flip", &axes.values(), self.shape());
-        self.slice((0..self.ndim()).map(|axis| SliceItem::Range(None, None, if axes.contains(&axis) { -1 } else { 1 })).collect::<Vec<_>>())
+        self.slice(
+            (0..self.ndim())
+                .map(|axis| SliceItem::Range(None, None, if axes.contains(&axis) { -1 } else { 1 }))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// The main diagonal of each matrix in the last two axes.

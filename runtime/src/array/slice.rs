@@ -86,7 +86,10 @@ impl Selection {
     fn new(operation: &str, items: &[SliceItem], shape: &[usize]) -> Self {
         let used = items.iter().filter(|item| matches!(item, SliceItem::Index(_) | SliceItem::Range(..))).count();
         assert!(used <= shape.len(), "{operation}: {used} indices are too many for shape {shape:?}");
-        assert!(items.iter().filter(|item| **item == SliceItem::Ellipsis).count() < 2, "{operation}: a slice can have only one Ellipsis");
+        assert!(
+            items.iter().filter(|item| **item == SliceItem::Ellipsis).count() < 2,
+            "{operation}: a slice can have only one Ellipsis"
+        );
         let (mut region, mut sources, mut axis) = (Region::whole(shape), smallvec::SmallVec::new(), 0);
         for &item in items {
             let size = shape.get(axis).map_or(0, |&size| size as i128);
@@ -97,7 +100,10 @@ impl Selection {
                     axis += shape.len() - used;
                 }
                 SliceItem::Index(index) => {
-                    assert!((-size..size).contains(&index), "{operation}: index {index} is out of range for axis {axis} of shape {shape:?}");
+                    assert!(
+                        (-size..size).contains(&index),
+                        "{operation}: index {index} is out of range for axis {axis} of shape {shape:?}"
+                    );
                     (region.starts[axis], region.shape[axis]) = (index.rem_euclid(size) as usize, 1);
                     axis += 1;
                 }
@@ -184,7 +190,10 @@ impl Array {
         // The value's axes are matched to the slice's from the right, and then to the array's.
         let (shape, given) = (selection.shape(), value.shape());
         let sizes = || given.iter().rev().zip(shape.iter().rev().chain(std::iter::repeat(&1)));
-        assert!(sizes().all(|(&given, &wanted)| given == 1 || given == wanted), "{operation}: a value of shape {given:?} does not broadcast to the slice's shape {shape:?}");
+        assert!(
+            sizes().all(|(&given, &wanted)| given == 1 || given == wanted),
+            "{operation}: a value of shape {given:?} does not broadcast to the slice's shape {shape:?}"
+        );
         let mut sources = vec![None; self.ndim()];
         for (own, axis) in (0..given.len()).rev().zip(selection.sources.iter().rev()) {
             axis.inspect(|&axis| sources[axis] = Some(own));
@@ -203,11 +212,20 @@ impl Array {
     #[track_caller]
     pub(super) fn to_store(&self, value: Operand, operation: &str) -> Array {
         if let Value::Scalar(number) = value.0 {
-            return Array::lazy(Dims::new(), self.dtype(), self.device(), Expr::Fill(number.raw(self.dtype(), operation)));
+            return Array::lazy(
+                Dims::new(),
+                self.dtype(),
+                self.device(),
+                Expr::Fill(number.raw(self.dtype(), operation)),
+            );
         }
         let value = value.beside(self, operation);
         let drops_imaginary = value.dtype().kind() == Kind::Complex && self.dtype().kind() != Kind::Complex;
-        assert!(!drops_imaginary, "{operation}: complex values do not fit in {}; take real() or abs() first", self.dtype());
+        assert!(
+            !drops_imaginary,
+            "{operation}: complex values do not fit in {}; take real() or abs() first",
+            self.dtype()
+        );
         value.astype(self.dtype())
     }
 }

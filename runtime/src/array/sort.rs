@@ -21,8 +21,17 @@ impl Array {
     fn sorted(&self, operation: &str, axis: usize, positions: bool) -> Array {
         self.check_real(operation);
         let (input, length) = (self.moveaxis(axis, -1).contiguous(), self.shape()[axis]);
-        let output = Array::uninitialised(input.shape(), if positions { DType::I64 } else { self.dtype() }, self.device());
-        Sort { dtype: self.dtype(), positions, input: input.address(), output: output.address(), rows: self.size() / length.max(1), length }.run(self.device());
+        let output =
+            Array::uninitialised(input.shape(), if positions { DType::I64 } else { self.dtype() }, self.device());
+        Sort {
+            dtype: self.dtype(),
+            positions,
+            input: input.address(),
+            output: output.address(),
+            rows: self.size() / length.max(1),
+            length,
+        }
+        .run(self.device());
         output.moveaxis(-1, axis)
     }
 
@@ -47,7 +56,16 @@ impl Array {
         table.check_real("searchsorted");
         let output = Array::uninitialised(values.shape(), DType::I64, self.device());
         let (table_size, count) = (table.size(), values.size());
-        Search { dtype, after_equals, table: table.address(), table_size, values: values.address(), output: output.address(), count }.run(self.device());
+        Search {
+            dtype,
+            after_equals,
+            table: table.address(),
+            table_size,
+            values: values.address(),
+            output: output.address(),
+            count,
+        }
+        .run(self.device());
         output
     }
 
@@ -78,7 +96,8 @@ impl Array {
     #[track_caller]
     pub fn unique_all(&self) -> (Array, Array, Array, Array) {
         let (values, counts) = self.unique_counts();
-        let (first, inverse) = (self.flatten().argsort(0).take_unchecked(&(counts.cumsum(0) - &counts), 0), values.searchsorted(self));
+        let (first, inverse) =
+            (self.flatten().argsort(0).take_unchecked(&(counts.cumsum(0) - &counts), 0), values.searchsorted(self));
         (values, first, inverse, counts)
     }
 

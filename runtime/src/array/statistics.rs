@@ -22,7 +22,9 @@ impl Array {
     pub fn quantile_axis(&self, q: impl Into<Scalar>, axes: impl Ints) -> Array {
         let q = q.into().to::<f64>();
         assert!((0.0..=1.0).contains(&q), "quantile: {q} is not between 0 and 1");
-        self.between_ranks("quantile", &shape::axes("quantile", &axes.values(), self.shape()), q, |low, high, share| (high - &low) * share + low)
+        self.between_ranks("quantile", &shape::axes("quantile", &axes.values(), self.shape()), q, |low, high, share| {
+            (high - &low) * share + low
+        })
     }
 
     /// The quantile for a percentage.
@@ -42,7 +44,11 @@ impl Array {
         let order = (0..self.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied());
         let sorted = self.permuted(order).reshape([&kept[..], &[count]].concat()).sort(-1);
         let (rank, at) = (q * (count - 1) as f64, |index: usize| sorted.along(kept.len(), index).astype(dtype));
-        let value = if rank.fract() == 0.0 { at(rank as usize) } else { mix(at(rank as usize), at(rank as usize + 1), rank.fract()) };
+        let value = if rank.fract() == 0.0 {
+            at(rank as usize)
+        } else {
+            mix(at(rank as usize), at(rank as usize + 1), rank.fract())
+        };
         where_(at(count - 1).isnan(), f64::NAN, value).eval().clone()
     }
 
@@ -68,7 +74,8 @@ impl Array {
     fn count_values(&self, bins: usize, weights: Option<&Array>) -> Array {
         self.check_ndim("bincount", 1..=1);
         let values = self.astype(self.dtype().promote(DType::U8)).on(self.device(), "bincount");
-        let [lowest, highest]: [i64; 2] = if self.is_empty() { [0, -1] } else { [values.min().item(), values.max().item()] };
+        let [lowest, highest]: [i64; 2] =
+            if self.is_empty() { [0, -1] } else { [values.min().item(), values.max().item()] };
         assert!(lowest >= 0, "bincount: values cannot be negative, and one is {lowest}");
         values.tally("bincount", shape::dims("bincount", &[i128::from(highest) + 1])[0].max(bins), weights)
     }
@@ -78,9 +85,18 @@ impl Array {
     fn tally(&self, operation: &str, bins: usize, weights: Option<&Array>) -> Array {
         let amounts = weights.cloned().unwrap_or_else(|| Array::filled(&[], 1, DType::I64, self.device()));
         self.check_device(operation, amounts.device());
-        assert!(weights.is_none() || amounts.shape() == self.shape(), "{operation}: weights of shape {:?} do not match shape {:?}", amounts.shape(), self.shape());
+        assert!(
+            weights.is_none() || amounts.shape() == self.shape(),
+            "{operation}: weights of shape {:?} do not match shape {:?}",
+            amounts.shape(),
+            self.shape()
+        );
         // A running `F32` sum stops growing at 2^24.
-        let wide = if amounts.dtype().kind() < Kind::Float { amounts.dtype().total() } else { amounts.dtype().promote(DType::F64) };
+        let wide = if amounts.dtype().kind() < Kind::Float {
+            amounts.dtype().total()
+        } else {
+            amounts.dtype().promote(DType::F64)
+        };
         let mut totals = Array::filled(&[bins], 0, wide, self.device());
         totals.scatter(self, &amounts, true);
         totals.astype(amounts.dtype().total())
@@ -125,29 +141,44 @@ impl Array {
     #[track_caller]
     fn bin_edges(&self, bins: impl Int, range: Option<[f64; 2]>) -> Array {
         let bins = shape::length("histogram", bins);
-        let [low, high] = range.unwrap_or_else(|| if self.is_empty() { [0.0, 1.0] } else { [self.min().item(), self.max().item()] });
+        let [low, high] =
+            range.unwrap_or_else(|| if self.is_empty() { [0.0, 1.0] } else { [self.min().item(), self.max().item()] });
         assert!(bins > 0, "histogram: needs at least one bin");
-        assert!(low.is_finite() && high.is_finite() && low <= high, "histogram: the range {low} to {high} is not finite and increasing; use histogram_range, or filter by isfinite()");
+        assert!(
+            low.is_finite() && high.is_finite() && low <= high,
+            "histogram: the range {low} to {high} is not finite and increasing; use histogram_range, or filter by isfinite()"
+        );
         let margin = if low == high { 0.5 } else { 0.0 };
         with_device(self.device(), || linspace(low - margin, high + margin, bins + 1)).astype(self.dtype().quotient())
     }
 
     #[track_caller]
     fn binned(&self, edges: &Array, weights: Option<&Array>) -> Array {
-        let is_increasing = edges.ndim() == 1 && edges.size() > 1 && edges.slice(s![1..]).ge(edges.slice(s![..-1])).all().item();
+        let is_increasing =
+            edges.ndim() == 1 && edges.size() > 1 && edges.slice(s![1..]).ge(edges.slice(s![..-1])).all().item();
         assert!(is_increasing, "histogram: the edges must be a vector of at least two increasing values");
         let bins = edges.size() - 1;
-        where_(self.eq(edges.along(0, -1)), bins - 1, edges.searchsorted_right(self) - 1).tally("histogram", bins, weights)
+        where_(self.eq(edges.along(0, -1)), bins - 1, edges.searchsorted_right(self) - 1).tally(
+            "histogram",
+            bins,
+            weights,
+        )
     }
 
     /// The piecewise linear function through the points (`xs`, `ys`) at each element. `xs` must increase.
     #[track_caller]
     pub fn interp(&self, xs: impl AsRef<Array>, ys: impl AsRef<Array>) -> Array {
         let (xs, ys) = (xs.as_ref().astype(DType::F64), ys.as_ref().astype(DType::F64));
-        assert!(xs.ndim() == 1 && xs.shape() == ys.shape() && !xs.is_empty(), "interp: the points must be two vectors of one length, not {:?} and {:?}", xs.shape(), ys.shape());
+        assert!(
+            xs.ndim() == 1 && xs.shape() == ys.shape() && !xs.is_empty(),
+            "interp: the points must be two vectors of one length, not {:?} and {:?}",
+            xs.shape(),
+            ys.shape()
+        );
         let after = xs.searchsorted_right(self);
         let (left, right) = ((&after - 1).maximum(0), after.minimum(xs.size() - 1));
-        let slope = where_(left.eq(&right), 0, (ys.gather(&right) - ys.gather(&left)) / (xs.gather(&right) - xs.gather(&left)));
+        let slope =
+            where_(left.eq(&right), 0, (ys.gather(&right) - ys.gather(&left)) / (xs.gather(&right) - xs.gather(&left)));
         slope * (self.astype(DType::F64).clip(xs.along(0, 0), xs.along(0, -1)) - xs.gather(&left)) + ys.gather(&left)
     }
 }

@@ -43,7 +43,9 @@ impl Axis {
     /// An axis that covers these places with a margin, unless the style has limits.
     pub fn covering(style: &AxisStyle, places: impl Iterator<Item = f64>, margin: f64) -> Self {
         let (low, high) = places.fold((f64::NAN, f64::NAN), |(low, high), place| (place.min(low), place.max(high)));
-        let pad = if high - low > low.abs() * 1e-12 + 1e-300 { (high - low) * margin } else { 0.5f64.max(low.abs() * 0.05) };
+        let [low, high] = [low, high].map(|end| end.clamp(-1e307, 1e307));
+        let pad =
+            if high - low > low.abs() * 1e-12 + 1e-300 { (high - low) * margin } else { 0.5f64.max(low.abs() * 0.05) };
         let [low, high] = match (&style.labels, style.limits.map(|limits| limits.map(|limit| style.place(limit)))) {
             (_, Some([low, high])) if low < high => [low, high],
             (Labels::Names(names), _) => [-0.6, names.len().max(1) as f64 - 0.4],
@@ -64,7 +66,10 @@ impl Axis {
         match &self.style.labels {
             Labels::Numbers => number(value),
             Labels::Seconds => {
-                let (scale, unit) = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")].into_iter().find(|(scale, _)| value.abs() >= scale * 0.999).unwrap_or((1e-9, "ns"));
+                let (scale, unit) = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")]
+                    .into_iter()
+                    .find(|(scale, _)| value.abs() >= scale * 0.999)
+                    .unwrap_or((1e-9, "ns"));
                 if value == 0.0 { "0".into() } else { format!("{} {unit}", number(value / scale)) }
             }
             Labels::Names(names) => super::draw::shortened(names.get(place as usize).map_or("", String::as_str), 44),
@@ -75,16 +80,26 @@ impl Axis {
         let most = most.max(2);
         let multiples = |low: f64, high: f64, smallest_step: f64| {
             let rough = (high - low) / most as f64;
-            let step = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * 10f64.powf(rough.log10().floor())).into_iter().find(|&step| step >= rough);
+            let step = [1.0, 2.0, 5.0, 10.0]
+                .map(|factor| factor * 10f64.powf(rough.log10().floor()))
+                .into_iter()
+                .find(|&step| step >= rough);
             let step = step.unwrap_or(rough).max(smallest_step);
-            (0..=most).map(move |i| ((low / step).ceil() + i as f64) * step).filter(move |&tick| tick <= high + step * 1e-9)
+            (0..=most)
+                .map(move |i| ((low / step).ceil() + i as f64) * step)
+                .filter(move |&tick| tick <= high + step * 1e-9)
         };
         match (&self.style.labels, self.style.is_log) {
-            (Labels::Names(names), _) => (0..names.len()).step_by(names.len().div_ceil(most).max(1)).map(|i| i as f64).collect(),
+            (Labels::Names(names), _) => {
+                (0..names.len()).step_by(names.len().div_ceil(most).max(1)).map(|i| i as f64).collect()
+            }
             (_, true) if self.high - self.low >= 2.0 => multiples(self.low, self.high, 1.0).collect(),
             (_, true) if self.high - self.low >= 0.8 => {
                 let decades = self.low.floor() as i32..=self.high as i32;
-                decades.flat_map(|decade| [1.0f64, 2.0, 5.0].map(|factor| f64::from(decade) + factor.log10())).filter(|tick| (self.low..=self.high).contains(tick)).collect()
+                decades
+                    .flat_map(|decade| [1.0f64, 2.0, 5.0].map(|factor| f64::from(decade) + factor.log10()))
+                    .filter(|tick| (self.low..=self.high).contains(tick))
+                    .collect()
             }
             (_, true) => multiples(10f64.powf(self.low), 10f64.powf(self.high), 0.0).map(f64::log10).collect(),
             _ => multiples(self.low, self.high, 0.0).collect(),

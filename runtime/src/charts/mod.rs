@@ -68,11 +68,22 @@ struct Series {
 
 #[derive(Clone)]
 enum Shape {
-    Line { x: Array, y: Array, markers: bool },
-    Points { x: Array, y: Array },
+    Line {
+        x: Array,
+        y: Array,
+        markers: bool,
+    },
+    Points {
+        x: Array,
+        y: Array,
+    },
     /// Each is left, right, bottom and top.
     Boxes(Vec<[f64; 4]>),
-    Image { pixels: Array, map: ColourMap, limits: Option<[f64; 2]> },
+    Image {
+        pixels: Array,
+        map: ColourMap,
+        limits: Option<[f64; 2]>,
+    },
 }
 
 impl Default for Plot {
@@ -102,10 +113,21 @@ pub fn hist(values: impl Data, bins: impl Int) -> Plot {
 /// A bar for each label, up to 2,000.
 #[track_caller]
 pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data) -> Plot {
-    let (labels, heights): (Vec<String>, _) = (labels.into_iter().take(MAX_BOXES + 1).map(|label| label.to_string()).collect(), real("bar", heights));
+    let (labels, heights): (Vec<String>, _) =
+        (labels.into_iter().take(MAX_BOXES + 1).map(|label| label.to_string()).collect(), real("bar", heights));
     assert!(labels.len() <= MAX_BOXES, "bar: more than {MAX_BOXES} bars cannot be told apart; use plot");
-    assert!(heights.shape() == [labels.len()], "bar: {} labels do not match heights of shape {:?}", labels.len(), heights.shape());
-    let boxes = heights.to_vec::<f64>().iter().enumerate().map(|(i, &height)| [i as f64 - 0.35, i as f64 + 0.35, 0.0, height]).collect();
+    assert!(
+        heights.shape() == [labels.len()],
+        "bar: {} labels do not match heights of shape {:?}",
+        labels.len(),
+        heights.shape()
+    );
+    let boxes = heights
+        .to_vec::<f64>()
+        .iter()
+        .enumerate()
+        .map(|(i, &height)| [i as f64 - 0.35, i as f64 + 0.35, 0.0, height])
+        .collect();
     Plot::default().add(Shape::Boxes(boxes)).changed(|panel| panel.x.labels = Labels::Names(labels))
 }
 
@@ -114,7 +136,11 @@ pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data)
 #[track_caller]
 pub fn imshow(pixels: impl Data) -> Plot {
     let pixels = real("imshow", pixels);
-    assert!(matches!(pixels.shape(), [_, _] | [_, _, 3 | 4]), "imshow: needs shape [h, w], [h, w, 3] or [h, w, 4], not {:?}", pixels.shape());
+    assert!(
+        matches!(pixels.shape(), [_, _] | [_, _, 3 | 4]),
+        "imshow: needs shape [h, w], [h, w, 3] or [h, w, 4], not {:?}",
+        pixels.shape()
+    );
     Plot::default().add(Shape::Image { pixels, map: ColourMap::default(), limits: None })
 }
 
@@ -132,7 +158,10 @@ const MAX_SERIES: usize = 200;
 #[track_caller]
 fn real(operation: &str, data: impl Data) -> Array {
     let data = data.into_array();
-    assert!(data.dtype().real() == data.dtype(), "{operation}: complex numbers cannot be drawn; take abs() or real() first");
+    assert!(
+        data.dtype().real() == data.dtype(),
+        "{operation}: complex numbers cannot be drawn; take abs() or real() first"
+    );
     data
 }
 
@@ -149,7 +178,10 @@ impl Plot {
 
     #[track_caller]
     fn add(&self, shape: Shape) -> Plot {
-        assert!(self.panels.iter().all(|panel| panel.series.len() < MAX_SERIES), "plot: a chart takes at most {MAX_SERIES} series; for a matrix try imshow");
+        assert!(
+            self.panels.iter().all(|panel| panel.series.len() < MAX_SERIES),
+            "plot: a chart takes at most {MAX_SERIES} series; for a matrix try imshow"
+        );
         self.changed(|panel| panel.series.push(Series { label: String::new(), shape }))
     }
 
@@ -157,7 +189,12 @@ impl Plot {
     #[track_caller]
     pub fn line(&self, x: impl Data, y: impl Data) -> Plot {
         let (x, y) = (real("plot", x), real("plot", y));
-        assert!(x.ndim() == 1 && y.ndim() <= 2 && y.shape().first() == x.shape().first(), "plot: x of shape {:?} does not match y of shape {:?}", x.shape(), y.shape());
+        assert!(
+            x.ndim() == 1 && y.ndim() <= 2 && y.shape().first() == x.shape().first(),
+            "plot: x of shape {:?} does not match y of shape {:?}",
+            x.shape(),
+            y.shape()
+        );
         let columns = if y.ndim() == 2 { y.slice(crate::s![.., ..=MAX_SERIES]).unstack(1) } else { vec![y] };
         columns.into_iter().fold(self.clone(), |plot, y| plot.add(Shape::Line { x: x.clone(), y, markers: false }))
     }
@@ -175,9 +212,14 @@ impl Plot {
     pub fn hist(&self, values: impl Data, bins: impl Int) -> Plot {
         let (values, bins) = (real("hist", values), shape::length("hist", bins));
         assert!(bins <= MAX_BOXES, "hist: more than {MAX_BOXES} bins cannot be told apart");
-        let [low, high] = thin::finite_range(&values).unwrap_or([0.0, 1.0]);
+        let [low, high] = thin::finite_range(&values).unwrap_or([0.0, 1.0]).map(|end| AxisStyle::default().place(end));
         let (counts, edges) = values.astype(DType::F64).histogram_range(bins, low, high);
-        let boxes = edges.to_vec::<f64>().windows(2).zip(counts.to_vec::<f64>()).map(|(edges, count)| [edges[0], edges[1], 0.0, count]).collect();
+        let boxes = edges
+            .to_vec::<f64>()
+            .windows(2)
+            .zip(counts.to_vec::<f64>())
+            .map(|(edges, count)| [edges[0], edges[1], 0.0, count])
+            .collect();
         self.add(Shape::Boxes(boxes))
     }
 
@@ -263,7 +305,10 @@ impl Plot {
 
     /// Sets the size in pixels, each from 200 to 4,000.
     pub fn size(&self, width: impl Int, height: impl Int) -> Plot {
-        Plot { size: Some([width.value(), height.value()].map(|pixels| pixels.clamp(200, 4000) as u32).into()), ..self.clone() }
+        Plot {
+            size: Some([width.value(), height.value()].map(|pixels| pixels.clamp(200, 4000) as u32).into()),
+            ..self.clone()
+        }
     }
 
     /// The chart as an SVG document with no background.
@@ -279,8 +324,12 @@ impl Plot {
     pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
         let path = path.as_ref();
         match crate::files::extension(path).as_str() {
-            "svg" => crate::files::write_atomically(path, |file| std::io::Write::write_all(file, self.svg().as_bytes())),
-            "png" => crate::files::write_atomically(path, |file| draw::bitmap(self).write_to(file, image::ImageFormat::Png).map_err(std::io::Error::other)),
+            "svg" => {
+                crate::files::write_atomically(path, |file| std::io::Write::write_all(file, self.svg().as_bytes()))
+            }
+            "png" => crate::files::write_atomically(path, |file| {
+                draw::bitmap(self).write_to(file, image::ImageFormat::Png).map_err(std::io::Error::other)
+            }),
             _ => Err(Error::at(path, "a chart is saved as .svg or .png")),
         }
     }
@@ -289,7 +338,9 @@ impl Plot {
     pub(crate) fn timeline(rows: Vec<(String, Vec<[f64; 2]>)>, end: f64) -> Plot {
         let mut plot = Plot::default().size(720, 70 + 26 * rows.len()).xlabel("time from the start");
         for (row, (_, spans)) in rows.iter().rev().enumerate() {
-            let boxes = thin::merge_spans(spans, end / 500.0).into_iter().map(|[start, end]| [start, end, row as f64 - 0.35, row as f64 + 0.35]);
+            let boxes = thin::merge_spans(spans, end / 500.0)
+                .into_iter()
+                .map(|[start, end]| [start, end, row as f64 - 0.35, row as f64 + 0.35]);
             plot = plot.add(Shape::Boxes(boxes.collect()));
         }
         plot.changed(|panel| {
@@ -302,14 +353,20 @@ impl Plot {
 #[track_caller]
 fn interval(operation: &str, low: Scalar, high: Scalar) -> Option<[f64; 2]> {
     let [low, high] = [low, high].map(Scalar::to::<f64>);
-    assert!(low.is_finite() && high.is_finite() && low < high, "{operation}: {low} to {high} is not a finite, increasing range");
+    assert!(
+        low.is_finite() && high.is_finite() && low < high,
+        "{operation}: {low} to {high} is not a finite, increasing range"
+    );
     Some([low, high])
 }
 
 /// A line that stands for the chart where pictures cannot be shown.
 impl fmt::Debug for Plot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let names = self.panels.iter().flat_map(|panel| std::iter::once(&panel.title).chain(panel.series.iter().map(|series| &series.label)));
+        let names = self
+            .panels
+            .iter()
+            .flat_map(|panel| std::iter::once(&panel.title).chain(panel.series.iter().map(|series| &series.label)));
         let names: Vec<&str> = names.map(String::as_str).filter(|name| !name.is_empty()).collect();
         write!(f, "<chart{}{}>", if names.is_empty() { "" } else { ": " }, names.join("; "))
     }

@@ -12,7 +12,9 @@ pub(super) type Point = (f64, f64);
 /// The smallest and largest finite values.
 pub(super) fn finite_range(values: &Array) -> Option<[f64; 2]> {
     let finite = where_(values.isfinite(), values.astype(DType::F64), f64::NAN);
-    (!values.is_empty()).then(|| [finite.nanmin().item(), finite.nanmax().item()]).filter(|range: &[f64; 2]| range[0].is_finite())
+    (!values.is_empty())
+        .then(|| [finite.nanmin().item(), finite.nanmax().item()])
+        .filter(|range: &[f64; 2]| range[0].is_finite())
 }
 
 /// The visible pieces of a line, in at most about `budget` points. Each run of points keeps its extremes.
@@ -25,7 +27,9 @@ pub(super) fn line(points: &[Point], x: &Axis, y: &Axis, budget: usize) -> Vec<V
     };
     let mut kept = Vec::new();
     for run in visible.chunks(if visible.len() <= budget { 1 } else { visible.len().div_ceil(budget / 4) }) {
-        let extreme = |key: fn(&Point) -> f64| (0..run.len()).filter(|&i| is_drawn(&run[i])).min_by(|&i, &j| key(&run[i]).total_cmp(&key(&run[j])));
+        let extreme = |key: fn(&Point) -> f64| {
+            (0..run.len()).filter(|&i| is_drawn(&run[i])).min_by(|&i, &j| key(&run[i]).total_cmp(&key(&run[j])))
+        };
         let mut chosen = [extreme(|p| p.0), extreme(|p| -p.0), extreme(|p| p.1), extreme(|p| -p.1)].to_vec();
         chosen.sort();
         chosen.dedup();
@@ -62,11 +66,18 @@ fn clip(from: Point, to: Point, x: &Axis, y: &Axis) -> Option<(Point, Point)> {
 }
 
 /// Many points as a picture, more opaque where they are dense.
-pub(super) fn density(points: &[Point], x: &Axis, y: &Axis, (width, height): (u32, u32), colour: RGBColor) -> RgbaImage {
+pub(super) fn density(
+    points: &[Point],
+    x: &Axis,
+    y: &Axis,
+    (width, height): (u32, u32),
+    colour: RGBColor,
+) -> RgbaImage {
     let mut counts = vec![0u32; (width * height) as usize];
     for (across, up) in points.iter().map(|point| (x.share(point.0), y.share(point.1))) {
         if (0.0..=1.0).contains(&across) && (0.0..=1.0).contains(&up) {
-            let (column, row) = ((across * f64::from(width - 1)).round() as u32, ((1.0 - up) * f64::from(height - 1)).round() as u32);
+            let (column, row) =
+                ((across * f64::from(width - 1)).round() as u32, ((1.0 - up) * f64::from(height - 1)).round() as u32);
             counts[(row * width + column) as usize] += 1;
         }
     }
@@ -82,16 +93,24 @@ pub(super) fn density(points: &[Point], x: &Axis, y: &Axis, (width, height): (u3
 pub(super) fn picture(pixels: &Array, map: ColourMap, [low, high]: [f64; 2], budget: usize) -> RgbaImage {
     let (height, width, channels) = (pixels.shape()[0], pixels.shape()[1], pixels.shape().get(2).copied().unwrap_or(1));
     let shrunk = |size: usize, factor: usize| size.div_ceil(factor.max(size.div_ceil(1200)).min(size));
-    let factor = (1..).find(|&factor| shrunk(height, factor) * shrunk(width, factor) <= budget).expect("one pixel fits");
+    let factor =
+        (1..).find(|&factor| shrunk(height, factor) * shrunk(width, factor) <= budget).expect("one pixel fits");
     let (rows, columns) = (shrunk(height, factor), shrunk(width, factor));
     let (tall, wide) = (height.div_ceil(rows), width.div_ceil(columns));
-    let padded = pixels.astype(pixels.dtype().inexact()).reshape((height, width, channels)).pad_widths(&[(0, rows * tall - height), (0, columns * wide - width), (0, 0)], f64::NAN);
+    let padded = pixels
+        .astype(pixels.dtype().inexact())
+        .reshape((height, width, channels))
+        .pad_widths(&[(0, rows * tall - height), (0, columns * wide - width), (0, 0)], f64::NAN);
     let values = padded.reshape((rows, tall, columns, wide, channels)).nanmean_axis([1, 3]).to_vec::<f64>();
     let scale = if pixels.dtype().kind() == Kind::Int { 1.0 } else { 255.0 };
-    RgbaImage::from_fn(columns as u32, rows as u32, |column, row| match &values[(row as usize * columns + column as usize) * channels..][..channels] {
-        [value] => map.at((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).into(),
-        colour if colour.iter().any(|channel| channel.is_nan()) => [0; 4].into(),
-        colour => std::array::from_fn(|i| colour.get(i).map_or(255, |channel| (channel * scale).round() as u8)).into(),
+    RgbaImage::from_fn(columns as u32, rows as u32, |column, row| {
+        match &values[(row as usize * columns + column as usize) * channels..][..channels] {
+            [value] => map.at((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)).into(),
+            colour if colour.iter().any(|channel| channel.is_nan()) => [0; 4].into(),
+            colour => {
+                std::array::from_fn(|i| colour.get(i).map_or(255, |channel| (channel * scale).round() as u8)).into()
+            }
+        }
     })
 }
 

@@ -18,10 +18,22 @@ pub(super) struct Block<'a> {
 macro_rules! with_size {
     ($size:expr, $T:ident => $body:expr) => {
         match $size {
-            1 => { type $T = u8; $body }
-            4 => { type $T = u32; $body }
-            8 => { type $T = u64; $body }
-            _ => { type $T = [u64; 2]; $body }
+            1 => {
+                type $T = u8;
+                $body
+            }
+            4 => {
+                type $T = u32;
+                $body
+            }
+            8 => {
+                type $T = u64;
+                $body
+            }
+            _ => {
+                type $T = [u64; 2];
+                $body
+            }
         }
     };
 }
@@ -41,7 +53,11 @@ impl<'a> Block<'a> {
     pub fn direct(&self, access: &Access) -> Option<usize> {
         let last = self.shape.len() - 1;
         let in_one_row = self.first[last] + self.count <= self.shape[last];
-        let is_direct = if in_one_row { access.strides[last] == 1 } else { crate::shape::is_contiguous(self.shape, &access.strides) };
+        let is_direct = if in_one_row {
+            access.strides[last] == 1
+        } else {
+            crate::shape::is_contiguous(self.shape, &access.strides)
+        };
         is_direct.then(|| access.start.wrapping_add_signed(self.offset(access) * access.itemsize as isize))
     }
 

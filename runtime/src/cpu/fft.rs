@@ -15,13 +15,27 @@ pub(crate) unsafe fn transform(dtype: DType, address: usize, rows: usize, length
     static DOUBLE: LazyLock<Mutex<FftPlanner<f64>>> = LazyLock::new(|| Mutex::new(FftPlanner::new()));
     let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
     // SAFETY: as the caller promises.
-    unsafe { if dtype == DType::C64 { run(&SINGLE, address, rows, length, direction) } else { run(&DOUBLE, address, rows, length, direction) } }
+    unsafe {
+        if dtype == DType::C64 {
+            run(&SINGLE, address, rows, length, direction)
+        } else {
+            run(&DOUBLE, address, rows, length, direction)
+        }
+    }
 }
 
-unsafe fn run<T: FftNum>(planner: &Mutex<FftPlanner<T>>, address: usize, rows: usize, length: usize, direction: FftDirection) {
+unsafe fn run<T: FftNum>(
+    planner: &Mutex<FftPlanner<T>>,
+    address: usize,
+    rows: usize,
+    length: usize,
+    direction: FftDirection,
+) {
     let plan = lock(planner).plan_fft(length, direction);
     for_ranges(rows, (1 << 16) / length, &|rows| {
         // SAFETY: each task has its own rows.
-        plan.process(unsafe { slice_mut::<Complex<T>>(address + rows.start * length * size_of::<Complex<T>>(), rows.len() * length) });
+        plan.process(unsafe {
+            slice_mut::<Complex<T>>(address + rows.start * length * size_of::<Complex<T>>(), rows.len() * length)
+        });
     });
 }

@@ -23,7 +23,8 @@ unsafe fn scan_with<T: Ring>(job: &Scan, combine: impl Fn(T, T) -> T + Sync) {
     for_ranges(outer, TASK / size, &|range| {
         for start in range.map(|i| i * size * size_of::<T>()) {
             // SAFETY: each task has its own part of the output.
-            let (input, output) = unsafe { (slice::<T>(job.input + start, size), slice_mut::<T>(job.output + start, size)) };
+            let (input, output) =
+                unsafe { (slice::<T>(job.input + start, size), slice_mut::<T>(job.output + start, size)) };
             output[..inner].copy_from_slice(&input[..inner]);
             if inner == 1 {
                 let mut total = input[0];
@@ -79,7 +80,8 @@ pub(crate) unsafe fn convolve(job: &Convolve) {
 
 unsafe fn convolve_as<T: Ring>(job: &Convolve) {
     const WIDTH: usize = 2048;
-    let ((image, [height, width]), (filter, [taps_down, taps_across]), (output, [rows, columns])) = (job.image, job.filter, job.output);
+    let ((image, [height, width]), (filter, [taps_down, taps_across]), (output, [rows, columns])) =
+        (job.image, job.filter, job.output);
     let pieces = columns.div_ceil(WIDTH);
     for_ranges(rows * pieces, 8 * TASK / (columns.min(WIDTH) * taps_down * taps_across), &|range| {
         for (row, first) in range.map(|piece| (piece / pieces, piece % pieces * WIDTH)) {
@@ -90,16 +92,21 @@ unsafe fn convolve_as<T: Ring>(job: &Convolve) {
             };
             out.fill(T::default());
             let (y, x) = (row + job.offset[0], first + job.offset[1]);
-            simd(#[inline(always)] || {
-                for i in (y + 1).saturating_sub(height)..taps_down.min(y + 1) {
-                    for j in (x + 1).saturating_sub(width)..taps_across.min(x + out.len()) {
-                        let (tap, skip) = (filter[i * taps_across + j], j.saturating_sub(x));
-                        for (out, &value) in out[skip..].iter_mut().zip(&image[(y - i) * width..][x + skip - j..width]) {
-                            *out = out.plus(value.times(tap));
+            simd(
+                #[inline(always)]
+                || {
+                    for i in (y + 1).saturating_sub(height)..taps_down.min(y + 1) {
+                        for j in (x + 1).saturating_sub(width)..taps_across.min(x + out.len()) {
+                            let (tap, skip) = (filter[i * taps_across + j], j.saturating_sub(x));
+                            for (out, &value) in
+                                out[skip..].iter_mut().zip(&image[(y - i) * width..][x + skip - j..width])
+                            {
+                                *out = out.plus(value.times(tap));
+                            }
                         }
                     }
-                }
-            });
+                },
+            );
         }
     });
 }

@@ -79,7 +79,10 @@ impl<'a> Interpreter<'a> {
             };
             for &read in step.action.reads() {
                 let slot = &mut slots[usize::from(read)];
-                if usize::from(slot.last_reader) == i && !is_scalar(read.into()) && !plan.program.outputs.contains(&read) {
+                if usize::from(slot.last_reader) == i
+                    && !is_scalar(read.into())
+                    && !plan.program.outputs.contains(&read)
+                {
                     slot.last_reader = 0;
                     free.push((steps[usize::from(read)].dtype.itemsize(), slot.register));
                 }
@@ -101,7 +104,12 @@ impl<'a> Interpreter<'a> {
         let plan = self.plan;
         let (count, outputs, slots) = (block.count, &plan.outputs[..], &mut self.slots[..]);
         for (i, step) in plan.program.steps.iter().enumerate() {
-            let written = plan.program.outputs.iter().zip(outputs).find(|(output, _)| usize::from(**output) == i && !plan.in_place);
+            let written = plan
+                .program
+                .outputs
+                .iter()
+                .zip(outputs)
+                .find(|(output, _)| usize::from(**output) == i && !plan.in_place);
             let to = written.and_then(|(_, access)| block.direct(access)).unwrap_or(slots[i].register);
             let input = |index: u16| &plan.inputs[usize::from(index)];
             let words = |index: u16| [plan.words[usize::from(index)], plan.words[usize::from(index) + 1]];
@@ -114,11 +122,17 @@ impl<'a> Interpreter<'a> {
                         to
                     }),
                     Action::Position { input: index } => positions(block, input(index), to),
-                    Action::Random { input: index, word } => random(block, input(index), words(word), step.dtype.itemsize() / 4, to),
-                    Action::Gather { index, word } => gather(slice(slots[usize::from(index)].value, count), words(word), step.dtype.itemsize(), to),
+                    Action::Random { input: index, word } => {
+                        random(block, input(index), words(word), step.dtype.itemsize() / 4, to)
+                    }
+                    Action::Gather { index, word } => {
+                        gather(slice(slots[usize::from(index)].value, count), words(word), step.dtype.itemsize(), to)
+                    }
                     Action::Cast { .. } | Action::Apply { .. } => {
                         let mut args = [0; 3];
-                        args.iter_mut().zip(step.action.reads()).for_each(|(arg, &read)| *arg = slots[usize::from(read)].value);
+                        args.iter_mut()
+                            .zip(step.action.reads())
+                            .for_each(|(arg, &read)| *arg = slots[usize::from(read)].value);
                         slots[i].run.expect("operations have loops")(to, args, count);
                         to
                     }
@@ -143,12 +157,22 @@ impl Drop for Interpreter<'_> {
 // SAFETY, for these three: `to` must have room for the block. Each returns it.
 unsafe fn positions(block: &Block, access: &Access, to: usize) -> usize {
     let out = unsafe { slice_mut::<i64>(to, block.count) };
-    loops::simd(#[inline(always)] || {
-        block.runs(access, #[inline(always)] |at, length, offset, stride| {
-            let first = access.start as isize + offset;
-            out[at..at + length].iter_mut().enumerate().for_each(|(i, out)| *out = (first + i as isize * stride) as i64);
-        });
-    });
+    loops::simd(
+        #[inline(always)]
+        || {
+            block.runs(
+                access,
+                #[inline(always)]
+                |at, length, offset, stride| {
+                    let first = access.start as isize + offset;
+                    out[at..at + length]
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(i, out)| *out = (first + i as isize * stride) as i64);
+                },
+            );
+        },
+    );
     to
 }
 
@@ -157,7 +181,11 @@ unsafe fn random(block: &Block, access: &Access, key: [u64; 2], words: usize, to
     block.runs(access, |at, length, offset, stride| {
         let pieces = out[at * words..][..length * words].chunks_mut(if stride == 1 { length * words } else { words });
         for (i, piece) in pieces.enumerate() {
-            philox::fill(key, access.start.wrapping_add_signed(offset + i as isize * stride) as u64 * words as u64, piece);
+            philox::fill(
+                key,
+                access.start.wrapping_add_signed(offset + i as isize * stride) as u64 * words as u64,
+                piece,
+            );
         }
     });
     to

@@ -58,7 +58,10 @@ fn plain<R>(work: impl FnOnce() -> R) -> R {
 unsafe fn each1<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl Fn(A) -> R) {
     // SAFETY: a `Loop`'s caller passes `count` elements at each address.
     let (out, a) = unsafe { (slice_mut(out, count), slice(args[0], count)) };
-    out.iter_mut().zip(a).for_each(#[inline(always)] |(out, &a)| *out = f(a));
+    out.iter_mut().zip(a).for_each(
+        #[inline(always)]
+        |(out, &a)| *out = f(a),
+    );
 }
 
 #[inline(always)]
@@ -73,7 +76,8 @@ unsafe fn each2<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl 
 #[inline(always)]
 unsafe fn each3<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl Fn(bool, A, A) -> R) {
     // SAFETY: as in `each1`.
-    let (out, c, a, b) = unsafe { (slice_mut(out, count), slice(args[0], count), slice(args[1], count), slice(args[2], count)) };
+    let (out, c, a, b) =
+        unsafe { (slice_mut(out, count), slice(args[0], count), slice(args[1], count), slice(args[2], count)) };
     for i in 0..count {
         out[i] = f(c[i], a[i], b[i]);
     }
@@ -81,17 +85,27 @@ unsafe fn each3<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl 
 
 /// Applies `fast` to a block, then `exact` to the few arguments that are `hard`.
 #[inline(always)]
-unsafe fn mended<T: Copy>(out: usize, args: [usize; 3], count: usize, fast: impl Fn(T) -> T, hard: impl Fn(T) -> bool, exact: fn(T) -> T) {
+unsafe fn mended<T: Copy>(
+    out: usize,
+    args: [usize; 3],
+    count: usize,
+    fast: impl Fn(T) -> T,
+    hard: impl Fn(T) -> bool,
+    exact: fn(T) -> T,
+) {
     // SAFETY: as in `each1`.
     let (out, a) = unsafe { (slice_mut(out, count), slice::<T>(args[0], count)) };
-    let any_hard = widest(#[inline(always)] || {
-        let mut any_hard = 0u32;
-        for i in 0..count {
-            out[i] = fast(a[i]);
-            any_hard |= u32::from(hard(a[i]));
-        }
-        any_hard != 0
-    });
+    let any_hard = widest(
+        #[inline(always)]
+        || {
+            let mut any_hard = 0u32;
+            for i in 0..count {
+                out[i] = fast(a[i]);
+                any_hard |= u32::from(hard(a[i]));
+            }
+            any_hard != 0
+        },
+    );
     if any_hard {
         out.iter_mut().zip(a).filter(|(_, a)| hard(**a)).for_each(|(out, &a)| *out = exact(a));
     }
@@ -103,13 +117,52 @@ macro_rules! one_loop {
         $function
     };
     ($build:ident ($a:ident) $body:expr) => {
-        |out, args, count| $build(#[inline(always)] || unsafe { each1(out, args, count, #[inline(always)] |$a: T| $body) })
+        |out, args, count| {
+            $build(
+                #[inline(always)]
+                || unsafe {
+                    each1(
+                        out,
+                        args,
+                        count,
+                        #[inline(always)]
+                        |$a: T| $body,
+                    )
+                },
+            )
+        }
     };
     ($build:ident ($a:ident, $b:ident) $body:expr) => {
-        |out, args, count| $build(#[inline(always)] || unsafe { each2(out, args, count, #[inline(always)] |$a: T, $b: T| $body) })
+        |out, args, count| {
+            $build(
+                #[inline(always)]
+                || unsafe {
+                    each2(
+                        out,
+                        args,
+                        count,
+                        #[inline(always)]
+                        |$a: T, $b: T| $body,
+                    )
+                },
+            )
+        }
     };
     ($build:ident ($c:ident, $a:ident, $b:ident) $body:expr) => {
-        |out, args, count| $build(#[inline(always)] || unsafe { each3(out, args, count, #[inline(always)] |$c: bool, $a: T, $b: T| $body) })
+        |out, args, count| {
+            $build(
+                #[inline(always)]
+                || unsafe {
+                    each3(
+                        out,
+                        args,
+                        count,
+                        #[inline(always)]
+                        |$c: bool, $a: T, $b: T| $body,
+                    )
+                },
+            )
+        }
     };
 }
 
@@ -154,11 +207,31 @@ unsafe fn log<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize)
 }
 
 unsafe fn sin<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize) {
-    unsafe { mended(out, args, count, #[inline(always)] |x: T| x.fast_sine(0), T::is_hard_angle, T::sin) }
+    unsafe {
+        mended(
+            out,
+            args,
+            count,
+            #[inline(always)]
+            |x: T| x.fast_sine(0),
+            T::is_hard_angle,
+            T::sin,
+        )
+    }
 }
 
 unsafe fn cos<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize) {
-    unsafe { mended(out, args, count, #[inline(always)] |x: T| x.fast_sine(1), T::is_hard_angle, T::cos) }
+    unsafe {
+        mended(
+            out,
+            args,
+            count,
+            #[inline(always)]
+            |x: T| x.fast_sine(1),
+            T::is_hard_angle,
+            T::cos,
+        )
+    }
 }
 
 /// The loop that converts as Rust's `as` does.

@@ -22,7 +22,10 @@ pub(crate) fn run(plan: &Plan) {
             }
         });
     }
-    let task_size = (TASK_WORK / plan.program.steps.len().min(16)).next_multiple_of(BLOCK).max(size / 512 / BLOCK * BLOCK).min(1 << 20);
+    let task_size = (TASK_WORK / plan.program.steps.len().min(16))
+        .next_multiple_of(BLOCK)
+        .max(size / 512 / BLOCK * BLOCK)
+        .min(1 << 20);
     super::share_out(size.div_ceil(task_size), plan.in_place, &|tasks| {
         let mut interpreter = Interpreter::new(plan);
         for first in tasks.map(|task| task * task_size) {
@@ -39,7 +42,8 @@ const TILE_WIDTH: usize = 256;
 fn band_height(plan: &Plan) -> Option<usize> {
     let [.., _, row] = plan.shape[..] else { return None };
     let is_transposed = |strides: &[isize]| matches!(strides, [.., down, along] if down.abs() == 1 && along.abs() > 16);
-    (row > TILE_WIDTH && plan.inputs.iter().any(|input| input.itemsize > 0 && is_transposed(&input.strides))).then_some(64)
+    (row > TILE_WIDTH && plan.inputs.iter().any(|input| input.itemsize > 0 && is_transposed(&input.strides)))
+        .then_some(64)
 }
 
 /// Cuts a range into blocks. Blocks end where long rows do, so that they can be read in place.

@@ -34,16 +34,43 @@ unsafe fn with_faer<T: faer::traits::ComplexField + Ring>(job: &Matmul) {
             // SAFETY: the views lie within the job's buffers, and each index has its own output.
             let (a, b, out) = unsafe {
                 (
-                    MatRef::from_raw_parts((a as *const T).add(index * a_batch + row * a_row), rows, k, a_row as isize, a_column as isize),
-                    MatRef::from_raw_parts((b as *const T).add(index * b_batch), k, n, b_row as isize, b_column as isize),
-                    MatMut::from_raw_parts_mut((job.output as *mut T).add((index * m + row) * n), rows, n, n as isize, 1),
+                    MatRef::from_raw_parts(
+                        (a as *const T).add(index * a_batch + row * a_row),
+                        rows,
+                        k,
+                        a_row as isize,
+                        a_column as isize,
+                    ),
+                    MatRef::from_raw_parts(
+                        (b as *const T).add(index * b_batch),
+                        k,
+                        n,
+                        b_row as isize,
+                        b_column as isize,
+                    ),
+                    MatMut::from_raw_parts_mut(
+                        (job.output as *mut T).add((index * m + row) * n),
+                        rows,
+                        n,
+                        n as isize,
+                        1,
+                    ),
                 )
             };
-            faer::linalg::matmul::matmul(out.transpose_mut(), Accum::Replace, b.transpose(), a.transpose(), T::UNIT, par);
+            faer::linalg::matmul::matmul(
+                out.transpose_mut(),
+                Accum::Replace,
+                b.transpose(),
+                a.transpose(),
+                T::UNIT,
+                par,
+            );
         }
     };
     match m * k * n {
-        work @ ..0x20_0000 => for_ranges(job.batch, 0x20_0000 / work, &|range| range.for_each(|index| product(index, Par::Seq))),
+        work @ ..0x20_0000 => {
+            for_ranges(job.batch, 0x20_0000 / work, &|range| range.for_each(|index| product(index, Par::Seq)))
+        }
         _ => (0..job.batch).for_each(|index| product(index, Par::rayon(0))),
     }
 }

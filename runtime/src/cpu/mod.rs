@@ -32,7 +32,8 @@ pub(crate) fn share_out(count: usize, atomic: bool, worker: &(dyn Fn(&mut dyn It
     }
     let next = AtomicUsize::new(0);
     let work = || {
-        let take = || Some(next.fetch_add(1, Relaxed)).filter(|&task| task < count && (atomic || !interrupt::requested()));
+        let take =
+            || Some(next.fetch_add(1, Relaxed)).filter(|&task| task < count && (atomic || !interrupt::requested()));
         worker(&mut std::iter::from_fn(take));
     };
     rayon::in_place_scope(|scope| {
@@ -49,7 +50,9 @@ pub(crate) fn share_out(count: usize, atomic: bool, worker: &(dyn Fn(&mut dyn It
 /// Calls `work` on all cores with ranges of about `step` that cover `0..count`.
 pub(crate) fn for_ranges(count: usize, step: usize, work: &(dyn Fn(std::ops::Range<usize>) + Sync)) {
     let step = step.max(1);
-    share_out(count.div_ceil(step), false, &|tasks| tasks.for_each(|task| work(task * step..count.min((task + 1) * step))));
+    share_out(count.div_ceil(step), false, &|tasks| {
+        tasks.for_each(|task| work(task * step..count.min((task + 1) * step)))
+    });
 }
 
 /// Copies on all cores, which also spreads the page faults of new memory.
@@ -61,7 +64,13 @@ pub(crate) unsafe fn copy(from: usize, to: usize, bytes: usize) {
     share_out(bytes.div_ceil(STEP), true, &|tasks| {
         for start in tasks.map(|task| task * STEP) {
             // SAFETY: the caller vouches for the ranges, and tasks take separate parts of them.
-            unsafe { std::ptr::copy_nonoverlapping((from + start) as *const u8, (to + start) as *mut u8, STEP.min(bytes - start)) }
+            unsafe {
+                std::ptr::copy_nonoverlapping(
+                    (from + start) as *const u8,
+                    (to + start) as *mut u8,
+                    STEP.min(bytes - start),
+                )
+            }
         }
     });
 }

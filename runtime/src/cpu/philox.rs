@@ -9,7 +9,10 @@ const GROUP: usize = 32;
 pub(super) fn fill(key: Raw, first: u64, out: &mut [u32]) {
     let (mut counter, mut skip, mut out) = (first / 4, first as usize % 4, out);
     while !out.is_empty() {
-        let words = widest(#[inline(always)] || group(key, counter));
+        let words = widest(
+            #[inline(always)]
+            || group(key, counter),
+        );
         let words = &words.as_flattened()[skip..];
         let (head, tail) = out.split_at_mut(words.len().min(out.len()));
         head.copy_from_slice(&words[..head.len()]);

@@ -24,7 +24,11 @@ pub(crate) fn run(plan: &Plan, layout: ReduceLayout, reducer: Reducer, out: usiz
         let mut own = room(if splits > 1 { 0 } else { width });
         for (split, first) in tasks.map(|task| (task / groups, task % groups * width)) {
             let results = first..kept.min(first + width);
-            let totals = if splits > 1 { partial + (split * kept + first) * loops.total_size } else { own.as_mut_ptr() as usize };
+            let totals = if splits > 1 {
+                partial + (split * kept + first) * loops.total_size
+            } else {
+                own.as_mut_ptr() as usize
+            };
             // SAFETY: the plan holds its buffers, and each task has its own totals and results.
             unsafe {
                 task.run(results.clone(), split * depth..reduced.min((split + 1) * depth), totals);
@@ -66,7 +70,8 @@ impl Task<'_> {
             // SAFETY: the block lies within the task's rows and columns.
             unsafe {
                 interpreter.run(&Block::new(&plan.shape, start, row_count * column_count));
-                let positions = if plan.program.outputs.len() > 1 { interpreter.output(1) } else { NO_POSITIONS.as_ptr() as usize };
+                let positions =
+                    if plan.program.outputs.len() > 1 { interpreter.output(1) } else { NO_POSITIONS.as_ptr() as usize };
                 let block = Values { values: interpreter.output(0), positions, rows: row_count, columns: column_count };
                 take(totals + (result - results.start) * loops.total_size, block);
             }
@@ -75,10 +80,13 @@ impl Task<'_> {
         unsafe { (loops.clear)(totals, results.len()) };
         if columns.len() == row_length && row_length <= BLOCK / 2 {
             let at_once = BLOCK / row_length;
-            rows.clone().step_by(at_once).for_each(|row| step(row * row_length, at_once.min(rows.end - row), row_length));
+            rows.clone()
+                .step_by(at_once)
+                .for_each(|row| step(row * row_length, at_once.min(rows.end - row), row_length));
         } else {
             for start in rows.map(|row| row * row_length) {
-                blocks(start + columns.start..start + columns.end, plan.shape[plan.shape.len() - 1]).for_each(|(start, count)| step(start, 1, count));
+                blocks(start + columns.start..start + columns.end, plan.shape[plan.shape.len() - 1])
+                    .for_each(|(start, count)| step(start, 1, count));
             }
         }
     }

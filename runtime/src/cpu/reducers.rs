@@ -70,31 +70,51 @@ trait Reduction {
 fn of<R: Reduction>() -> Loops {
     #[inline(always)]
     unsafe fn rows_of<'a, R: Reduction + 'a>(block: Values) -> impl Iterator<Item = (&'a [R::Value], &'a [i64])> {
-        let (values, positions) = unsafe { (slice(block.values, block.rows * block.columns), slice(block.positions, block.rows * block.columns)) };
+        let (values, positions) = unsafe {
+            (slice(block.values, block.rows * block.columns), slice(block.positions, block.rows * block.columns))
+        };
         values.chunks_exact(block.columns).zip(positions.chunks_exact(block.columns))
     }
     Loops {
         total_size: size_of::<R::Total>(),
         result_size: size_of::<R::Result>(),
         clear: |totals, count| unsafe { slice_mut(totals, count).fill(R::empty()) },
-        rows: |totals, block| simd(#[inline(always)] || unsafe {
-            for (total, (values, positions)) in slice_mut(totals, block.rows).iter_mut().zip(rows_of::<R>(block)) {
-                *total = R::merge(*total, R::fold(values, positions));
-            }
-        }),
-        columns: |totals, block| simd(#[inline(always)] || unsafe {
-            let totals = slice_mut(totals, block.columns);
-            for (values, positions) in rows_of::<R>(block) {
-                for ((total, &value), &position) in totals.iter_mut().zip(values).zip(positions) {
-                    *total = R::merge(*total, R::lift(value, position));
-                }
-            }
-        }),
+        rows: |totals, block| {
+            simd(
+                #[inline(always)]
+                || unsafe {
+                    for (total, (values, positions)) in
+                        slice_mut(totals, block.rows).iter_mut().zip(rows_of::<R>(block))
+                    {
+                        *total = R::merge(*total, R::fold(values, positions));
+                    }
+                },
+            )
+        },
+        columns: |totals, block| {
+            simd(
+                #[inline(always)]
+                || unsafe {
+                    let totals = slice_mut(totals, block.columns);
+                    for (values, positions) in rows_of::<R>(block) {
+                        for ((total, &value), &position) in totals.iter_mut().zip(values).zip(positions) {
+                            *total = R::merge(*total, R::lift(value, position));
+                        }
+                    }
+                },
+            )
+        },
         merge: |totals, others, count| unsafe {
-            slice_mut(totals, count).iter_mut().zip(slice(others, count)).for_each(|(total, &other)| *total = R::merge(*total, other));
+            slice_mut(totals, count)
+                .iter_mut()
+                .zip(slice(others, count))
+                .for_each(|(total, &other)| *total = R::merge(*total, other));
         },
         finish: |totals, out, count| unsafe {
-            slice_mut(out, count).iter_mut().zip(slice(totals, count)).for_each(|(out, &total)| *out = R::finish(total));
+            slice_mut(out, count)
+                .iter_mut()
+                .zip(slice(totals, count))
+                .for_each(|(out, &total)| *out = R::finish(total));
         },
     }
 }
@@ -114,7 +134,8 @@ fn fold_lanes<T: Copy>(values: &[T], empty: T, merge: impl Fn(T, T) -> T) -> T {
         }
         // Passing through memory keeps the compiler from shuffling lanes inside the loop above.
         let lanes = std::hint::black_box(lanes);
-        let quarter: [T; 8] = std::array::from_fn(|i| merge(merge(lanes[i], lanes[i + 8]), merge(lanes[i + 16], lanes[i + 24])));
+        let quarter: [T; 8] =
+            std::array::from_fn(|i| merge(merge(lanes[i], lanes[i + 8]), merge(lanes[i + 16], lanes[i + 24])));
         total = quarter.into_iter().fold(empty, &merge);
     }
     rest.iter().fold(total, |total, &value| merge(total, value))
@@ -128,7 +149,9 @@ fn combine<T: Ring, const MULTIPLY: bool>(a: T, b: T) -> T {
     if MULTIPLY { a.times(b) } else { a.plus(b) }
 }
 
-impl<T: Ring + crate::Element, W: Ring + crate::Element, const MULTIPLY: bool> Reduction for Arithmetic<T, W, MULTIPLY> {
+impl<T: Ring + crate::Element, W: Ring + crate::Element, const MULTIPLY: bool> Reduction
+    for Arithmetic<T, W, MULTIPLY>
+{
     type Value = T;
     type Total = W;
     type Result = T;
@@ -240,7 +263,10 @@ impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
     #[inline(always)]
     fn fold(values: &[T], positions: &[i64]) -> (T, i64) {
         let best = Extreme::<T, MAX>::fold(values, positions);
-        let places = values.iter().zip(positions).map(|(&value, &position)| if (value == best) | is_nan(value) { position } else { i64::MAX });
+        let places = values
+            .iter()
+            .zip(positions)
+            .map(|(&value, &position)| if (value == best) | is_nan(value) { position } else { i64::MAX });
         (best, places.fold(i64::MAX, i64::min))
     }
 }

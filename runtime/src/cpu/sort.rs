@@ -31,7 +31,10 @@ unsafe fn sort_as<T: Ordered + Default>(job: &Sort) {
                 };
                 let pairs = slice_mut(pairs.address + start * 16, length);
                 sort_row(&|i| Pair(input[i].key(), i as i64), pairs);
-                slice_mut(job.output + start * 8, length).iter_mut().zip(pairs).for_each(|(out, pair): (&mut i64, _)| *out = pair.1);
+                slice_mut(job.output + start * 8, length)
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(out, pair): (&mut i64, _)| *out = pair.1);
             }
         }
     };
@@ -55,7 +58,10 @@ fn sort_row<T: Ordered + Default>(item: &(impl Fn(usize) -> T + Sync), out: &mut
         out.iter_mut().enumerate().for_each(|(i, out)| *out = item(i));
         return radix_sort(out, &mut Vec::new());
     }
-    let pieces = Pieces::from_sample((0..8192).map(|i| item(i * length / 8192).key()).collect(), (length / (PIECE / 4)).clamp(8, 256));
+    let pieces = Pieces::from_sample(
+        (0..8192).map(|i| item(i * length / 8192).key()).collect(),
+        (length / (PIECE / 4)).clamp(8, 256),
+    );
     let stripe = length.div_ceil(16);
     let stripe_range = |index: usize| index * stripe..length.min((index + 1) * stripe);
 
@@ -87,7 +93,12 @@ fn sort_row<T: Ordered + Default>(item: &(impl Fn(usize) -> T + Sync), out: &mut
     share_out(256, false, &|tasks| {
         let mut spare = Vec::new();
         // SAFETY: pieces do not overlap.
-        tasks.for_each(|i| radix_sort(unsafe { slice_mut::<T>(base + starts[i] * size_of::<T>(), starts[i + 1] - starts[i]) }, &mut spare));
+        tasks.for_each(|i| {
+            radix_sort(
+                unsafe { slice_mut::<T>(base + starts[i] * size_of::<T>(), starts[i + 1] - starts[i]) },
+                &mut spare,
+            )
+        });
     });
 }
 
@@ -126,7 +137,10 @@ fn radix_sort<T: Ordered + Default>(items: &mut [T], spare: &mut Vec<T>) {
         return items.sort_by_key(|item| item.key());
     }
     crate::interrupt::check();
-    let (low, high) = super::loops::widest(#[inline(always)] || items.iter().fold((u64::MAX, 0), |(low, high), item| (low.min(item.key()), high.max(item.key()))));
+    let (low, high) = super::loops::widest(
+        #[inline(always)]
+        || items.iter().fold((u64::MAX, 0), |(low, high), item| (low.min(item.key()), high.max(item.key()))),
+    );
     let bits = u64::BITS - (high - low).leading_zeros();
     let passes = bits.div_ceil(DIGIT).min(if items.len() > 1 << 18 { 3 } else { 2 });
     let skipped = bits.saturating_sub(passes * DIGIT);
@@ -158,6 +172,9 @@ fn radix_sort<T: Ordered + Default>(items: &mut [T], spare: &mut Vec<T>) {
         to[..length].copy_from_slice(&from[..length]);
     }
     if skipped > 0 {
-        items.chunk_by_mut(|a, b| rank(a) == rank(b)).filter(|ties| ties.len() > 1).for_each(|ties| radix_sort(ties, spare));
+        items
+            .chunk_by_mut(|a, b| rank(a) == rank(b))
+            .filter(|ties| ties.len() > 1)
+            .for_each(|ties| radix_sort(ties, spare));
     }
 }

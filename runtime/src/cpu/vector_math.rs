@@ -36,14 +36,17 @@ macro_rules! vector_math {
 
             #[inline(always)]
             fn series(x: $float, terms: usize, coefficient: impl Fn(usize) -> f64) -> $float {
-                (0..terms - 1).rev().fold(coefficient(terms - 1) as $float, |sum, k| sum.mul_add(x, coefficient(k) as $float))
+                (0..terms - 1)
+                    .rev()
+                    .fold(coefficient(terms - 1) as $float, |sum, k| sum.mul_add(x, coefficient(k) as $float))
             }
 
             /// `x` as `2^e * (1 + f)`, with `1 + f` between the square roots of 1/2 and 2.
             #[inline(always)]
             fn split(x: $float) -> ($float, $float) {
                 let shifted = x.to_bits().wrapping_add((1.0 as $float).to_bits() - FRAC_1_SQRT_2.to_bits());
-                let exponent = $float::from_bits(ROUNDER.to_bits() + (shifted >> MANTISSA)) - (ROUNDER + ($float::MAX_EXP - 1) as $float);
+                let exponent = $float::from_bits(ROUNDER.to_bits() + (shifted >> MANTISSA))
+                    - (ROUNDER + ($float::MAX_EXP - 1) as $float);
                 (exponent, $float::from_bits((shifted & ((1 << MANTISSA) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0)
             }
 
@@ -55,9 +58,14 @@ macro_rules! vector_math {
                     let n = rounded - ROUNDER;
                     let r = n.mul_add(-$ln_2_tail, n.mul_add(-LN_2, x));
                     // Two factors, so that overflow and gradual underflow come out right.
-                    let biased = rounded.to_bits().wrapping_sub(ROUNDER.to_bits()).wrapping_add(2 * (Self::MAX_EXP as $bits - 1));
+                    let biased = rounded
+                        .to_bits()
+                        .wrapping_sub(ROUNDER.to_bits())
+                        .wrapping_add(2 * (Self::MAX_EXP as $bits - 1));
                     let (first, second) = (biased >> 1, biased - (biased >> 1));
-                    series(r, $exp, |k| INVERSE_FACTORIALS[k]) * Self::from_bits(first << MANTISSA) * Self::from_bits(second << MANTISSA)
+                    series(r, $exp, |k| INVERSE_FACTORIALS[k])
+                        * Self::from_bits(first << MANTISSA)
+                        * Self::from_bits(second << MANTISSA)
                 }
 
                 #[inline(always)]
@@ -72,12 +80,20 @@ macro_rules! vector_math {
                 fn fast_sine(self, quarter_turns: u8) -> Self {
                     let rounded = self.mul_add(FRAC_2_PI, ROUNDER);
                     let n = rounded - ROUNDER;
-                    let r = $half_pi_tails.iter().fold(n.mul_add(-FRAC_PI_2, self), |r, tail: &Self| n.mul_add(-tail, r));
+                    let r =
+                        $half_pi_tails.iter().fold(n.mul_add(-FRAC_PI_2, self), |r, tail: &Self| n.mul_add(-tail, r));
                     let minus_square = -(r * r);
-                    let sine = (r * minus_square).mul_add(series(minus_square, $trig - 1, |k| INVERSE_FACTORIALS[2 * k + 3]), r);
+                    let sine = (r * minus_square)
+                        .mul_add(series(minus_square, $trig - 1, |k| INVERSE_FACTORIALS[2 * k + 3]), r);
                     let cosine = series(minus_square, $trig + 1, |k| INVERSE_FACTORIALS[2 * k]);
                     let quadrant = rounded.to_bits().wrapping_add(quarter_turns.into());
-                    let value = if quadrant & 1 == 1 { cosine } else if self == 0.0 { self } else { sine };
+                    let value = if quadrant & 1 == 1 {
+                        cosine
+                    } else if self == 0.0 {
+                        self
+                    } else {
+                        sine
+                    };
                     Self::from_bits(value.to_bits() ^ (quadrant & 2) << (<$bits>::BITS - 2))
                 }
 
@@ -97,7 +113,8 @@ macro_rules! vector_math {
                     let s = f / (2.0 + f);
                     let log = exponent.mul_add(LN_2, s * series(s * s, $log + 1, |k| 2.0 / (2 * k + 1) as f64));
                     let angle = (other - 0.5) * PI;
-                    (-2.0 * log).sqrt() * (angle * series(-(angle * angle), $wide_trig, |k| INVERSE_FACTORIALS[2 * k + 1]))
+                    (-2.0 * log).sqrt()
+                        * (angle * series(-(angle * angle), $wide_trig, |k| INVERSE_FACTORIALS[2 * k + 1]))
                 }
             }
         };
@@ -122,7 +139,10 @@ mod tests {
             fn $name() {
                 let close = |name: &str, x: $float, ours: $float, exact: f64| {
                     let exact = exact as $float;
-                    assert!(ours == exact || ours.to_bits().abs_diff(exact.to_bits()) <= 2, "{name}({x:e}) = {ours:e}, not {exact:e}");
+                    assert!(
+                        ours == exact || ours.to_bits().abs_diff(exact.to_bits()) <= 2,
+                        "{name}({x:e}) = {ours:e}, not {exact:e}"
+                    );
                 };
                 for x in samples($exp_limit).map(|x| x as $float) {
                     close("exp", x, x.fast_exp(), f64::from(x).exp());

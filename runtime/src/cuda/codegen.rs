@@ -23,7 +23,11 @@ pub(super) fn prelude(mut dtypes: impl Iterator<Item = DType>) -> String {
 impl Source {
     pub fn new(program: &Program, variant: &Variant) -> Self {
         let mut library = prelude(program.steps.iter().map(|step| step.dtype)) + include_str!("access.cu");
-        if program.steps.iter().any(|step| matches!(step.action, Action::Random { .. } | Action::Apply { op: Op::Normal, .. })) {
+        if program
+            .steps
+            .iter()
+            .any(|step| matches!(step.action, Action::Random { .. } | Action::Apply { op: Op::Normal, .. }))
+        {
             library += include_str!("random.cu");
         }
         let frame = match variant.frame {
@@ -43,7 +47,11 @@ impl Source {
 
     /// The parts that are particular to this kernel.
     pub fn readable(&self) -> String {
-        let frame = if self.frame.contains("REDUCER") { "// A general reduction kernel calls these, and merges the outputs by REDUCER.\n" } else { self.frame };
+        let frame = if self.frame.contains("REDUCER") {
+            "// A general reduction kernel calls these, and merges the outputs by REDUCER.\n"
+        } else {
+            self.frame
+        };
         [&self.settings, &self.generated, frame].join("\n")
     }
 }
@@ -55,16 +63,21 @@ fn settings(program: &Program, variant: &Variant) -> String {
         _ => 0,
     });
     let Variant { axes, lanes, wide, .. } = variant;
-    let (index, accesses, words) = (if *wide { "long long" } else { "int" }, variant.lies.len() + 1, words.sum::<usize>() + 1);
+    let (index, accesses, words) =
+        (if *wide { "long long" } else { "int" }, variant.lies.len() + 1, words.sum::<usize>() + 1);
     let frame = match variant.frame {
         Frame::Map { unroll } => format!("UNROLL = {unroll};"),
         Frame::Tile { width, height } => format!("TILE_WIDTH = {width}, TILE_HEIGHT = {height};"),
         Frame::Reduce { unroll, reducer, along_rows, split } => {
             let value = program.dtype(program.outputs[0]).c_name();
-            format!("UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n#define REDUCER {reducer:?}<{value}>")
+            format!(
+                "UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n#define REDUCER {reducer:?}<{value}>"
+            )
         }
     };
-    format!("typedef {index} Index;\nconstexpr int AXES = {axes}, LANES = {lanes}, ACCESSES = {accesses}, WORDS = {words}, {frame}\n")
+    format!(
+        "typedef {index} Index;\nconstexpr int AXES = {axes}, LANES = {lanes}, ACCESSES = {accesses}, WORDS = {words}, {frame}\n"
+    )
 }
 
 /// Appends a formatted line to a string.
@@ -73,7 +86,8 @@ macro_rules! line {
 }
 
 fn generate(program: &Program, variant: &Variant) -> String {
-    let [mut tiles, mut inputs, mut outputs, mut loads, mut stages, mut steps, mut stores] = [const { String::new() }; 7];
+    let [mut tiles, mut inputs, mut outputs, mut loads, mut stages, mut steps, mut stores] =
+        [const { String::new() }; 7];
     let mut first_output = 0;
     for (i, step) in program.steps.iter().enumerate() {
         let type_name = step.dtype.c_name();
@@ -110,12 +124,18 @@ fn generate(program: &Program, variant: &Variant) -> String {
     }
 
     let mut text = format!("{tiles}struct Inputs {{{inputs} }};\nstruct Outputs {{{outputs} }};\n\n");
-    line!(text, "FN Inputs load_inputs(const Args& a, const Place& at) {{\n    Inputs in;\n{loads}    return in;\n}}\n");
+    line!(
+        text,
+        "FN Inputs load_inputs(const Args& a, const Place& at) {{\n    Inputs in;\n{loads}    return in;\n}}\n"
+    );
     if matches!(variant.frame, Frame::Tile { .. }) {
         let barrier = if stages.is_empty() { "" } else { "    __syncthreads();\n" };
         line!(text, "FN void stage_inputs(const Args& a, const Place& corner) {{\n{stages}{barrier}}}\n");
     }
-    line!(text, "FN Outputs compute(const Args& a, const Place& at, const Inputs& in) {{\n    Outputs out;\n    EACH_LANE {{\n{steps}    }}\n    return out;\n}}");
+    line!(
+        text,
+        "FN Outputs compute(const Args& a, const Place& at, const Inputs& in) {{\n    Outputs out;\n    EACH_LANE {{\n{steps}    }}\n    return out;\n}}"
+    );
     if !stores.is_empty() {
         line!(text, "\nFN void store_outputs(const Args& a, const Place& at, const Outputs& out) {{\n{stores}}}");
     }
@@ -130,5 +150,8 @@ fn expression(op: Op, args: [u16; 3], dtype: DType) -> String {
         DType::I64 if may_overflow => format!("u64(v{step})"),
         _ => format!("v{step}"),
     };
-    ["$a", "$b", "$c"].iter().zip(args).fold(op.cuda().to_owned(), |text, (name, step)| text.replace(name, &operand(step)))
+    ["$a", "$b", "$c"]
+        .iter()
+        .zip(args)
+        .fold(op.cuda().to_owned(), |text, (name, step)| text.replace(name, &operand(step)))
 }

@@ -14,7 +14,9 @@ pub(super) struct Plans(VecDeque<((DType, usize, usize), sys::cufftHandle, usize
 
 impl Gpu {
     fn plans(&self) -> Option<&Mutex<Plans>> {
-        self.fft.get_or_init(|| self.optional(&CUFFT, "Fourier transforms run on the CPU", || Ok(Plans::default()))).as_ref()
+        self.fft
+            .get_or_init(|| self.optional(&CUFFT, "Fourier transforms run on the CPU", || Ok(Plans::default())))
+            .as_ref()
     }
 
     pub fn has_fft(&self) -> bool {
@@ -28,7 +30,9 @@ impl Gpu {
     pub unsafe fn transform(&self, dtype: DType, address: usize, rows: usize, length: usize, inverse: bool) {
         let mut plans = lock(self.plans().expect("the caller checked for cuFFT"));
         let (stream, key) = (self.bind(), (dtype, rows, length));
-        let check = |result: cufftResult| assert!(result == cufftResult::CUFFT_SUCCESS, "fft: cuFFT failed on {rows} rows of {length}: {result:?}");
+        let check = |result: cufftResult| {
+            assert!(result == cufftResult::CUFFT_SUCCESS, "fft: cuFFT failed on {rows} rows of {length}: {result:?}")
+        };
         // SAFETY: pointers are to live locals or as the caller promises, and a plan is destroyed only when idle.
         unsafe {
             let (_, plan, work_size) = plans.0.iter().copied().find(|(known, ..)| *known == key).unwrap_or_else(|| {
@@ -41,7 +45,20 @@ impl Gpu {
                 check(sys::cufftCreate(&mut plan));
                 // The work area comes from the pool, so that the memory limit covers it.
                 check(sys::cufftSetAutoAllocation(plan, 0));
-                check(sys::cufftMakePlanMany64(plan, 1, &mut size, null, 1, 0, null, 1, 0, kind, rows as i64, &mut work_size));
+                check(sys::cufftMakePlanMany64(
+                    plan,
+                    1,
+                    &mut size,
+                    null,
+                    1,
+                    0,
+                    null,
+                    1,
+                    0,
+                    kind,
+                    rows as i64,
+                    &mut work_size,
+                ));
                 check(sys::cufftSetStream(plan, stream.cast()));
                 plans.0.push_back((key, plan, work_size));
                 (key, plan, work_size)

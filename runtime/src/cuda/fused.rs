@@ -69,7 +69,8 @@ impl Gpu {
         let variant = Variant::for_reduction(plan, layout, reducer);
         let kernel = self.kernel(plan, &variant);
         let steps = variant.steps(plan);
-        let (first, second) = (steps[..layout.split].iter().product::<usize>(), steps[layout.split..].iter().product::<usize>());
+        let (first, second) =
+            (steps[..layout.split].iter().product::<usize>(), steps[layout.split..].iter().product::<usize>());
         let (count, reduced) = if layout.along_rows { (first, second) } else { (second, first) };
 
         // Each member of a team gets about eight loads, unless neighbours need it to coalesce.
@@ -81,12 +82,14 @@ impl Gpu {
         let blocks = count.div_ceil(THREADS / team);
         // Few results are split over more blocks. So are long sums, which would lose accuracy.
         let to_fill = (24 * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
-        let chunk = reduced.div_ceil(to_fill.max(reduced.div_ceil(team << 14)).clamp(1, 65_535)).next_multiple_of(8 * team);
+        let chunk =
+            reduced.div_ceil(to_fill.max(reduced.div_ceil(team << 14)).clamp(1, 65_535)).next_multiple_of(8 * team);
         let splits = reduced.div_ceil(chunk);
 
         let partial = (splits > 1).then(|| Buffer::new(plan.device, splits * layout.kept * 16));
         let partial_address = partial.as_ref().map_or(0, |buffer| buffer.address);
-        let fields = fields(plan, &steps, &[count, reduced, chunk, team.ilog2() as usize, layout.kept, partial_address, out]);
+        let fields =
+            fields(plan, &steps, &[count, reduced, chunk, team.ilog2() as usize, layout.kept, partial_address, out]);
         let mut launch = Launch::new(blocks, THREADS as u32, cost(plan));
         launch.grid[1] = splits as u32;
         // SAFETY: the kernels were generated for this plan, and no total is over 16 bytes.
@@ -104,14 +107,21 @@ impl Gpu {
     fn kernel(&self, plan: &Plan, variant: &Variant) -> &'static Kernel {
         let mut cache = lock(&self.fused);
         let alike = cache.entry(FxBuildHasher.hash_one((&plan.program, variant))).or_default();
-        if let Some(kernel) = alike.iter().find(|kernel| kernel.variant == *variant && kernel.origin.program == plan.program) {
+        if let Some(kernel) =
+            alike.iter().find(|kernel| kernel.variant == *variant && kernel.origin.program == plan.program)
+        {
             return kernel;
         }
         let reducer = if let Frame::Reduce { reducer, .. } = variant.frame { Some(reducer) } else { None };
         let source = codegen::Source::new(&plan.program, variant);
         let module = self.compile_own(&source.whole());
         let origin = Arc::new(Origin { program: plan.program.clone(), reducer, cuda: Some(source.readable()) });
-        let kernel = Kernel { variant: variant.clone(), origin, fused: module.function("fused"), finish: reducer.map(|_| module.function("finish")) };
+        let kernel = Kernel {
+            variant: variant.clone(),
+            origin,
+            fused: module.function("fused"),
+            finish: reducer.map(|_| module.function("finish")),
+        };
         alike.push(Box::leak(Box::new(kernel)));
         alike[alike.len() - 1]
     }
@@ -160,7 +170,9 @@ impl Variant {
             (..=24, _) => 8,
             _ => 4,
         };
-        let with = |lanes: usize| Self::new(plan, Frame::Reduce { unroll: (each / lanes).clamp(1, 8), reducer, along_rows, split }, lanes);
+        let with = |lanes: usize| {
+            Self::new(plan, Frame::Reduce { unroll: (each / lanes).clamp(1, 8), reducer, along_rows, split }, lanes)
+        };
         let variant = with(lanes(plan).min(if along_rows { each } else { 4 }));
         let fits = |(lie, input): (&Lie, &Access)| input.itemsize == 0 || matches!(lie, Lie::Aligned | Lie::Constant);
         if variant.lies.iter().zip(&plan.inputs).all(fits) { variant } else { with(1) }
@@ -170,11 +182,17 @@ impl Variant {
         let last = plan.shape.len() - 1;
         let lie = |access: &Access| match access.strides[last] {
             0 => Lie::Constant,
-            1 if access.start.is_multiple_of(lanes * access.itemsize.max(1)) && access.strides[..last].iter().all(|stride| stride % lanes as isize == 0) => Lie::Aligned,
+            1 if access.start.is_multiple_of(lanes * access.itemsize.max(1))
+                && access.strides[..last].iter().all(|stride| stride % lanes as isize == 0) =>
+            {
+                Lie::Aligned
+            }
             1 => Lie::Adjacent,
             _ => Lie::Strided,
         };
-        let reach = |access: &Access| access.strides.iter().zip(&plan.shape).map(|(stride, size)| stride.unsigned_abs() * size).sum::<usize>();
+        let reach = |access: &Access| {
+            access.strides.iter().zip(&plan.shape).map(|(stride, size)| stride.unsigned_abs() * size).sum::<usize>()
+        };
         let wide = plan.accesses().map(reach).fold(plan.size(), usize::max) >= 1 << 30;
         Self { frame, axes: last + 1, wide, lanes, lies: plan.accesses().map(lie).collect() }
     }
@@ -183,13 +201,15 @@ impl Variant {
     pub fn map_arguments(&self, plan: &Plan) -> (usize, Fields) {
         let steps = self.steps(plan);
         let count = steps.iter().product();
-        let blocks = if let Frame::Map { unroll } = self.frame { usize::div_ceil(count, THREADS * unroll) } else { count };
+        let blocks =
+            if let Frame::Map { unroll } = self.frame { usize::div_ceil(count, THREADS * unroll) } else { count };
         (blocks, fields(plan, &steps, &[count]))
     }
 
     /// The plan's shape in vectors or tiles.
     fn steps(&self, plan: &Plan) -> crate::shape::Dims {
-        let (width, height) = if let Frame::Tile { width, height } = self.frame { (width, height) } else { (self.lanes, 1) };
+        let (width, height) =
+            if let Frame::Tile { width, height } = self.frame { (width, height) } else { (self.lanes, 1) };
         let mut steps = plan.shape.clone();
         steps.iter_mut().rev().zip([width, height]).for_each(|(size, step)| *size = size.div_ceil(step));
         steps

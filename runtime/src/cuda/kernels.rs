@@ -23,10 +23,18 @@ pub(super) type Cache = FxHashMap<(Family, DType), &'static [Function]>;
 impl Family {
     pub fn source(self, dtype: DType) -> String {
         let (settings, body) = match self {
-            Self::Scan { multiply } => {
-                (format!("#define COMBINE {}\n#define UNIT {}", if multiply { "times" } else { "plus" }, u8::from(multiply)), include_str!("scan.cu"))
-            }
-            Self::Sort { positions } => (format!("constexpr int POSITIONS = {positions}, EACH = {};", sort_tile(dtype, positions) / 512), include_str!("sort.cu")),
+            Self::Scan { multiply } => (
+                format!(
+                    "#define COMBINE {}\n#define UNIT {}",
+                    if multiply { "times" } else { "plus" },
+                    u8::from(multiply)
+                ),
+                include_str!("scan.cu"),
+            ),
+            Self::Sort { positions } => (
+                format!("constexpr int POSITIONS = {positions}, EACH = {};", sort_tile(dtype, positions) / 512),
+                include_str!("sort.cu"),
+            ),
             Self::Scatter => (String::new(), include_str!("scatter.cu")),
             Self::Search => (String::new(), include_str!("search.cu")),
             Self::Products => (String::new(), include_str!("products.cu")),
@@ -63,17 +71,30 @@ impl Gpu {
     }
 
     pub fn scan(&self, job: &Scan) {
-        let (family, [outer, length, inner], itemsize) = (Family::Scan { multiply: job.multiply }, job.shape, job.dtype.itemsize());
+        let (family, [outer, length, inner], itemsize) =
+            (Family::Scan { multiply: job.multiply }, job.shape, job.dtype.itemsize());
         let (lines, cost) = (outer * inner, 2 * outer * length * inner * itemsize);
         if inner > 1 || length <= 256 {
-            return self.run(family, job.dtype, "scan_lines", Launch::new(lines.div_ceil(64), 64, cost), &[job.input, job.output, lines, length, inner, 0, 0]);
+            return self.run(
+                family,
+                job.dtype,
+                "scan_lines",
+                Launch::new(lines.div_ceil(64), 64, cost),
+                &[job.input, job.output, lines, length, inner, 0, 0],
+            );
         }
         let tiles = (length * itemsize).div_ceil(32 << 10);
         let state_bytes = lines * tiles * itemsize * 2;
         let states = Buffer::new(self.device(), state_bytes);
         // SAFETY: the buffer has that many bytes.
         check(unsafe { sys::cuMemsetD8Async(states.address as u64, 0, state_bytes, self.bind()) }, "clearing memory");
-        self.run(family, job.dtype, "scan_tiles", Launch::new(lines * tiles, 256, cost), &[job.input, job.output, lines, length, 1, tiles, states.address]);
+        self.run(
+            family,
+            job.dtype,
+            "scan_tiles",
+            Launch::new(lines * tiles, 256, cost),
+            &[job.input, job.output, lines, length, 1, tiles, states.address],
+        );
     }
 
     pub fn sort(&self, job: &Sort) {
@@ -82,7 +103,13 @@ impl Gpu {
         if length <= 2048 {
             let padded = length.next_power_of_two();
             let fields = [job.input, job.output, 0, job.output, 0, rows, length, padded, 0];
-            return self.run(family, dtype, "sort_short", Launch::new(rows.div_ceil(2048 / padded), 512, 16 * bytes), &fields);
+            return self.run(
+                family,
+                dtype,
+                "sort_short",
+                Launch::new(rows.div_ceil(2048 / padded), 512, 16 * bytes),
+                &fields,
+            );
         }
         let tiles = length.div_ceil(sort_tile(dtype, positions));
         let scratch = |bytes: usize| Buffer::new(self.device(), bytes);
@@ -98,24 +125,50 @@ impl Gpu {
             let to = (values[(passes - 1 - pass) % 2], origins[(passes - 1 - pass) % 2]);
             let fields = [from.0, to.0, from.1, to.1, counts.address, rows, length, tiles, 8 * pass];
             self.run(family, dtype, "count_digits", Launch::new(rows * tiles, 512, bytes), &fields);
-            self.scan(&Scan { dtype: DType::I64, multiply: false, input: counts.address, output: counts.address, shape: [1, rows * tiles * 256, 1] });
+            self.scan(&Scan {
+                dtype: DType::I64,
+                multiply: false,
+                input: counts.address,
+                output: counts.address,
+                shape: [1, rows * tiles * 256, 1],
+            });
             self.run(family, dtype, "move_digits", Launch::new(rows * tiles, 512, 4 * bytes), &fields);
             from = to;
         }
     }
 
     pub fn scatter(&self, job: &Scatter) {
-        let mut launch = Launch::new(job.count.div_ceil(256).min(16 * self.info.multiprocessors as usize), 256, 32 * job.count);
+        let mut launch =
+            Launch::new(job.count.div_ceil(256).min(16 * self.info.multiprocessors as usize), 256, 32 * job.count);
         let target_bytes = job.target_size * job.dtype.itemsize();
-        let has_few_bins = job.add && job.dtype.itemsize() >= 4 && target_bytes <= 32 << 10 && job.count >= 256 * job.target_size;
+        let has_few_bins =
+            job.add && job.dtype.itemsize() >= 4 && target_bytes <= 32 << 10 && job.count >= 256 * job.target_size;
         launch.shared = if has_few_bins { target_bytes } else { 0 };
-        let kernel = if has_few_bins { "add_to_few" } else if job.add { "add" } else { "put" };
-        self.run(Family::Scatter, job.dtype, kernel, launch, &[job.target, job.target_size, job.positions, job.values, (!job.one_value).into(), job.count]);
+        let kernel = if has_few_bins {
+            "add_to_few"
+        } else if job.add {
+            "add"
+        } else {
+            "put"
+        };
+        self.run(
+            Family::Scatter,
+            job.dtype,
+            kernel,
+            launch,
+            &[job.target, job.target_size, job.positions, job.values, (!job.one_value).into(), job.count],
+        );
     }
 
     pub fn search(&self, job: &Search) {
         let fields = [job.table, job.table_size, job.values, job.output, job.count, job.after_equals.into()];
-        self.run(Family::Search, job.dtype, "search", Launch::new(job.count.div_ceil(256), 256, 64 * job.count), &fields);
+        self.run(
+            Family::Search,
+            job.dtype,
+            "search",
+            Launch::new(job.count.div_ceil(256), 256, 64 * job.count),
+            &fields,
+        );
     }
 
     pub fn convolve(&self, job: &Convolve) {
@@ -132,6 +185,12 @@ impl Gpu {
             return self.pace(work / 16 * (job.dtype.itemsize() / 4).pow(2));
         }
         let fields = [&[job.a.0][..], &job.a.1, &[job.b.0], &job.b.1, &[job.output], &job.sizes].concat();
-        self.run(Family::Products, job.dtype, "matmul", Launch::new(job.batch * m.div_ceil(32) * n.div_ceil(32), 256, work), &fields);
+        self.run(
+            Family::Products,
+            job.dtype,
+            "matmul",
+            Launch::new(job.batch * m.div_ceil(32) * n.div_ceil(32), 256, work),
+            &fields,
+        );
     }
 }

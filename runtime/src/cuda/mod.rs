@@ -67,7 +67,12 @@ pub(crate) fn open(index: usize) -> Result<&'static Gpu, &'static str> {
 
 /// The GPUs that have been opened.
 pub(crate) fn opened() -> impl Iterator<Item = &'static Gpu> {
-    SYSTEM.get().into_iter().flatten().flat_map(|system| &system.devices).filter_map(|(_, gpu)| gpu.get()?.as_ref().ok())
+    SYSTEM
+        .get()
+        .into_iter()
+        .flatten()
+        .flat_map(|system| &system.devices)
+        .filter_map(|(_, gpu)| gpu.get()?.as_ref().ok())
 }
 
 /// Whether a kernel has faulted. CUDA then fails every call until the process ends.
@@ -95,10 +100,14 @@ impl System {
             }
         };
         match toolkit {
-            Some(toolkit) => Ok(Self { toolkit, devices: facts.devices.into_iter().map(|info| (info, OnceLock::new())).collect() }),
+            Some(toolkit) => {
+                Ok(Self { toolkit, devices: facts.devices.into_iter().map(|info| (info, OnceLock::new())).collect() })
+            }
             None => Err(match Report::new(facts).findings.first() {
                 Some(finding) if finding.code == "no-gpu" => "This machine has no NVIDIA GPU (no-gpu).".into(),
-                Some(finding) => format!("{} Fix: {} ({}; %gpuinfo says more)", finding.message, finding.fix, finding.code),
+                Some(finding) => {
+                    format!("{} Fix: {} ({}; %gpuinfo says more)", finding.message, finding.fix, finding.code)
+                }
                 None => "CUDA did not load; %gpuinfo says why.".into(),
             }),
         }
@@ -107,9 +116,14 @@ impl System {
 
 impl Gpu {
     fn new(info: &DeviceInfo, toolkit: &Toolkit) -> Result<Self, String> {
-        let target = toolkit.target(info.compute_capability).ok_or("NVRTC cannot compile for this card (unsupported-arch).")?;
+        let target =
+            toolkit.target(info.compute_capability).ok_or("NVRTC cannot compile for this card (unsupported-arch).")?;
         let (mut device, mut context, mut stream) = (0, std::ptr::null_mut(), std::ptr::null_mut());
-        let step = |result: CUresult| result.result().map_err(|_| format!("Opening it failed: {}. %gpuinfo says more.", driver::describe_error(result)));
+        let step = |result: CUresult| {
+            result
+                .result()
+                .map_err(|_| format!("Opening it failed: {}. %gpuinfo says more.", driver::describe_error(result)))
+        };
         // SAFETY: each call gets handles from the one before, and pointers to live locals.
         unsafe {
             step(sys::cuDeviceGet(&mut device, info.index as i32))?;
@@ -174,10 +188,18 @@ impl Gpu {
     }
 
     /// Loads an optional library. When that fails, says once what happens instead.
-    fn optional<T>(&self, library: &crate::discovery::libraries::MathLibrary, instead: &str, start: impl FnOnce() -> Result<T, String>) -> Option<Mutex<T>> {
+    fn optional<T>(
+        &self,
+        library: &crate::discovery::libraries::MathLibrary,
+        instead: &str,
+        start: impl FnOnce() -> Result<T, String>,
+    ) -> Option<Mutex<T>> {
         self.bind();
         let started = self.toolkit.load_math(library).and_then(|()| start());
-        started.map_err(|reason| eprintln!("{reason}, so {instead}. `cuprite install --cuda` fetches it.")).ok().map(Mutex::new)
+        started
+            .map_err(|reason| eprintln!("{reason}, so {instead}. `cuprite install --cuda` fetches it."))
+            .ok()
+            .map(Mutex::new)
     }
 }
 
@@ -191,7 +213,11 @@ fn check(result: CUresult, doing: &str) {
     }
     if matches!(result as u32, 214 | 700 | 702 | 709 | 710 | 714..=719 | 999) {
         POISONED.store(true, Relaxed);
-        let hint = if result as u32 == 700 { " A kernel read or wrote outside its arrays: check its bounds test and the launch's size." } else { "" };
+        let hint = if result as u32 == 700 {
+            " A kernel read or wrote outside its arrays: check its bounds test and the launch's size."
+        } else {
+            ""
+        };
         panic!("a GPU kernel failed: {}.{hint}", driver::describe_error(result));
     }
     panic!("CUDA failed while {doing}: {}", driver::describe_error(result));

@@ -33,7 +33,8 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub fn new(blocks: usize, threads: u32, cost: usize) -> Self {
-        let blocks = i32::try_from(blocks).unwrap_or_else(|_| panic!("the array is too large for one launch: {blocks} blocks"));
+        let blocks =
+            i32::try_from(blocks).unwrap_or_else(|_| panic!("the array is too large for one launch: {blocks} blocks"));
         Self { grid: [blocks as u32, 1, 1], block: [threads, 1, 1], shared: 0, cost }
     }
 }
@@ -46,7 +47,8 @@ impl Gpu {
         let path = crate::folders::cache().join(format!("kernels/{key:x}"));
         // Headers may change behind an unchanged source.
         let is_cacheable = !source.contains("#include");
-        if let Some(module) = read_cached(&path).filter(|_| is_cacheable).and_then(|compiled| self.load(compiled).ok()) {
+        if let Some(module) = read_cached(&path).filter(|_| is_cacheable).and_then(|compiled| self.load(compiled).ok())
+        {
             Counter::FromDisk.add(1);
             return Ok(module);
         }
@@ -54,19 +56,25 @@ impl Gpu {
         Counter::Compiled.add(1);
         // A cache that cannot be written costs only time.
         let _ = write_cached(&path, &compiled);
-        Ok(self.load(compiled).inspect_err(|&result| check(result, "loading a kernel")).expect("a failure has panicked"))
+        Ok(self
+            .load(compiled)
+            .inspect_err(|&result| check(result, "loading a kernel"))
+            .expect("a failure has panicked"))
     }
 
     /// Compiles the runtime's own source.
     pub(super) fn compile_own(&self, source: &str) -> Module {
-        self.compile(source, &[], EXACT).unwrap_or_else(|log| panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}"))
+        self.compile(source, &[], EXACT)
+            .unwrap_or_else(|log| panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}"))
     }
 
     fn load(&self, compiled: Compiled) -> Result<Module, sys::CUresult> {
         self.bind();
         let mut handle = std::ptr::null_mut();
         // SAFETY: the image is NVRTC's output, checked against its checksum if it came from disk.
-        unsafe { sys::cuModuleLoadData(&mut handle, compiled.image.as_ptr().cast()) }.result().map_err(|error| error.0)?;
+        unsafe { sys::cuModuleLoadData(&mut handle, compiled.image.as_ptr().cast()) }
+            .result()
+            .map_err(|error| error.0)?;
         Ok(Module { handle: Handle(handle), symbols: compiled.symbols })
     }
 
@@ -75,7 +83,21 @@ impl Gpu {
     pub unsafe fn launch(&self, function: &Function, launch: Launch, arguments: &mut [*mut c_void]) {
         let Launch { grid: [gx, gy, gz], block: [bx, by, bz], shared, cost } = launch;
         // SAFETY: as the caller promises.
-        let result = unsafe { sys::cuLaunchKernel(function.0, gx, gy, gz, bx, by, bz, shared as u32, self.bind(), arguments.as_mut_ptr(), std::ptr::null_mut()) };
+        let result = unsafe {
+            sys::cuLaunchKernel(
+                function.0,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                shared as u32,
+                self.bind(),
+                arguments.as_mut_ptr(),
+                std::ptr::null_mut(),
+            )
+        };
         check(result, "launching a kernel");
         self.pace(cost);
     }
@@ -93,12 +115,16 @@ impl Gpu {
     pub fn limits(&self, function: &Function) -> (usize, usize) {
         use sys::CUfunction_attribute::*;
         self.bind();
-        let [threads, shared] = [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES].map(|attribute| {
-            let mut value = 0;
-            // SAFETY: the function is loaded, and the pointer is to a live local.
-            check(unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function.0) }, "reading a kernel's limits");
-            value as usize
-        });
+        let [threads, shared] =
+            [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES].map(|attribute| {
+                let mut value = 0;
+                // SAFETY: the function is loaded, and the pointer is to a live local.
+                check(
+                    unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function.0) },
+                    "reading a kernel's limits",
+                );
+                value as usize
+            });
         (threads, shared)
     }
 
@@ -133,7 +159,10 @@ fn read_cached(path: &Path) -> Option<Compiled> {
     let bytes = std::fs::read(path).ok()?;
     let (_, body) = bytes.split_at_checked(32).filter(|(checksum, body)| Sha256::digest(body)[..] == **checksum)?;
     let (symbols, image) = body.split_at(body.iter().position(|&byte| byte == b'\n')? + 1);
-    Some(Compiled { image: image.into(), symbols: str::from_utf8(symbols).ok()?.split_whitespace().map(Into::into).collect() })
+    Some(Compiled {
+        image: image.into(),
+        symbols: str::from_utf8(symbols).ok()?.split_whitespace().map(Into::into).collect(),
+    })
 }
 
 fn write_cached(path: &Path, compiled: &Compiled) -> std::io::Result<()> {

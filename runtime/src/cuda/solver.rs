@@ -4,7 +4,9 @@ use super::{Gpu, Handle};
 use crate::discovery::libraries::CUSOLVER;
 use crate::memory::Buffer;
 use crate::{DType, lock};
-use cudarc::cusolver::sys::{self, cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER, cudaDataType as Data, cusolverStatus_t as Status};
+use cudarc::cusolver::sys::{
+    self, cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER, cudaDataType as Data, cusolverStatus_t as Status,
+};
 use std::ffi::c_void;
 use std::sync::MutexGuard;
 
@@ -32,11 +34,19 @@ impl Gpu {
                     && sys::cusolverDnSetStream(handle, self.bind().cast()) == Status::CUSOLVER_STATUS_SUCCESS
                     && sys::cusolverDnCreateParams(&mut params) == Status::CUSOLVER_STATUS_SUCCESS
             };
-            started.then_some(Solver { handle: Handle(handle), params: Handle(params) }).ok_or("cuSOLVER does not start".to_owned())
+            started
+                .then_some(Solver { handle: Handle(handle), params: Handle(params) })
+                .ok_or("cuSOLVER does not start".to_owned())
         };
-        let solver = lock(self.solver.get_or_init(|| self.optional(&CUSOLVER, "linear algebra runs on the CPU", start)).as_ref()?);
+        let solver = lock(
+            self.solver.get_or_init(|| self.optional(&CUSOLVER, "linear algebra runs on the CPU", start)).as_ref()?,
+        );
         self.bind();
-        Some(Session { gpu: self, solver, data: if dtype == DType::C128 { Data::CUDA_C_64F } else { Data::CUDA_R_64F } })
+        Some(Session {
+            gpu: self,
+            solver,
+            data: if dtype == DType::C128 { Data::CUDA_C_64F } else { Data::CUDA_R_64F },
+        })
     }
 }
 
@@ -79,7 +89,23 @@ impl Session {
     pub unsafe fn getrs(&self, n: i64, columns: i64, lu: usize, pivots: usize, b: usize) -> i32 {
         let (Solver { handle, params }, plain) = (&*self.solver, sys::cublasOperation_t::CUBLAS_OP_N);
         // SAFETY: as the caller promises.
-        self.info(|info| unsafe { sys::cusolverDnXgetrs(handle.0, params.0, plain, n, columns, self.data, pointer(lu), n, pointer(pivots), self.data, pointer(b), n, info) })
+        self.info(|info| unsafe {
+            sys::cusolverDnXgetrs(
+                handle.0,
+                params.0,
+                plain,
+                n,
+                columns,
+                self.data,
+                pointer(lu),
+                n,
+                pointer(pivots),
+                self.data,
+                pointer(b),
+                n,
+                info,
+            )
+        })
     }
 
     pub unsafe fn potrf(&self, n: i64, a: usize) -> i32 {
@@ -87,7 +113,11 @@ impl Session {
     }
 
     pub unsafe fn geqrf(&self, m: i64, n: i64, a: usize, tau: usize) -> i32 {
-        call!(self, cusolverDnXgeqrf_bufferSize, cusolverDnXgeqrf(m, n, self.data, pointer::<c_void>(a), m, self.data, pointer::<c_void>(tau)))
+        call!(
+            self,
+            cusolverDnXgeqrf_bufferSize,
+            cusolverDnXgeqrf(m, n, self.data, pointer::<c_void>(a), m, self.data, pointer::<c_void>(tau))
+        )
     }
 
     /// Turns the first `k` columns of `geqrf`'s output into Q.
@@ -101,20 +131,75 @@ impl Session {
             });
             let work = Buffer::new(self.gpu.device(), length as usize * 16);
             self.info(|info| match is_real {
-                true => sys::cusolverDnDorgqr(handle, m, k, k, pointer(a), m, pointer(tau), pointer(work.address), length, info),
-                false => sys::cusolverDnZungqr(handle, m, k, k, pointer(a), m, pointer(tau), pointer(work.address), length, info),
+                true => sys::cusolverDnDorgqr(
+                    handle,
+                    m,
+                    k,
+                    k,
+                    pointer(a),
+                    m,
+                    pointer(tau),
+                    pointer(work.address),
+                    length,
+                    info,
+                ),
+                false => sys::cusolverDnZungqr(
+                    handle,
+                    m,
+                    k,
+                    k,
+                    pointer(a),
+                    m,
+                    pointer(tau),
+                    pointer(work.address),
+                    length,
+                    info,
+                ),
             })
         }
     }
 
     pub unsafe fn syevd(&self, n: i64, a: usize, values: usize) -> i32 {
         let vectors = sys::cusolverEigMode_t::CUSOLVER_EIG_MODE_VECTOR;
-        call!(self, cusolverDnXsyevd_bufferSize, cusolverDnXsyevd(vectors, LOWER, n, self.data, pointer::<c_void>(a), n, Data::CUDA_R_64F, pointer::<c_void>(values)))
+        call!(
+            self,
+            cusolverDnXsyevd_bufferSize,
+            cusolverDnXsyevd(
+                vectors,
+                LOWER,
+                n,
+                self.data,
+                pointer::<c_void>(a),
+                n,
+                Data::CUDA_R_64F,
+                pointer::<c_void>(values)
+            )
+        )
     }
 
     /// Needs `m >= n`. `out` is S, U and Vᴴ.
     pub unsafe fn gesvd(&self, full: bool, m: i64, n: i64, a: usize, out: [usize; 3]) -> i32 {
         let (job, [s, u, vh], data) = (if full { b'A' } else { b'S' } as i8, out.map(pointer::<c_void>), self.data);
-        call!(self, cusolverDnXgesvd_bufferSize, cusolverDnXgesvd(job, job, m, n, data, pointer::<c_void>(a), m, Data::CUDA_R_64F, s, data, u, m, data, vh, n))
+        call!(
+            self,
+            cusolverDnXgesvd_bufferSize,
+            cusolverDnXgesvd(
+                job,
+                job,
+                m,
+                n,
+                data,
+                pointer::<c_void>(a),
+                m,
+                Data::CUDA_R_64F,
+                s,
+                data,
+                u,
+                m,
+                data,
+                vh,
+                n
+            )
+        )
     }
 }

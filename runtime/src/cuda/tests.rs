@@ -22,7 +22,8 @@ fn compiles(source: &str) {
 /// The plan of one kernel for all of `results`, with the arrays that it writes.
 fn plan(results: &[Array]) -> (Plan, Vec<Array>) {
     let mut lowering = Lowering::new(results[0].shape(), Device::Cpu);
-    let outputs: Vec<Array> = results.iter().map(|like| Array::uninitialised(like.shape(), like.dtype(), Device::Cpu)).collect();
+    let outputs: Vec<Array> =
+        results.iter().map(|like| Array::uninitialised(like.shape(), like.dtype(), Device::Cpu)).collect();
     for (result, output) in results.iter().zip(&outputs) {
         let step = lowering.add(&result.node, result.dtype());
         lowering.write_to(step, &output.node.view());
@@ -59,11 +60,23 @@ fn every_operation_compiles_and_gives_the_cpus_answers() {
         for &dtype in DType::ALL {
             let values = |list: [f64; 7]| {
                 let list = array(list);
-                stored(if dtype.real() == dtype { list.astype(I64) + if dtype.inexact() == dtype { &list % 1 } else { zeros(7).astype(I64) } } else { complex(&list, list.flip(0)) }.astype(dtype))
+                stored(
+                    if dtype.real() == dtype {
+                        list.astype(I64) + if dtype.inexact() == dtype { &list % 1 } else { zeros(7).astype(I64) }
+                    } else {
+                        complex(&list, list.flip(0))
+                    }
+                    .astype(dtype),
+                )
             };
-            let (a, b) = (values([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5]), values([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0]));
+            let (a, b) =
+                (values([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5]), values([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0]));
             let works = |op: &&Op| op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal;
-            let mut results: Vec<Array> = Op::ALL.iter().filter(works).map(|&op| apply(op, &[&a, &b, &a].map(Into::into)[..op.arity()])).collect();
+            let mut results: Vec<Array> = Op::ALL
+                .iter()
+                .filter(works)
+                .map(|&op| apply(op, &[&a, &b, &a].map(Into::into)[..op.arity()]))
+                .collect();
             results.extend(DType::ALL.iter().map(|&other| (&a * &b).astype(other)));
             check(&results, if dtype.real() == F32 { 1e-5 } else { 1e-13 });
         }
@@ -79,7 +92,10 @@ fn every_layout_gives_the_cpus_answers() {
         assert_eq!(check(&[v.slice(s![1..]) - v.slice(s![..-1;-1])], 0.0).lanes, 4);
         assert_eq!(check(&[&m + m.slice(s![0]) * m.slice(s![.., 3, NewAxis])], 0.0).lanes, 4);
         assert!(matches!(check(&[&m - m.t()], 0.0).frame, Frame::Tile { height: 32, .. }));
-        assert!(matches!(check(&[m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, 2..])], 0.0).frame, Frame::Tile { width: 128, .. }));
+        assert!(matches!(
+            check(&[m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, 2..])], 0.0).frame,
+            Frame::Tile { width: 128, .. }
+        ));
         assert_eq!(check(&[m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1], 0.0).axes, 3);
         check(&[v.gather(&(5002 - arange(5003)))], 0.0);
     });
@@ -96,7 +112,15 @@ fn random_numbers_have_the_cpus_bits() {
 #[test]
 fn reductions_compile() {
     use Reducer::*;
-    for (reducer, dtype, axis) in [(Sum, F32, 1), (Sum, C128, 0), (Prod, I64, 0), (Min, Bool, 1), (Max, U8, 0), (ArgMax, F64, 1), (ArgMin, I32, 0)] {
+    for (reducer, dtype, axis) in [
+        (Sum, F32, 1),
+        (Sum, C128, 0),
+        (Prod, I64, 0),
+        (Min, Bool, 1),
+        (Max, U8, 0),
+        (ArgMax, F64, 1),
+        (ArgMin, I32, 0),
+    ] {
         let input = stored(with_device(Device::Cpu, || ones((40, 48)).astype(dtype)));
         let mut lowering = Lowering::new(input.shape(), Device::Cpu);
         let steps = [lowering.add(&input.node, dtype), lowering.add_position(&[1, 1])];

@@ -18,7 +18,12 @@ impl Gpu {
     /// Both ranges must be valid. The host's may be reused once this returns.
     pub unsafe fn upload(&self, from: usize, to: usize, bytes: usize) {
         // SAFETY, for each block: as the caller promises, and a slot is reused only after its event.
-        let send = |from: usize, to: usize, bytes| check(unsafe { sys::cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, self.bind()) }, "copying to the GPU");
+        let send = |from: usize, to: usize, bytes| {
+            check(
+                unsafe { sys::cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, self.bind()) },
+                "copying to the GPU",
+            )
+        };
         activity::transfer(self.device(), "copy to GPU", bytes, || {
             let staged = self.with_staging(bytes, |slots| {
                 for (i, start) in (0..bytes).step_by(SLOT).enumerate() {
@@ -40,7 +45,12 @@ impl Gpu {
     /// Both ranges must be valid. The host's is filled once this returns.
     pub unsafe fn download(&self, from: usize, to: usize, bytes: usize) {
         // SAFETY, for each block: as the caller promises, and a slot is read only after its event.
-        let fetch = |from: usize, to: usize, bytes| check(unsafe { sys::cuMemcpyDtoHAsync_v2(to as *mut _, from as u64, bytes, self.bind()) }, "copying from the GPU");
+        let fetch = |from: usize, to: usize, bytes| {
+            check(
+                unsafe { sys::cuMemcpyDtoHAsync_v2(to as *mut _, from as u64, bytes, self.bind()) },
+                "copying from the GPU",
+            )
+        };
         activity::transfer(self.device(), "copy from GPU", bytes, || {
             let staged = self.with_staging(bytes, |slots| {
                 let (pieces, length) = (bytes.div_ceil(SLOT), |i: usize| SLOT.min(bytes - i * SLOT));

@@ -35,7 +35,7 @@ struct dim3 { unsigned x = 1, y = 1, z = 1; };
 
 static thread_local uint3 threadIdx, blockIdx, blockDim, gridDim;
 constexpr int warpSize = 32;
-extern "C" { alignas(64) thread_local char cuprite_dynamic_shared[CUPRITE_SHARED_LIMIT]; }
+alignas(64) static thread_local char cuprite_dynamic_shared[CUPRITE_SHARED_LIMIT];
 
 namespace cuprite_emulator {
 // Returns how many threads of the block passed a true `vote`.

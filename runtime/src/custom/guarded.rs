@@ -39,11 +39,16 @@ pub(super) unsafe fn launch(
         }
     }
     let locate = |address: usize| {
-        let (i, array, copy) = copies.iter().find(|(.., copy)| (copy.mapping..copy.mapping + 2 * GUARD + copy.span).contains(&address))?;
+        let (i, array, copy) =
+            copies.iter().find(|(.., copy)| (copy.mapping..copy.mapping + 2 * GUARD + copy.span).contains(&address))?;
         let index = (address as isize - copy.start() as isize).div_euclid(array.dtype().itemsize() as isize);
         Some(match usize::try_from(index) {
             Ok(index) if index < array.size() => format!("wrote to {}, which was not passed as &mut", describe(*i)),
-            Ok(_) => format!("went past the end of {}: index {index} of {} elements; test the index against the length", describe(*i), array.size()),
+            Ok(_) => format!(
+                "went past the end of {}: index {index} of {} elements; test the index against the length",
+                describe(*i),
+                array.size()
+            ),
             Err(_) => format!("went before the start of {}: index {index}", describe(*i)),
         })
     };
@@ -65,11 +70,23 @@ impl Guarded {
         let (bytes, span) = (array.nbytes(), array.nbytes().next_multiple_of(1 << 16));
         // SAFETY: the mapping is new, and every access below is within its accessible middle.
         unsafe {
-            let mapping = libc::mmap(std::ptr::null_mut(), 2 * GUARD + span, libc::PROT_NONE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE, -1, 0);
-            let refusal = || format!("out of memory on cpu: emulation copies each array, and one of {bytes} bytes does not fit");
-            let copy = (mapping != libc::MAP_FAILED).then(|| Self { mapping: mapping as usize, span, bytes }).ok_or_else(refusal)?;
+            let mapping = libc::mmap(
+                std::ptr::null_mut(),
+                2 * GUARD + span,
+                libc::PROT_NONE,
+                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
+                -1,
+                0,
+            );
+            let refusal =
+                || format!("out of memory on cpu: emulation copies each array, and one of {bytes} bytes does not fit");
+            let copy = (mapping != libc::MAP_FAILED)
+                .then(|| Self { mapping: mapping as usize, span, bytes })
+                .ok_or_else(refusal)?;
             let pages = mapping.add(GUARD);
-            if bytes >= 1 << 28 && bytes > cpu::memory::available() || libc::mprotect(pages, span, libc::PROT_READ | libc::PROT_WRITE) != 0 {
+            if bytes >= 1 << 28 && bytes > cpu::memory::available()
+                || libc::mprotect(pages, span, libc::PROT_READ | libc::PROT_WRITE) != 0
+            {
                 return Err(refusal());
             }
             pages.cast::<u8>().write_bytes(MARKER, span - bytes);

@@ -101,7 +101,10 @@ impl Kernel {
         let first = arguments.iter().find_map(Given::array);
         let device = first.map_or_else(default_device, Array::device);
         if let Some(other) = arguments.iter().filter_map(Given::array).find(|array| array.device() != device) {
-            return Err(format!("the arrays are on different devices, {device} and {}; move one with .to(device)", other.device()));
+            return Err(format!(
+                "the arrays are on different devices, {device} and {}; move one with .to(device)",
+                other.device()
+            ));
         }
         let name = self.full_name(first)?;
         let (build, index) = self.source.build(Some(&name), device).map_err(|error| error.0)?;
@@ -109,7 +112,12 @@ impl Kernel {
         let signature = &build.signatures[index];
         let written = self.declared().map_or(&[][..], |declared| &declared.parameters);
         if arguments.len() != signature.count as usize {
-            return Err(format!("it takes {} ({}), and got {}", text::count(signature.count as usize, "argument"), written.join(", "), arguments.len()));
+            return Err(format!(
+                "it takes {} ({}), and got {}",
+                text::count(signature.count as usize, "argument"),
+                written.join(", "),
+                arguments.len()
+            ));
         }
         let checked = arguments.iter().zip(signature.codes).enumerate().map(|(i, (given, code))| {
             signature::check(code, given).map_err(|problem| format!("{} {problem}", parameter(written, i)))
@@ -119,10 +127,16 @@ impl Kernel {
         let (grid, block) = (extent("grid", grid, limits.grid)?, extent("block", block, limits.block)?);
         let threads = block.iter().product::<u32>() as usize;
         if threads > limits.threads {
-            return Err(format!("a block of {threads} threads is over the limit of {} for this kernel on this device; use more blocks", limits.threads));
+            return Err(format!(
+                "a block of {threads} threads is over the limit of {} for this kernel on this device; use more blocks",
+                limits.threads
+            ));
         }
         if self.shared > limits.shared {
-            return Err(format!("{} bytes of dynamic shared memory are over the limit of {} for this kernel on this device", self.shared, limits.shared));
+            return Err(format!(
+                "{} bytes of dynamic shared memory are over the limit of {} for this kernel on this device",
+                self.shared, limits.shared
+            ));
         }
 
         // Writable arrays come first, because that may move others that share their buffers.
@@ -141,7 +155,9 @@ impl Kernel {
         let bytes = arguments.iter().filter_map(Given::array).map(Array::nbytes).sum();
         let launch = Launch { grid, block, shared: self.shared, cost: usize::max(bytes, 1 << 28) };
         // SAFETY: the values match the signature, and the caller vouches for the kernel.
-        crate::activity::launch(device, &|| self.name.clone(), bytes, || unsafe { build.launch(index, launch, &arguments, &mut values, &|i| parameter(written, i)) })
+        crate::activity::launch(device, &|| self.name.clone(), bytes, || unsafe {
+            build.launch(index, launch, &arguments, &mut values, &|i| parameter(written, i))
+        })
     }
 
     fn plain_name(&self) -> &str {
@@ -157,16 +173,34 @@ impl Kernel {
     }
 
     fn full_name(&self, first_array: Option<&Array>) -> Result<String, String> {
-        let Some(parameters) = self.declared().and_then(|declared| declared.template.as_ref()).filter(|_| self.lacks_template_arguments()) else {
+        let Some(parameters) =
+            self.declared().and_then(|declared| declared.template.as_ref()).filter(|_| self.lacks_template_arguments())
+        else {
             return Ok(self.name.clone());
         };
         let is_type = |parameter: &str| parameter.starts_with("typename") || parameter.starts_with("class");
         match (&parameters[..], first_array) {
-            ([only, rest @ ..], Some(array)) if is_type(only) && rest.iter().all(|parameter| parameter.contains('=')) => {
-                const C_TYPES: [&str; 10] = ["bool", "unsigned char", "int", "unsigned", "long long", "unsigned long long", "float", "double", "float2", "double2"];
+            ([only, rest @ ..], Some(array))
+                if is_type(only) && rest.iter().all(|parameter| parameter.contains('=')) =>
+            {
+                const C_TYPES: [&str; 10] = [
+                    "bool",
+                    "unsigned char",
+                    "int",
+                    "unsigned",
+                    "long long",
+                    "unsigned long long",
+                    "float",
+                    "double",
+                    "float2",
+                    "double2",
+                ];
                 Ok(format!("{}<{}>", self.name, C_TYPES[array.dtype() as usize]))
             }
-            _ => Err(format!("it is a template of <{}>; give the arguments first, as in .template(\"float, 256\")", parameters.join(", "))),
+            _ => Err(format!(
+                "it is a template of <{}>; give the arguments first, as in .template(\"float, 256\")",
+                parameters.join(", ")
+            )),
         }
     }
 }
@@ -186,6 +220,11 @@ fn extent(what: &str, given: &[i128], most: [u32; 3]) -> Result<[u32; 3], String
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let parameters = self.declared().map(|declared| declared.parameters.join(", ")).unwrap_or_default();
-        write!(f, "Kernel {}({parameters}){}", self.name, if default_device() == Device::Cpu { ", emulated on the CPU" } else { "" })
+        write!(
+            f,
+            "Kernel {}({parameters}){}",
+            self.name,
+            if default_device() == Device::Cpu { ", emulated on the CPU" } else { "" }
+        )
     }
 }

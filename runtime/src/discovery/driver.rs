@@ -13,7 +13,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint};
 pub(crate) fn load(host: &Host, notes: &mut Notes, examine: bool) -> bool {
     let found = search::drivers(host);
     let module = notes.facts.machine.kernel_module.clone();
-    let (doubtful, sound): (Vec<usize>, Vec<usize>) = (0..found.len()).partition(|&i| is_doubtful(&found[i], module.as_deref()));
+    let (doubtful, sound): (Vec<usize>, Vec<usize>) =
+        (0..found.len()).partition(|&i| is_doubtful(&found[i], module.as_deref()));
     let Some(chosen) = sound.iter().chain(&doubtful).copied().find(|&i| attempt(&found[i], notes, true)) else {
         return false;
     };
@@ -29,7 +30,8 @@ pub(crate) fn load(host: &Host, notes: &mut Notes, examine: bool) -> bool {
 
 fn is_doubtful(found: &Found, kernel_module: Option<&str>) -> bool {
     let under = |name: &str| found.real.iter().any(|part| part == name);
-    let (library, module) = (file_version(found).and_then(|text| Version::parse(&text)), kernel_module.and_then(Version::parse));
+    let (library, module) =
+        (file_version(found).and_then(|text| Version::parse(&text)), kernel_module.and_then(Version::parse));
     under("stubs") || under("compat") && (module.is_none() || library < module)
 }
 
@@ -69,7 +71,8 @@ fn start(found: &Found, file: &mut DriverFile, adopt: bool) -> Result<(), String
     };
     const NO_DEVICE: c_int = 100;
     file.status = Some(if status == 0 && count.unwrap_or(0) == 0 { NO_DEVICE } else { status });
-    file.cuda_ceiling = ceiling.filter(|&number| number > 0).map(|number| Version::new(number / 1000, number % 1000 / 10));
+    file.cuda_ceiling =
+        ceiling.filter(|&number| number > 0).map(|number| Version::new(number / 1000, number % 1000 / 10));
     if file.status == Some(0) {
         // A driver that has started has threads of its own and cannot be unloaded.
         std::mem::forget(library);
@@ -83,12 +86,15 @@ fn start(found: &Found, file: &mut DriverFile, adopt: bool) -> Result<(), String
 
 fn devices() -> Vec<DeviceInfo> {
     let count = cudarc::driver::result::device::get_count().unwrap_or(0);
-    (0..count).filter_map(|index| Some(describe(index as usize, cudarc::driver::result::device::get(index).ok()?))).collect()
+    (0..count)
+        .filter_map(|index| Some(describe(index as usize, cudarc::driver::result::device::get(index).ok()?)))
+        .collect()
 }
 
 fn describe(index: usize, device: sys::CUdevice) -> DeviceInfo {
     // SAFETY: the device came from the driver, and each pointer is to a live local.
-    let ask = |attribute| unsafe { cudarc::driver::result::device::get_attribute(device, attribute) }.unwrap_or(0) as u32;
+    let ask =
+        |attribute| unsafe { cudarc::driver::result::device::get_attribute(device, attribute) }.unwrap_or(0) as u32;
     let mut name = [0u8; 257];
     let mut memory = 0;
     // SAFETY: as above. The last byte of `name` stays zero.

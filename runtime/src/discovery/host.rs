@@ -11,7 +11,6 @@ pub struct Host {
     variables: BTreeMap<String, OsString>,
     /// `None` stands for the real file system.
     files: Option<BTreeMap<PathBuf, String>>,
-    links: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Host {
@@ -42,12 +41,6 @@ impl Host {
         let path = self.path(path.into());
         self.files.get_or_insert_default().insert(path, contents.into());
         self
-    }
-
-    /// Adds a symbolic link to a description.
-    pub fn with_link(mut self, path: &str, target: &str) -> Self {
-        self.links.insert(path.into(), target.into());
-        self.with_file(path, "")
     }
 
     pub(crate) fn is_windows(&self) -> bool {
@@ -95,7 +88,9 @@ impl Host {
     pub(crate) fn list(&self, folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
         let folder = folder.as_ref();
         let mut names: Vec<OsString> = match &self.files {
-            Some(files) => files.keys().filter_map(|file| file.strip_prefix(folder).ok()?.iter().next()).map(Into::into).collect(),
+            Some(files) => {
+                files.keys().filter_map(|file| file.strip_prefix(folder).ok()?.iter().next()).map(Into::into).collect()
+            }
             None => std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect(),
         };
         names.retain(|name| name.to_string_lossy().starts_with(prefix));
@@ -107,7 +102,7 @@ impl Host {
     /// The file that a path leads to, through all links.
     pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
         match &self.files {
-            Some(_) => self.links.get(path).map_or_else(|| path.into(), |target| self.resolve(target)),
+            Some(_) => path.into(),
             None => path.canonicalize().unwrap_or_else(|_| path.into()),
         }
     }

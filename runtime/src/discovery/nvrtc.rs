@@ -47,7 +47,11 @@ pub fn compile(source: &str, names: &[String], target: Target, options: &[&str])
         Target::Cubin(arch) => format!("--gpu-architecture=sm_{arch}"),
         Target::Ptx(arch) => format!("--gpu-architecture=compute_{arch}"),
     };
-    let options = [arch.as_str(), "--std=c++17"].iter().chain(options).map(|option| c_string(option)).collect::<Result<Vec<_>, _>>()?;
+    let options = [arch.as_str(), "--std=c++17"]
+        .iter()
+        .chain(options)
+        .map(|option| c_string(option))
+        .collect::<Result<Vec<_>, _>>()?;
     let pointers: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
     let names = names.iter().map(|name| c_string(name)).collect::<Result<Vec<_>, _>>()?;
     let source = c_string(source)?;

@@ -43,10 +43,13 @@ pub(crate) fn system_folders(host: &Host) -> Vec<(PathBuf, String)> {
     let mut folders = Vec::new();
     for file in host.list("/etc/ld.so.conf.d", "").into_iter().chain(["/etc/ld.so.conf".into()]) {
         let text = host.read(&file).unwrap_or_default();
-        folders.extend(text.lines().map(str::trim).filter(|line| line.starts_with('/')).map(|line| (line.into(), lossy(&file))));
+        folders.extend(
+            text.lines().map(str::trim).filter(|line| line.starts_with('/')).map(|line| (line.into(), lossy(&file))),
+        );
     }
     let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-    let fixed = ["/usr/lib/wsl/lib", &multiarch, "/usr/lib64", "/usr/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
+    let fixed =
+        ["/usr/lib/wsl/lib", &multiarch, "/usr/lib64", "/usr/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
     folders.extend(fixed.map(|folder| (folder.into(), "system".into())));
     folders
 }
@@ -100,7 +103,11 @@ impl Root {
             // Windows names NVRTC 12 `nvrtc64_120_0.dll`.
             Some(if number >= 100 { number / 10 } else { number })
         };
-        found.into_iter().filter(|found| !lossy(&found.path).contains(".alt.")).filter_map(|found| Some((major(&found)?, found))).collect()
+        found
+            .into_iter()
+            .filter(|found| !lossy(&found.path).contains(".alt."))
+            .filter_map(|found| Some((major(&found)?, found)))
+            .collect()
     }
 }
 
@@ -112,7 +119,9 @@ fn distinct(host: &Host, places: impl Iterator<Item = (PathBuf, String)>) -> Vec
 
 fn homes(host: &Host) -> Vec<PathBuf> {
     let under = |variable, folder| host.folders(variable).into_iter().map(move |base| base.join(folder));
-    let user = under("XDG_DATA_HOME", "cuprite").chain(under("HOME", ".local/share/cuprite")).chain(under("APPDATA", "cuprite"));
+    let user = under("XDG_DATA_HOME", "cuprite")
+        .chain(under("HOME", ".local/share/cuprite"))
+        .chain(under("APPDATA", "cuprite"));
     host.folders(crate::folders::HOME_VARIABLE).into_iter().chain(user.take(1)).collect()
 }
 
@@ -120,11 +129,14 @@ fn homes(host: &Host) -> Vec<PathBuf> {
 pub(crate) fn toolkit_variables(host: &Host) -> Vec<(String, PathBuf)> {
     let versioned = host.variable_names().rev().filter(|name| name.starts_with("CUDA_PATH_V"));
     let names = ["CUDA_HOME", "CUDA_PATH"].into_iter().chain(versioned);
-    names.flat_map(|name| host.folders(name).into_iter().map(move |folder| (name.into(), toolkit_above(&folder)))).collect()
+    names
+        .flat_map(|name| host.folders(name).into_iter().map(move |folder| (name.into(), toolkit_above(&folder))))
+        .collect()
 }
 
 fn toolkit_above(folder: &Path) -> PathBuf {
-    let is_inner = |folder: &Path| ["bin", "lib", "lib64", "x64", "libnvvp", "include"].iter().any(|name| folder.ends_with(name));
+    let is_inner =
+        |folder: &Path| ["bin", "lib", "lib64", "x64", "libnvvp", "include"].iter().any(|name| folder.ends_with(name));
     folder.ancestors().find(|folder| !is_inner(folder)).unwrap_or(folder).components().collect()
 }
 

@@ -51,7 +51,12 @@ pub fn probe_in_child(program: &Path) -> Facts {
     let (sender, receiver) = mpsc::channel();
     let lines = BufReader::new(child.stdout.take().expect("stdout is piped")).split(b'\n');
     // A driver may print too, so lines that are not facts are passed over.
-    std::thread::spawn(move || lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok()).try_for_each(|facts| sender.send(facts)));
+    std::thread::spawn(move || {
+        lines
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_slice(&line).ok())
+            .try_for_each(|facts| sender.send(facts))
+    });
     let (mut facts, ended) = last_facts(&receiver);
     if let (Some(unfinished), true) = (&mut facts.unfinished, ended) {
         unfinished.crash = Some(child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()));
@@ -76,7 +81,10 @@ pub fn probe_in_thread() -> Facts {
 /// Waits for a probe. Also returns whether it ended before the time limit.
 fn last_facts(receiver: &Receiver<Facts>) -> (Facts, bool) {
     let deadline = Instant::now() + TIME_LIMIT;
-    let mut facts = Facts { unfinished: Some(Unfinished { step: "starting the probe".into(), ..Unfinished::default() }), ..Facts::default() };
+    let mut facts = Facts {
+        unfinished: Some(Unfinished { step: "starting the probe".into(), ..Unfinished::default() }),
+        ..Facts::default()
+    };
     while facts.unfinished.is_some() {
         match receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
             Ok(later) => facts = later,
@@ -96,7 +104,8 @@ fn probe(mut notes: Notes) {
     if let Some(toolkit) = open(&host, &mut notes, true) {
         notes.step("running the self-test", None);
         let outcome = self_test(&toolkit, &mut notes.facts);
-        let detail = outcome.clone().err().unwrap_or_else(|| "compiled a kernel, launched it and checked 256 results".into());
+        let detail =
+            outcome.clone().err().unwrap_or_else(|| "compiled a kernel, launched it and checked 256 results".into());
         notes.facts.self_test = Some(SelfTest { passed: outcome.is_ok(), detail });
         for library in [&CUBLAS, &CUDNN, &CUFFT, &CUSOLVER] {
             notes.step(&format!("loading {}", library.name), None);
@@ -134,7 +143,8 @@ fn describe(host: &Host, toolkit: &Toolkit, library: &MathLibrary) -> Library {
 fn self_test(toolkit: &Toolkit, facts: &mut Facts) -> Result<(), String> {
     const THREADS: u32 = 256;
     let target = toolkit.target(facts.devices[0].compute_capability).ok_or("NVRTC cannot compile for this card")?;
-    let compiled = nvrtc::compile(include_str!("self_test.cu"), &[], target, &[]).map_err(|log| format!("compiling: {log}"))?;
+    let compiled =
+        nvrtc::compile(include_str!("self_test.cu"), &[], target, &[]).map_err(|log| format!("compiling: {log}"))?;
     let at = |step: &'static str| move |error: DriverError| format!("{step}: {}", driver::describe_error(error.0));
     let mut squares = [0u32; THREADS as usize];
     // SAFETY: the kernel writes one value a thread into a buffer of that size, and its one
@@ -148,7 +158,8 @@ fn self_test(toolkit: &Toolkit, facts: &mut Facts) -> Result<(), String> {
         let function = result::module::get_function(module, c"self_test".into()).map_err(at("loading the kernel"))?;
         let mut buffer = result::malloc_sync(size_of_val(&squares)).map_err(at("allocating"))?;
         let arguments = &mut [(&raw mut buffer).cast()];
-        result::launch_kernel(function, (1, 1, 1), (THREADS, 1, 1), 0, std::ptr::null_mut(), arguments).map_err(at("launching"))?;
+        result::launch_kernel(function, (1, 1, 1), (THREADS, 1, 1), 0, std::ptr::null_mut(), arguments)
+            .map_err(at("launching"))?;
         result::memcpy_dtoh_sync(&mut squares, buffer).map_err(at("reading the results"))?;
         sys::cuMemFree_v2(buffer);
         sys::cuModuleUnload(module);

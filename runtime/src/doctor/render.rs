@@ -8,7 +8,9 @@ impl Report {
     /// The verdict in one sentence.
     pub fn summary(&self) -> String {
         match self.devices.first().filter(|_| self.cuda_available) {
-            Some(device) if self.findings.iter().all(|finding| finding.severity == Severity::Note) => format!("All clear: {} is ready.", device.name),
+            Some(device) if self.findings.iter().all(|finding| finding.severity == Severity::Note) => {
+                format!("All clear: {} is ready.", device.name)
+            }
             Some(device) => format!("{} works, but see the findings.", device.name),
             None => "No usable GPU: arrays run on the CPU.".into(),
         }
@@ -29,7 +31,10 @@ impl Report {
         html += &boxed((!self.cuda_available).then_some(Severity::Note), format!("<b>{}</b>", escape(&self.summary())));
         for finding in &self.findings {
             let (message, fix) = (escape(&finding.message), with_code(&finding.fix));
-            html += &boxed(Some(finding.severity), format!("<b>{} {}</b><br>{message}<br><b>Fix:</b> {fix}", finding.severity, finding.code));
+            html += &boxed(
+                Some(finding.severity),
+                format!("<b>{} {}</b><br>{message}<br><b>Fix:</b> {fix}", finding.severity, finding.code),
+            );
         }
         for (title, table) in self.sections() {
             let _ = write!(html, "<p style=\"margin:10px 0 0\"><b>{}</b></p>{}", escape(&title), table.html());
@@ -38,7 +43,11 @@ impl Report {
     }
 
     fn sections(&self) -> Vec<(String, Table)> {
-        let mut sections: Vec<_> = self.devices.iter().map(|device| (format!("GPU {}: {}", device.index, device.name), device_table(device))).collect();
+        let mut sections: Vec<_> = self
+            .devices
+            .iter()
+            .map(|device| (format!("GPU {}: {}", device.index, device.name), device_table(device)))
+            .collect();
         sections.push(("Software".into(), self.software()));
         sections.extend(self.usage.as_ref().map(|usage| ("This notebook".into(), usage_table(usage))));
         sections
@@ -52,17 +61,27 @@ impl Report {
                 let version = driver.version.clone().or(self.machine.kernel_module.clone());
                 table.row(["Driver version".into(), known(version), driver.real_path.clone()]);
                 let meaning = "the newest CUDA that the driver supports, as in nvidia-smi; not what is installed";
-                table.row(["Driver's CUDA ceiling".into(), known(driver.cuda_ceiling.map(|version| version.to_string())), meaning.into()]);
+                table.row([
+                    "Driver's CUDA ceiling".into(),
+                    known(driver.cuda_ceiling.map(|version| version.to_string())),
+                    meaning.into(),
+                ]);
             }
             None => table.row(["Driver version", "none", ""]),
         }
         match self.nvrtc() {
-            Some(file) => table.row(["Toolkit in use (NVRTC)".into(), known(file.version.map(|v| v.to_string())), format!("{} ({})", file.path, file.origin)]),
+            Some(file) => table.row([
+                "Toolkit in use (NVRTC)".into(),
+                known(file.version.map(|v| v.to_string())),
+                format!("{} ({})", file.path, file.origin),
+            ]),
             None => table.row(["Toolkit in use (NVRTC)", "none", ""]),
         }
         for library in &self.libraries {
             match (library.present, library.path.clone()) {
-                (true, Some(path)) => table.row([library.name.clone(), format!("present, {}", known(library.version.clone())), path]),
+                (true, Some(path)) => {
+                    table.row([library.name.clone(), format!("present, {}", known(library.version.clone())), path])
+                }
                 _ => table.row([library.name.clone(), "absent".into(), library.error.clone().unwrap_or_default()]),
             }
         }
@@ -85,14 +104,23 @@ fn device_table(device: &DeviceInfo) -> Table {
     let (shared, most) = (bytes(device.shared_memory_per_block), bytes(device.max_shared_memory_per_block));
     let mut table = Table::new(&[]);
     table.row(["Compute capability".into(), device.compute_capability.to_string()]);
-    table.row(["Multiprocessors".into(), format!("{}, with warps of {} threads", device.multiprocessors, device.warp_size)]);
+    table.row([
+        "Multiprocessors".into(),
+        format!("{}, with warps of {} threads", device.multiprocessors, device.warp_size),
+    ]);
     table.row(["Memory".into(), format!("{}{free}; L2 cache {}", bytes(device.memory), bytes(device.l2_cache))]);
     table.row(["Peak bandwidth".into(), format!("{:.0} GB/s", device.peak_bandwidth / 1e9)]);
-    table.row(["Largest block".into(), format!("{} threads, within {}", device.max_threads_per_block, size(device.max_block))]);
+    table.row([
+        "Largest block".into(),
+        format!("{} threads, within {}", device.max_threads_per_block, size(device.max_block)),
+    ]);
     table.row(["Largest grid".into(), size(device.max_grid)]);
     table.row(["Shared memory per block".into(), format!("{shared}; up to {most} if dynamic")]);
     if device.f64_slowdown > 4 {
-        table.row(["Warning".into(), format!("f64 arithmetic is {} times slower than f32 on this card: prefer F32", device.f64_slowdown)]);
+        table.row([
+            "Warning".into(),
+            format!("f64 arithmetic is {} times slower than f32 on this card: prefer F32", device.f64_slowdown),
+        ]);
     }
     table
 }
@@ -104,7 +132,10 @@ fn usage_table(usage: &Usage) -> Table {
         table.row([format!("Arrays on {}", memory.device), held]);
     }
     let Usage { kernels_compiled, kernels_from_disk, launches, .. } = usage;
-    table.row(["Kernel cache".into(), format!("{kernels_compiled} compiled, {kernels_from_disk} read from disk, {launches} launches")]);
+    table.row([
+        "Kernel cache".into(),
+        format!("{kernels_compiled} compiled, {kernels_from_disk} read from disk, {launches} launches"),
+    ]);
     table
 }
 

@@ -91,7 +91,8 @@ pub fn load_image(path: impl AsRef<Path>) -> Result<Array, Error> {
 
 fn picture(path: &Path) -> io::Result<Array> {
     use image::ImageDecoder;
-    let mut decoder = image::ImageReader::open(path)?.with_guessed_format()?.into_decoder().map_err(io::Error::other)?;
+    let mut decoder =
+        image::ImageReader::open(path)?.with_guessed_format()?.into_decoder().map_err(io::Error::other)?;
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) > MAX_PIXELS {
         return Err(io::Error::other(format!("{width} × {height} pixels are over the limit of {MAX_PIXELS}")));
@@ -99,7 +100,8 @@ fn picture(path: &Path) -> io::Result<Array> {
     let orientation = decoder.orientation().unwrap_or(image::metadata::Orientation::NoTransforms);
     let mut picture = image::DynamicImage::from_decoder(decoder).map_err(io::Error::other)?;
     picture.apply_orientation(orientation);
-    let (channels, is_deep) = (picture.color().channel_count(), picture.color().bytes_per_pixel() > picture.color().channel_count());
+    let (channels, is_deep) =
+        (picture.color().channel_count(), picture.color().bytes_per_pixel() > picture.color().channel_count());
     let shape = [picture.height() as usize, picture.width() as usize, if channels == 2 { 4 } else { channels.into() }];
     let shape = &shape[..if channels == 1 { 2 } else { 3 }];
     Ok(match (channels, is_deep) {
@@ -114,7 +116,10 @@ fn picture(path: &Path) -> io::Result<Array> {
 ///
 /// # Errors
 /// If a name is repeated, or the file cannot be written.
-pub fn savez<N: AsRef<str>, A: AsRef<Array>>(path: impl AsRef<Path>, arrays: impl IntoIterator<Item = (N, A)>) -> Result<(), Error> {
+pub fn savez<N: AsRef<str>, A: AsRef<Array>>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (N, A)>,
+) -> Result<(), Error> {
     archive(path.as_ref(), &named(arrays), zip::CompressionMethod::Stored)
 }
 
@@ -122,7 +127,10 @@ pub fn savez<N: AsRef<str>, A: AsRef<Array>>(path: impl AsRef<Path>, arrays: imp
 ///
 /// # Errors
 /// As for [`savez`].
-pub fn savez_compressed<N: AsRef<str>, A: AsRef<Array>>(path: impl AsRef<Path>, arrays: impl IntoIterator<Item = (N, A)>) -> Result<(), Error> {
+pub fn savez_compressed<N: AsRef<str>, A: AsRef<Array>>(
+    path: impl AsRef<Path>,
+    arrays: impl IntoIterator<Item = (N, A)>,
+) -> Result<(), Error> {
     archive(path.as_ref(), &named(arrays), zip::CompressionMethod::Deflated)
 }
 
@@ -134,7 +142,12 @@ fn archive(path: &Path, arrays: &[(String, Array)], method: zip::CompressionMeth
     write_atomically(path, |file| {
         let mut archive = zip::ZipWriter::new(file);
         for (name, array) in arrays {
-            archive.start_file(name, zip::write::SimpleFileOptions::default().compression_method(method).large_file(array.nbytes() >= 1 << 31))?;
+            archive.start_file(
+                name,
+                zip::write::SimpleFileOptions::default()
+                    .compression_method(method)
+                    .large_file(array.nbytes() >= 1 << 31),
+            )?;
             npy::write(array, &mut archive)?;
         }
         archive.finish().map(drop).map_err(Into::into)
@@ -164,10 +177,15 @@ impl Array {
             (DType::U8, [_, _]) => image::ColorType::L8,
             (DType::U8, [_, _, 3]) => image::ColorType::Rgb8,
             (DType::U8, [_, _, 4]) => image::ColorType::Rgba8,
-            (dtype, shape) => return Err(io::Error::other(format!("a picture is U8 of shape [h, w], [h, w, 3] or [h, w, 4], not {dtype} of shape {shape:?}"))),
+            (dtype, shape) => {
+                return Err(io::Error::other(format!(
+                    "a picture is U8 of shape [h, w], [h, w, 3] or [h, w, 4], not {dtype} of shape {shape:?}"
+                )));
+            }
         };
         let [height, width] = [0, 1].map(|axis| u32::try_from(self.shape()[axis]).map_err(io::Error::other));
-        image::write_buffer_with_format(file, &self.to_vec::<u8>(), width?, height?, colour, format).map_err(io::Error::other)
+        image::write_buffer_with_format(file, &self.to_vec::<u8>(), width?, height?, colour, format)
+            .map_err(io::Error::other)
     }
 }
 
@@ -176,7 +194,10 @@ pub(crate) fn extension(path: &Path) -> String {
 }
 
 /// Writes beside the file and renames, so that a failure leaves the old file as it was.
-pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<(), Error> {
+pub(crate) fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+) -> Result<(), Error> {
     let attempt = || {
         // A link is written through, and an existing file keeps its permissions.
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
@@ -184,8 +205,14 @@ pub(crate) fn write_atomically(path: &Path, write: impl FnOnce(&mut BufWriter<&F
         if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             return Err(io::Error::other("this is not a regular file"));
         }
-        let folder = target.parent().filter(|folder| folder.is_dir()).ok_or_else(|| io::Error::other("its folder does not exist"))?;
-        let temporary = tempfile::Builder::new().prefix(".cuprite-").permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        let folder = target
+            .parent()
+            .filter(|folder| folder.is_dir())
+            .ok_or_else(|| io::Error::other("its folder does not exist"))?;
+        let temporary = tempfile::Builder::new()
+            .prefix(".cuprite-")
+            .permissions(PermissionsExt::from_mode(0o666))
+            .tempfile_in(folder)?;
         if let Some(metadata) = existing {
             temporary.as_file().set_permissions(metadata.permissions())?;
         }

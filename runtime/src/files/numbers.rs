@@ -20,7 +20,10 @@ pub(super) fn evidence(cell: &str) -> Evidence {
         [] => Evidence::None,
         [(at, mark)] => {
             let (whole, rest) = (cell[..at].trim_start_matches(['+', '-', '−']), &cell[at + 1..]);
-            let could_group = rest.len() == 3 && rest.bytes().all(|byte| byte.is_ascii_digit()) && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+            let could_group = rest.len() == 3
+                && rest.bytes().all(|byte| byte.is_ascii_digit())
+                && (1..=3).contains(&whole.len())
+                && !whole.starts_with('0');
             if could_group { Evidence::Either(mark) } else { Evidence::Decimal(mark) }
         }
         [(_, first), .., (_, last)] if first != last => Evidence::Decimal(last),
@@ -39,8 +42,10 @@ pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
     let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
     let is_separator = |c: char| SPACERS.contains(&c) || matches!(c, '.' | ',');
     let mut groups = whole.trim_start_matches(['+', '-', '−']).split(is_separator);
-    let is_grouped_well = !whole.contains(is_separator) || groups.next().is_some_and(|first| (1..=3).contains(&first.len())) && groups.all(|group| group.len() == 3);
-    let plain = format!("{}{}{fraction}", whole.replace(is_separator, ""), if cell.contains(decimal) { "." } else { "" });
+    let is_grouped_well = !whole.contains(is_separator)
+        || groups.next().is_some_and(|first| (1..=3).contains(&first.len())) && groups.all(|group| group.len() == 3);
+    let plain =
+        format!("{}{}{fraction}", whole.replace(is_separator, ""), if cell.contains(decimal) { "." } else { "" });
     // Fortran writes its exponents with a D.
     plain.replace('−', "-").replace(['D', 'd'], "e").parse().ok().filter(|_| is_grouped_well)
 }

@@ -124,7 +124,9 @@ impl Lowering {
                 return self.node(source, &inner.map(|axis| usize::try_from(axis).map_or(axis, |axis| map[axis])));
             }
             Expr::Position => Action::Position { input: self.input(0, &shape::contiguous(&node.shape), 0, map) },
-            Expr::Random(key) => Action::Random { input: self.input(0, &shape::contiguous(&node.shape), 0, map), word: self.words(key) },
+            Expr::Random(key) => {
+                Action::Random { input: self.input(0, &shape::contiguous(&node.shape), 0, map), word: self.words(key) }
+            }
             Expr::Gather { table, index } => {
                 let index = self.operand(index, axes, map, DType::I64);
                 let State::Stored(view) = &*table.state() else { unreachable!("a table is stored first") };

@@ -63,7 +63,10 @@ pub(crate) enum Expr {
     /// Operands are broadcast, and cast to the dtype that the operation works in.
     Apply(Op, DType, SmallVec<[Arg; 2]>),
     /// Elements of a stored, contiguous table at flat positions.
-    Gather { table: Arc<Node>, index: Arc<Node> },
+    Gather {
+        table: Arc<Node>,
+        index: Arc<Node>,
+    },
     /// A pending node with its axes rearranged.
     Rearrange(Arc<Node>, AxisMap),
 }
@@ -103,7 +106,15 @@ impl Node {
     }
 
     fn new(shape: Dims, dtype: DType, device: Device, state: State) -> Arc<Self> {
-        Arc::new(Self { size: shape.iter().product(), shape, dtype, device, handles: AtomicUsize::new(0), pinned: AtomicBool::new(false), state: Mutex::new(state) })
+        Arc::new(Self {
+            size: shape.iter().product(),
+            shape,
+            dtype,
+            device,
+            handles: AtomicUsize::new(0),
+            pinned: AtomicBool::new(false),
+            state: Mutex::new(state),
+        })
     }
 
     /// Locks are taken from a node towards its operands, so they cannot deadlock.
@@ -186,15 +197,35 @@ impl Cost {
         let full_leaves = 2 * u32::from(matches!(expr, Expr::Random(_)));
         let mark = |identity: u64| 1u128 << (identity.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57);
         let leaf_marks = if generated > 0 { mark(serial) } else { 0 };
-        let mut cost = Self { operations: 1, leaves: generated, leaf_marks, full_leaves, largest_leaf: size * generated as usize, oldest: serial };
+        let mut cost = Self {
+            operations: 1,
+            leaves: generated,
+            leaf_marks,
+            full_leaves,
+            largest_leaf: size * generated as usize,
+            oldest: serial,
+        };
         let mut is_rearranged = false;
         for operand in expr.operands() {
             let part = match &*operand.state() {
                 State::Pending(pending) => pending.cost,
                 State::Stored(view) => {
-                    let distinct = operand.shape.iter().zip(&view.strides).filter(|(_, stride)| **stride != 0).map(|(size, _)| size).product();
+                    let distinct = operand
+                        .shape
+                        .iter()
+                        .zip(&view.strides)
+                        .filter(|(_, stride)| **stride != 0)
+                        .map(|(size, _)| size)
+                        .product();
                     let leaf_marks = mark(Arc::as_ptr(operand) as u64);
-                    Self { operations: 0, leaves: 1, leaf_marks, full_leaves: 1, largest_leaf: distinct, oldest: serial }
+                    Self {
+                        operations: 0,
+                        leaves: 1,
+                        leaf_marks,
+                        full_leaves: 1,
+                        largest_leaf: distinct,
+                        oldest: serial,
+                    }
                 }
             };
             is_rearranged |= part.oldest == 0;

@@ -97,7 +97,10 @@ fn lowered(node: &Arc<Node>) -> (Lowering, u16) {
 #[track_caller]
 pub(crate) fn prepare_operand(operand: &Arc<Node>, result_size: usize) {
     let is_cheap = |pending: &super::Pending| pending.cost.operations <= 3 && pending.cost.full_leaves <= 1;
-    if result_size / 8 >= operand.size && result_size >= 1 << 14 && matches!(&*operand.state(), State::Pending(pending) if !is_cheap(pending)) {
+    if result_size / 8 >= operand.size
+        && result_size >= 1 << 14
+        && matches!(&*operand.state(), State::Pending(pending) if !is_cheap(pending))
+    {
         store(operand);
     }
 }
@@ -147,7 +150,9 @@ fn store_with_kin(node: &Arc<Node>) {
     }
     // The node itself must be among the outputs, however many others are held.
     let mut spare = MAX_OUTPUTS - 1;
-    run(lowering, |met| Arc::ptr_eq(&met.node, node) || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some());
+    run(lowering, |met| {
+        Arc::ptr_eq(&met.node, node) || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
+    });
 }
 
 /// Runs a lowered kernel, storing the nodes that `keep` picks, newest first.
@@ -210,8 +215,12 @@ pub(crate) fn reduce(node: &Arc<Node>, axes: &[usize], reducer: Reducer, dtype: 
     let (mut lowering, step) = lower_for_use(node, &node.shape, dtype);
     lowering.plan.program.outputs.push(step);
     if reducer.takes_position() {
-        let reduced: Dims = (0..node.shape.len()).map(|axis| if axes.contains(&axis) { node.shape[axis] } else { 1 }).collect();
-        let strides = shape::contiguous(&reduced).into_iter().zip(&reduced).map(|(stride, &size)| if size == 1 { 0 } else { stride });
+        let reduced: Dims =
+            (0..node.shape.len()).map(|axis| if axes.contains(&axis) { node.shape[axis] } else { 1 }).collect();
+        let strides = shape::contiguous(&reduced)
+            .into_iter()
+            .zip(&reduced)
+            .map(|(stride, &size)| if size == 1 { 0 } else { stride });
         let position = lowering.add_position(&strides.collect::<shape::Strides>());
         lowering.plan.program.outputs.push(position);
     }

@@ -72,7 +72,12 @@ impl Region {
 /// Writes `value`, which broadcasts to the region, or combines it with what is there by `op` in a dtype.
 /// Returns the node that now holds the array, if that is a new one.
 #[track_caller]
-pub(crate) fn write(target: &Arc<Node>, region: &Region, value: &Arc<Node>, op: Option<(Op, DType)>) -> Option<Arc<Node>> {
+pub(crate) fn write(
+    target: &Arc<Node>,
+    region: &Region,
+    value: &Arc<Node>,
+    op: Option<(Op, DType)>,
+) -> Option<Arc<Node>> {
     if region.size() == 0 {
         return None;
     }
@@ -128,13 +133,17 @@ fn claim(target: &Arc<Node>, budget: usize) -> bool {
         return true;
     }
     let listed: Vec<Arc<Node>> = lock(&buffer.readers).iter().filter_map(|reader| reader.upgrade()).collect();
-    let reads_buffer = |node: &Arc<Node>| matches!(&*node.state(), State::Stored(view) if Arc::ptr_eq(&view.buffer, &buffer));
+    let reads_buffer =
+        |node: &Arc<Node>| matches!(&*node.state(), State::Stored(view) if Arc::ptr_eq(&view.buffer, &buffer));
     let readers: Vec<_> = listed.into_iter().filter(|node| !Arc::ptr_eq(node, target) && reads_buffer(node)).collect();
     if readers.iter().map(|node| node.size).sum::<usize>() > budget {
         return false;
     }
     readers.iter().for_each(relocate);
-    lock(&buffer.readers).retain(|reader| reader.as_ptr() == Arc::as_ptr(target) || readers.iter().any(|node| node.pinned.load(Relaxed) && reader.as_ptr() == Arc::as_ptr(node)));
+    lock(&buffer.readers).retain(|reader| {
+        reader.as_ptr() == Arc::as_ptr(target)
+            || readers.iter().any(|node| node.pinned.load(Relaxed) && reader.as_ptr() == Arc::as_ptr(node))
+    });
     is_alone()
 }
 

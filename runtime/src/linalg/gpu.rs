@@ -15,7 +15,13 @@ pub(super) fn decompose(solver: &Session, kind: Decomposition, inputs: &[Array])
     }
     let (k, rows, columns) = (m.min(n), m as i64, n as i64);
     let fresh = |shape: &[usize], dtype: DType| Array::uninitialised(shape, dtype, device);
-    let call = |failure: Failure, routine: &dyn Fn() -> i32| if activity::launch(device, &|| kind.name().into(), 2 * a.nbytes(), routine) == 0 { Ok(()) } else { Err(failure) };
+    let call = |failure: Failure, routine: &dyn Fn() -> i32| {
+        if activity::launch(device, &|| kind.name().into(), 2 * a.nbytes(), routine) == 0 {
+            Ok(())
+        } else {
+            Err(failure)
+        }
+    };
     let work = a.t().copy();
     // SAFETY, for each call: the arrays are new, and have the sizes and dtypes that the routine states.
     Ok(match kind {
@@ -23,11 +29,17 @@ pub(super) fn decompose(solver: &Session, kind: Decomposition, inputs: &[Array])
             let swaps = fresh(&[n], DType::I64);
             let factored = call(Failure::Singular, &|| unsafe { solver.getrf(rows, work.address(), swaps.address()) });
             if kind == Decomposition::Pivots {
-                return Ok(vec![where_(swaps.eq(Array::positions(&[n], device) + 1), work.diagonal(), -work.diagonal())]);
+                return Ok(vec![where_(
+                    swaps.eq(Array::positions(&[n], device) + 1),
+                    work.diagonal(),
+                    -work.diagonal(),
+                )]);
             }
             factored?;
             let x = inputs[1].t().copy();
-            call(Failure::Singular, &|| unsafe { solver.getrs(rows, x.len() as i64, work.address(), swaps.address(), x.address()) })?;
+            call(Failure::Singular, &|| unsafe {
+                solver.getrs(rows, x.len() as i64, work.address(), swaps.address(), x.address())
+            })?;
             vec![x.t()]
         }
         Decomposition::Cholesky => {
@@ -37,13 +49,17 @@ pub(super) fn decompose(solver: &Session, kind: Decomposition, inputs: &[Array])
         Decomposition::Qr => {
             let tau = fresh(&[k], a.dtype());
             call(Failure::NoConvergence, &|| unsafe { solver.geqrf(rows, columns, work.address(), tau.address()) })?;
-            let (q, rows) = (work.slice(s![..k]).copy(), i32::try_from(m).expect("qr: cuSOLVER takes at most 2^31 rows"));
+            let (q, rows) =
+                (work.slice(s![..k]).copy(), i32::try_from(m).expect("qr: cuSOLVER takes at most 2^31 rows"));
             call(Failure::NoConvergence, &|| unsafe { solver.orgqr(rows, k as i32, q.address(), tau.address()) })?;
             vec![q.t(), work.t().slice(s![..k]).triu(0)]
         }
         Decomposition::Svd { full } => {
-            let (u, s, vh) = (fresh(&[if full { m } else { n }, m], a.dtype()), fresh(&[n], DType::F64), fresh(&[n, n], a.dtype()));
-            call(Failure::NoConvergence, &|| unsafe { solver.gesvd(full, rows, columns, work.address(), [&s, &u, &vh].map(Array::address)) })?;
+            let (u, s, vh) =
+                (fresh(&[if full { m } else { n }, m], a.dtype()), fresh(&[n], DType::F64), fresh(&[n, n], a.dtype()));
+            call(Failure::NoConvergence, &|| unsafe {
+                solver.gesvd(full, rows, columns, work.address(), [&s, &u, &vh].map(Array::address))
+            })?;
             vec![u.t(), s, vh.t()]
         }
         Decomposition::Eigh => {

@@ -17,10 +17,13 @@ pub(super) fn decompose(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Arr
 }
 
 fn decompose_as<T: ComplexField + Element>(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
-    let matrix = |input: &Array| MatRef::from_row_major_slice(&input.to_vec::<T>(), input.shape()[0], input.shape()[1]).to_owned();
+    let matrix = |input: &Array| {
+        MatRef::from_row_major_slice(&input.to_vec::<T>(), input.shape()[0], input.shape()[1]).to_owned()
+    };
     let is_large = inputs[0].size() > 1 << 17;
     let inputs: Vec<Mat<T>> = inputs.iter().map(matrix).collect();
-    let results = if is_large { interrupt::abandonable(move || factors(kind, &inputs)) } else { factors(kind, &inputs) }?;
+    let results =
+        if is_large { interrupt::abandonable(move || factors(kind, &inputs)) } else { factors(kind, &inputs) }?;
     let to_array = |matrix: &Mat<T>| {
         let values: Vec<T> = matrix.row_iter().flat_map(|row| row.iter().copied()).collect();
         Array::from_values(&[matrix.nrows(), matrix.ncols()], &values, Device::Cpu)
@@ -58,7 +61,11 @@ fn factors<T: ComplexField + Element>(kind: Decomposition, inputs: &[Mat<T>]) ->
         }
         Decomposition::Svd { full } => {
             let svd = if full { a.svd() } else { a.thin_svd() }.map_err(|_| Failure::NoConvergence)?;
-            vec![svd.U().to_owned(), column(svd.S()), Mat::from_fn(svd.V().ncols(), svd.V().nrows(), |i, j| faer::traits::math_utils::conj(&svd.V()[(j, i)]))]
+            vec![
+                svd.U().to_owned(),
+                column(svd.S()),
+                Mat::from_fn(svd.V().ncols(), svd.V().nrows(), |i, j| faer::traits::math_utils::conj(&svd.V()[(j, i)])),
+            ]
         }
         Decomposition::Eigh => {
             let eigen = a.self_adjoint_eigen(Side::Lower).map_err(|_| Failure::NoConvergence)?;

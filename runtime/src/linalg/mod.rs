@@ -17,7 +17,9 @@ enum Decomposition {
     Pivots,
     Cholesky,
     Qr,
-    Svd { full: bool },
+    Svd {
+        full: bool,
+    },
     Eigh,
 }
 
@@ -58,13 +60,24 @@ impl Decomposition {
         let (name, a, last) = (self.name(), inputs[0], inputs[inputs.len() - 1]);
         a.check_ndim(name, 2..=MAX_AXES);
         let (batch, &[m, n]) = a.shape().split_last_chunk().expect("there are two axes");
-        assert!(m == n || matches!(self, Self::Qr | Self::Svd { .. }), "{name}: needs a square matrix, not shape {:?}", a.shape());
+        assert!(
+            m == n || matches!(self, Self::Qr | Self::Svd { .. }),
+            "{name}: needs a square matrix, not shape {:?}",
+            a.shape()
+        );
         let is_iterative = matches!(self, Self::Svd { .. } | Self::Eigh);
         assert!(!is_iterative || a.isfinite().all().item(), "{name}: the matrix holds NaN or infinity");
         let dtype = a.dtype().quotient().promote(last.dtype().quotient());
         let shapes = self.shapes(m, n, last.shape()[last.ndim() - 1]);
         let count = if last.is_empty() { 0 } else { batch.iter().product() };
-        let stacks: Vec<Array> = inputs.iter().map(|input| input.astype(dtype.promote(DType::F64)).reshape([&[batch.iter().product()], &input.shape()[batch.len()..]].concat())).collect();
+        let stacks: Vec<Array> = inputs
+            .iter()
+            .map(|input| {
+                input
+                    .astype(dtype.promote(DType::F64))
+                    .reshape([&[batch.iter().product()], &input.shape()[batch.len()..]].concat())
+            })
+            .collect();
 
         let mut results = vec![Vec::new(); N];
         for index in 0..count {
@@ -116,10 +129,12 @@ pub fn solve(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     a.check_ndim("solve", 2..=MAX_AXES);
     given.check_ndim("solve", 1..=MAX_AXES);
     let b = if given.ndim() == 1 { given.expand_dims(1) } else { given.clone() };
-    let ((a_batch, a_matrix), (b_batch, b_matrix)) = (a.shape().split_at(a.ndim() - 2), b.shape().split_at(b.ndim() - 2));
+    let ((a_batch, a_matrix), (b_batch, b_matrix)) =
+        (a.shape().split_at(a.ndim() - 2), b.shape().split_at(b.ndim() - 2));
     assert!(a_matrix[0] == b_matrix[0], "solve: the rows differ: {:?} and {:?}", a.shape(), given.shape());
     let batch = shape::broadcast("solve", a_batch, b_batch);
-    let [x] = Decomposition::Solve.run(&[&a.broadcast_to([&batch, a_matrix].concat()), &b.broadcast_to([&batch, b_matrix].concat())]);
+    let [x] = Decomposition::Solve
+        .run(&[&a.broadcast_to([&batch, a_matrix].concat()), &b.broadcast_to([&batch, b_matrix].concat())]);
     if given.ndim() == 1 { x.squeeze_axis(-1) } else { x }
 }
 
@@ -242,7 +257,12 @@ pub fn matrix_power(a: impl AsRef<Array>, power: impl Int) -> Array {
 #[track_caller]
 pub fn cross(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     let (a, b) = (a.as_ref(), b.as_ref());
-    assert!(a.shape().ends_with(&[3]) && b.shape().ends_with(&[3]), "cross: the last axes must have 3 elements: {:?} and {:?}", a.shape(), b.shape());
+    assert!(
+        a.shape().ends_with(&[3]) && b.shape().ends_with(&[3]),
+        "cross: the last axes must have 3 elements: {:?} and {:?}",
+        a.shape(),
+        b.shape()
+    );
     a.roll(-1, -1) * b.roll(1, -1) - a.roll(1, -1) * b.roll(-1, -1)
 }
 

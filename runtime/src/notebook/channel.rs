@@ -26,6 +26,7 @@ pub(super) fn send(event: Event) -> Option<Reply> {
     // The first newline ends whatever a killed worker left half written.
     let line = format!("\n{}\n", serde_json::to_string(&Numbered(*number, event)).ok()?);
     socket.get_mut().write_all(line.as_bytes()).ok()?;
-    let mut replies = socket.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Numbered<Reply>>(&line).ok());
+    let mut replies =
+        socket.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Numbered<Reply>>(&line).ok());
     replies.find(|reply| reply.0 == *number).map(|reply| reply.1)
 }

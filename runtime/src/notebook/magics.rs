@@ -17,18 +17,29 @@ pub fn cuda(source: &str, names: &[&str]) -> Kernel {
     first
 }
 
-/// The end of `%timeit_gpu --cpu`. There is no GPU timing where there is no GPU.
-pub fn show_both(gpu: Option<Timing>, cpu: Timing) {
+/// `%timeit_gpu --cpu`.
+pub fn on_both(mut time: impl FnMut(Device) -> Timing) {
+    let mut on = |device| crate::with_device(device, || time(device));
+    show_both(crate::device::chosen_gpu().map(&mut on), on(Device::Cpu));
+}
+
+fn show_both(gpu: Option<Timing>, cpu: Timing) {
     let timings: Vec<&Timing> = std::iter::once(&cpu).chain(&gpu).collect();
     timings.iter().for_each(|timing| timing.show());
-    let title = match gpu.as_ref().filter(|gpu| gpu.device != cpu.device).map(|gpu| cpu.wall.div_duration_f64(gpu.wall)) {
+    let title = match gpu.as_ref().filter(|gpu| gpu.device != cpu.device).map(|gpu| cpu.wall.div_duration_f64(gpu.wall))
+    {
         Some(ratio @ 1.0..) => format!("The GPU is {} times as fast", three_digits(ratio)),
         Some(ratio) => format!("The CPU is {} times as fast", three_digits(1.0 / ratio)),
         None if gpu.is_some() => "Both ran on one device: --cpu moves only Array and Vec<Array> variables".into(),
         None => "No GPU in use".into(),
     };
     let seconds: Vec<f64> = timings.iter().map(|timing| timing.wall.as_secs_f64()).collect();
-    bar(timings.iter().map(|timing| timing.place()), seconds).title(title).ylabel("time per call").seconds_on_y().size(640, 280).show();
+    bar(timings.iter().map(|timing| timing.place()), seconds)
+        .title(title)
+        .ylabel("time per call")
+        .seconds_on_y()
+        .size(640, 280)
+        .show();
 }
 
 /// Variables that `%timeit_gpu --cpu` moves before it times.
@@ -72,7 +83,14 @@ pub(super) fn abandon_profile() {
 pub fn who(variables: &[(&str, &str)]) {
     let mut table = Table::new(&["name", "type", "shape", "dtype", "device", "bytes"]);
     for &(name, type_name) in variables {
-        let describe = |array: &Array| [format!("{:?}", array.shape()), array.dtype().to_string(), array.device().to_string(), text::bytes(array.nbytes() as u64)];
+        let describe = |array: &Array| {
+            [
+                format!("{:?}", array.shape()),
+                array.dtype().to_string(),
+                array.device().to_string(),
+                text::bytes(array.nbytes() as u64),
+            ]
+        };
         let details = store::array(name).map(|array| describe(&array)).unwrap_or_default();
         table.row([name.into(), type_name.replace("cuprite::", "")].into_iter().chain(details));
     }

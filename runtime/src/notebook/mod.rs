@@ -10,4 +10,4 @@ pub use output::{Fallback, result, result_text};
 pub use worker::{fail, run_worker};
 
 /// The first statement of every cell. The kernel finds the user's code by it.
-pub fn begin() {}
+pub fn begin(_cell: usize) {}

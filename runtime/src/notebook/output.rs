@@ -16,9 +16,15 @@ fn display(forms: &[(&str, String)]) {
     if !channel::is_connected() {
         println!("{}", forms[0].1);
     } else if size > DISPLAY_LIMIT {
-        eprintln!("An output of {} was not shown: the limit is {}.", crate::text::bytes(size as u64), crate::text::bytes(DISPLAY_LIMIT as u64));
+        eprintln!(
+            "An output of {} was not shown: the limit is {}.",
+            crate::text::bytes(size as u64),
+            crate::text::bytes(DISPLAY_LIMIT as u64)
+        );
     } else {
-        channel::send(Event::Display(forms.iter().map(|(mime, content)| ((*mime).into(), content.clone())).collect::<Bundle>()));
+        channel::send(Event::Display(
+            forms.iter().map(|(mime, content)| ((*mime).into(), content.clone())).collect::<Bundle>(),
+        ));
     }
 }
 
@@ -134,7 +140,8 @@ fn ask(prompt: &str, password: bool) -> String {
 
 /// The `%gpuinfo` report as values: devices, versions, libraries, and each fault with its fix.
 pub fn gpuinfo() -> Report {
-    let mut facts = std::env::var_os(PROGRAM_VARIABLE).map_or_else(doctor::probe_in_thread, |program| doctor::probe_in_child(program.as_ref()));
+    let mut facts = std::env::var_os(PROGRAM_VARIABLE)
+        .map_or_else(doctor::probe_in_thread, |program| doctor::probe_in_child(program.as_ref()));
     interrupt::check();
     facts.usage = Some(usage());
     Report::new(facts)
@@ -142,5 +149,10 @@ pub fn gpuinfo() -> Report {
 
 pub(super) fn usage() -> Usage {
     let counters = counters();
-    Usage { memory: crate::memory::all_usage(), kernels_compiled: counters.compiled, kernels_from_disk: counters.from_disk, launches: counters.launches }
+    Usage {
+        memory: crate::memory::all_usage(),
+        kernels_compiled: counters.compiled,
+        kernels_from_disk: counters.from_disk,
+        launches: counters.launches,
+    }
 }

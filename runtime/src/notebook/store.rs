@@ -82,7 +82,8 @@ impl VariableStore {
 }
 
 fn has_type(name: &str, expected: std::any::TypeId) -> bool {
-    let matches = VARIABLES.with_borrow(|variables| variables.get(name).is_some_and(|value| (**value).type_id() == expected));
+    let matches =
+        VARIABLES.with_borrow(|variables| variables.get(name).is_some_and(|value| (**value).type_id() == expected));
     if !matches {
         CELL.with_borrow_mut(|cell| cell.stale.push(name.into()));
     }
@@ -146,7 +147,8 @@ pub fn refresh(name: &str, copy: &dyn Fn() -> Option<Box<dyn Any>>) {
     let start = Instant::now();
     let is_affordable = CELL.with_borrow_mut(|cell| {
         cell.copies.get_mut(name).is_some_and(|copies| {
-            copies.is_behind = !copies.before.is::<Array>() && copies.spent > Duration::from_millis(100) + (start - copies.since) / 10;
+            copies.is_behind =
+                !copies.before.is::<Array>() && copies.spent > Duration::from_millis(100) + (start - copies.since) / 10;
             !copies.is_behind
         })
     });
@@ -184,28 +186,39 @@ impl Transaction {
         CELL.take()
     }
 
-    pub fn commit(self) {
-        self.staged.into_iter().for_each(|(name, value)| keep(&name, value));
-        discard(self.copies);
+    pub fn commit(mut self, outcome: &mut Outcome) {
+        self.staged.drain(..).for_each(|(name, value)| keep(&name, value));
+        outcome.lost = self.missing();
+        self.end();
+    }
+
+    /// The variables that were taken and have not come back.
+    fn missing(&self) -> Vec<String> {
+        VARIABLES
+            .with_borrow(|variables| self.taken.iter().filter(|name| !variables.contains_key(*name)).cloned().collect())
     }
 
     /// Drops what the cell made, and puts back what it moved.
     pub fn roll_back(&mut self, outcome: &mut Outcome) {
         discard(std::mem::take(&mut self.staged));
         outcome.stale = std::mem::take(&mut self.stale);
-        for name in self.taken.iter().filter(|name| !VARIABLES.with_borrow(|variables| variables.contains_key(*name))) {
+        for name in &self.missing() {
             let Some(copies) = self.copies.get_mut(name) else {
                 outcome.lost.push(name.clone());
                 continue;
             };
             outcome.rolled_back.extend(copies.is_behind.then(|| name.clone()));
-            keep(name, copies.latest.take().unwrap_or_else(|| self.copies.remove(name).expect("it was just found").before));
+            keep(
+                name,
+                copies.latest.take().unwrap_or_else(|| self.copies.remove(name).expect("it was just found").before),
+            );
         }
     }
 
     /// Puts back the arrays from before the cell, when those that it assigned cannot be computed.
     pub fn restore_arrays(&mut self, outcome: &mut Outcome) {
-        for (name, copies) in self.copies.extract_if(|name, _| array(name).is_some_and(|array| array.node.is_pending())) {
+        for (name, copies) in self.copies.extract_if(|name, _| array(name).is_some_and(|array| array.node.is_pending()))
+        {
             keep(&name, copies.before);
             outcome.rolled_back.push(name);
         }

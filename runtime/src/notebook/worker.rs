@@ -35,10 +35,15 @@ pub fn run_worker() -> std::io::Result<()> {
     for line in BufReader::new(commands).lines() {
         // The path may hold spaces, and the function's name cannot.
         let line = line?;
-        let (path, function) = line.strip_prefix("LOAD_AND_RUN ").and_then(|rest| rest.rsplit_once(' ')).ok_or(std::io::ErrorKind::InvalidData)?;
+        let (path, function) = line
+            .strip_prefix("LOAD_AND_RUN ")
+            .and_then(|rest| rest.rsplit_once(' '))
+            .ok_or(std::io::ErrorKind::InvalidData)?;
         interrupt::set(false);
         match channel::send(Event::Ready) {
-            Some(Reply::Continue) => replies.write_all(if run_cell(path, function) { COMPLETE } else { COMMIT_NOTHING })?,
+            Some(Reply::Continue) => {
+                replies.write_all(if run_cell(path, function) { COMPLETE } else { COMMIT_NOTHING })?
+            }
             Some(Reply::Forget(names)) => {
                 for name in names {
                     store::forget(&name);
@@ -53,9 +58,15 @@ pub fn run_worker() -> std::io::Result<()> {
 }
 
 fn take_descriptors() -> std::io::Result<(File, File)> {
-    let private = (std::io::stdin().as_fd().try_clone_to_owned()?.into(), std::io::stdout().as_fd().try_clone_to_owned()?.into());
-    let numbers: Vec<i32> = std::env::var(DESCRIPTORS_VARIABLE).unwrap_or_default().split(' ').filter_map(|number| number.parse().ok()).collect();
-    let numbers = <[i32; 3]>::try_from(numbers).map_err(|_| std::io::Error::other("only the Cuprite kernel starts this program"))?;
+    let private =
+        (std::io::stdin().as_fd().try_clone_to_owned()?.into(), std::io::stdout().as_fd().try_clone_to_owned()?.into());
+    let numbers: Vec<i32> = std::env::var(DESCRIPTORS_VARIABLE)
+        .unwrap_or_default()
+        .split(' ')
+        .filter_map(|number| number.parse().ok())
+        .collect();
+    let numbers = <[i32; 3]>::try_from(numbers)
+        .map_err(|_| std::io::Error::other("only the Cuprite kernel starts this program"))?;
     unsafe extern "C" {
         static mut stdout: *mut libc::FILE;
     }
@@ -124,7 +135,7 @@ fn run_cell(path: &str, function: &str) -> bool {
     let (mut cell, mut outcome) = (Transaction::current(), Outcome::default());
     outcome.completed = cell.reached_end && finish_arrays();
     if outcome.completed {
-        cell.commit();
+        cell.commit(&mut outcome);
     } else {
         outcome.failure = failure(cell.unwound || cell.reached_end);
         interrupt::set(false);
@@ -147,8 +158,12 @@ fn call(path: &str, function: &str) {
     // SAFETY: the library is the user's cell, whose function has this type. It stays loaded,
     // because its values and threads may outlive the call.
     unsafe {
-        let library = libloading::Library::new(path).map(std::mem::ManuallyDrop::new).unwrap_or_else(|error| panic!("the cell does not load: {error:?}"));
-        library.get::<extern "C-unwind" fn(*mut c_void) -> *mut c_void>(function).expect("a cell has its function")(std::ptr::null_mut());
+        let library = libloading::Library::new(path)
+            .map(std::mem::ManuallyDrop::new)
+            .unwrap_or_else(|error| panic!("the cell does not load: {error:?}"));
+        library.get::<extern "C-unwind" fn(*mut c_void) -> *mut c_void>(function).expect("a cell has its function")(
+            std::ptr::null_mut(),
+        );
     }
 }
 
@@ -167,7 +182,9 @@ fn failure(unwound: bool) -> Option<Failure> {
     if interrupt::requested() {
         return Some(named("Interrupted", "the cell was interrupted"));
     }
-    let Some((mut failure, backtrace)) = lock(&FAILURE).take().filter(|(failure, _)| unwound || failure.name == "Error") else {
+    let Some((mut failure, backtrace)) =
+        lock(&FAILURE).take().filter(|(failure, _)| unwound || failure.name == "Error")
+    else {
         return unwound.then(|| named("Panic", "the cell unwound with no message"));
     };
     for line in backtrace.to_string().lines().filter_map(|line| line.trim().strip_prefix("at ")) {

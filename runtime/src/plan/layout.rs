@@ -29,7 +29,9 @@ impl Plan {
         // The back ends tile the last two axes, so a transposed input's innermost axis goes there.
         let last = self.shape.len() - 1;
         let transposed = self.inputs.iter().filter(|input| input.itemsize > 0 && input.strides[last].abs() > 1);
-        if let Some(axis) = transposed.filter_map(|input| input.strides.iter().position(|stride| stride.abs() == 1)).next() {
+        if let Some(axis) =
+            transposed.filter_map(|input| input.strides.iter().position(|stride| stride.abs() == 1)).next()
+        {
             self.shape.swap(axis, last - 1);
             self.inputs.iter_mut().chain(&mut self.outputs).for_each(|access| access.strides.swap(axis, last - 1));
         }
@@ -42,7 +44,8 @@ impl Plan {
             let moving = (0..strides.len()).filter(|&axis| self.shape[axis] > 1 && strides[axis] != 0);
             moving.min_by_key(|&axis| strides[axis].unsigned_abs()).is_some_and(|axis| kept.contains(&axis))
         };
-        let largest = self.inputs.iter().max_by_key(|input| (input.footprint(&self.shape), !is_kept_innermost(&input.strides)));
+        let largest =
+            self.inputs.iter().max_by_key(|input| (input.footprint(&self.shape), !is_kept_innermost(&input.strides)));
         let along_rows = !largest.is_some_and(|input| is_kept_innermost(&input.strides));
         if let Some(input) = largest {
             reduced.sort_by_key(|&axis| Reverse(input.strides[axis].unsigned_abs()));
@@ -63,7 +66,9 @@ impl Plan {
             group_start = merged.len();
             for &axis in group.iter().filter(|&&axis| self.shape[axis] != 1) {
                 let size = self.shape[axis];
-                let continues = |outer: usize| self.accesses().all(|access| access.strides[outer] == access.strides[axis] * size as isize);
+                let continues = |outer: usize| {
+                    self.accesses().all(|access| access.strides[outer] == access.strides[axis] * size as isize)
+                };
                 match merged[group_start..].last_mut() {
                     Some((total, Some(outer))) if continues(*outer) => (*total, *outer) = (*total * size, axis),
                     _ => merged.push((size, Some(axis))),

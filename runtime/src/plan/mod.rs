@@ -30,16 +30,33 @@ pub(crate) struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Action {
-    Load { input: u16 },
+    Load {
+        input: u16,
+    },
     /// The element's position, as an input with no memory counts it.
-    Position { input: u16 },
+    Position {
+        input: u16,
+    },
     /// Philox bits for such a position. The seed and the stream are two words.
-    Random { input: u16, word: u16 },
-    Scalar { word: u16 },
+    Random {
+        input: u16,
+        word: u16,
+    },
+    Scalar {
+        word: u16,
+    },
     /// An element of a table, whose address and last index are two words.
-    Gather { index: u16, word: u16 },
-    Cast { value: u16 },
-    Apply { op: Op, args: [u16; 3] },
+    Gather {
+        index: u16,
+        word: u16,
+    },
+    Cast {
+        value: u16,
+    },
+    Apply {
+        op: Op,
+        args: [u16; 3],
+    },
 }
 
 impl Action {
@@ -111,7 +128,11 @@ pub(crate) struct Access {
 impl Access {
     /// The bytes of its distinct elements.
     pub fn footprint(&self, shape: &[usize]) -> usize {
-        shape.iter().zip(&self.strides).filter(|(_, stride)| **stride != 0).fold(self.itemsize, |bytes, (size, _)| bytes * size)
+        shape
+            .iter()
+            .zip(&self.strides)
+            .filter(|(_, stride)| **stride != 0)
+            .fold(self.itemsize, |bytes, (size, _)| bytes * size)
     }
 }
 
@@ -127,8 +148,13 @@ impl Plan {
     /// The bytes that must pass to and from memory. Views of one buffer count for no more than the buffer.
     pub fn bytes(&self) -> usize {
         let total = |accesses: &[Access]| accesses.iter().map(|access| access.footprint(&self.shape)).sum::<usize>();
-        let distinct = self.held.iter().enumerate().filter(|&(i, buffer)| !self.held[..i].iter().any(|other| Arc::ptr_eq(buffer, other)));
-        (total(&self.inputs) + self.gathered).min(distinct.map(|(_, buffer)| buffer.capacity).sum()) + total(&self.outputs)
+        let distinct = self
+            .held
+            .iter()
+            .enumerate()
+            .filter(|&(i, buffer)| !self.held[..i].iter().any(|other| Arc::ptr_eq(buffer, other)));
+        (total(&self.inputs) + self.gathered).min(distinct.map(|(_, buffer)| buffer.capacity).sum())
+            + total(&self.outputs)
     }
 }
 

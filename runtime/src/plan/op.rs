@@ -45,14 +45,30 @@ impl Rule {
 }
 
 macro_rules! kinds {
-    (bool) => { &[Kind::Bool] };
-    (int) => { &[Kind::Int] };
-    (exact) => { &[Kind::Bool, Kind::Int] };
-    (float) => { &[Kind::Float] };
-    (real) => { &[Kind::Bool, Kind::Int, Kind::Float] };
-    (complex) => { &[Kind::Complex] };
-    (inexact) => { &[Kind::Float, Kind::Complex] };
-    (any) => { &[Kind::Bool, Kind::Int, Kind::Float, Kind::Complex] };
+    (bool) => {
+        &[Kind::Bool]
+    };
+    (int) => {
+        &[Kind::Int]
+    };
+    (exact) => {
+        &[Kind::Bool, Kind::Int]
+    };
+    (float) => {
+        &[Kind::Float]
+    };
+    (real) => {
+        &[Kind::Bool, Kind::Int, Kind::Float]
+    };
+    (complex) => {
+        &[Kind::Complex]
+    };
+    (inexact) => {
+        &[Kind::Float, Kind::Complex]
+    };
+    (any) => {
+        &[Kind::Bool, Kind::Int, Kind::Float, Kind::Complex]
+    };
 }
 
 macro_rules! define {

@@ -4,11 +4,11 @@ mod compare;
 mod profile;
 
 pub use compare::{Comparison, compare};
-pub use profile::{Profile, ProfileRow, profile};
 pub(crate) use profile::Recording;
+pub use profile::{Profile, ProfileRow, profile};
 
 use crate::text::{self, duration, three_digits};
-use crate::{Device, Int, counters, default_device, eval_pending, interrupt, shape, synchronize};
+use crate::{Device, Int, counters, eval_pending, interrupt, shape, synchronize};
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -102,7 +102,6 @@ fn measure(loops: usize, runs: usize, call: &mut dyn FnMut()) -> Timing {
     gpu.sort();
     let median = |times: &[Duration]| (times[(runs - 1) / 2] + times[runs / 2]) / 2;
     let used_gpu = done.gpu_launches + done.transferred > 0;
-    let busy_gpu = || Some(default_device()).filter(|&device| device != Device::Cpu).or_else(|| crate::cuda::opened().next().map(|gpu| gpu.device()));
     Timing {
         wall: median(&wall),
         min: wall[0],
@@ -114,7 +113,7 @@ fn measure(loops: usize, runs: usize, call: &mut dyn FnMut()) -> Timing {
         launches: done.launches as f64 / calls,
         bytes: done.bytes as f64 / calls,
         transferred: done.transferred as f64 / calls,
-        device: used_gpu.then(busy_gpu).flatten().unwrap_or(Device::Cpu),
+        device: used_gpu.then(crate::device::chosen_gpu).flatten().unwrap_or(Device::Cpu),
         emulated: done.emulated_launches > 0,
     }
 }
@@ -136,7 +135,13 @@ impl fmt::Display for Timing {
         let Self { wall, min, max, first, .. } = *self;
         writeln!(f, "{} per call on {}", duration(wall), self.place())?;
         let (runs, loops) = (text::count(self.runs, "run"), text::count(self.loops, "loop"));
-        writeln!(f, "  wall time   median {}, spread {} to {}, over {runs} of {loops}", duration(wall), duration(min), duration(max))?;
+        writeln!(
+            f,
+            "  wall time   median {}, spread {} to {}, over {runs} of {loops}",
+            duration(wall),
+            duration(min),
+            duration(max)
+        )?;
         if let Some(gpu) = self.gpu {
             writeln!(f, "  GPU time    median {}", duration(gpu))?;
         }

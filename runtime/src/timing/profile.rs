@@ -54,24 +54,45 @@ impl Profile {
         crate::default_device();
         synchronize();
         activity::set_recording(true);
-        Recording { gpu_starts: crate::cuda::opened().map(|gpu| (gpu.device(), gpu.mark())).collect(), start: Instant::now() }
+        Recording {
+            gpu_starts: crate::cuda::opened().map(|gpu| (gpu.device(), gpu.mark())).collect(),
+            start: Instant::now(),
+        }
     }
 
     pub(crate) fn table(&self) -> Table {
         let mut table = Table::new(&["operation", "device", "calls", "time", "per call", "GB/s"]);
         for ProfileRow { name, device, calls, time, bytes, .. } in &self.rows {
             let rate = three_digits(*bytes as f64 / time.as_secs_f64().max(1e-12) / 1e9);
-            table.row([name.clone(), device.to_string(), calls.to_string(), duration(*time), duration(*time / *calls as u32), rate]);
+            table.row([
+                name.clone(),
+                device.to_string(),
+                calls.to_string(),
+                duration(*time),
+                duration(*time / *calls as u32),
+                rate,
+            ]);
         }
-        let (calls, busy) = (self.rows.iter().map(|row| row.calls).sum::<usize>(), self.rows.iter().map(|row| row.time).sum());
+        let (calls, busy) =
+            (self.rows.iter().map(|row| row.calls).sum::<usize>(), self.rows.iter().map(|row| row.time).sum());
         let scope = if calls >= RECORD_LIMIT { "the first calls, of a wall time of" } else { "all, of a wall time of" };
-        table.row([format!("{scope} {}", duration(self.wall)), String::new(), calls.to_string(), duration(busy), String::new(), String::new()]);
+        table.row([
+            format!("{scope} {}", duration(self.wall)),
+            String::new(),
+            calls.to_string(),
+            duration(busy),
+            String::new(),
+            String::new(),
+        ]);
         table
     }
 
     /// A chart of when each kind of work ran. It has the 20 kinds that came first.
     pub fn timeline(&self) -> Plot {
-        Plot::timeline(self.rows.iter().take(20).map(|row| (row.name.clone(), row.spans.clone())).collect(), self.wall.as_secs_f64())
+        Plot::timeline(
+            self.rows.iter().take(20).map(|row| (row.name.clone(), row.spans.clone())).collect(),
+            self.wall.as_secs_f64(),
+        )
     }
 }
 
@@ -88,10 +109,20 @@ impl Recording {
                     (zero.map_or(Duration::ZERO, |(_, zero)| start.since(zero)), end.since(start))
                 }
             };
-            let index = rows.iter().position(|row| row.name == record.name && row.device == record.device).unwrap_or_else(|| {
-                rows.push(ProfileRow { name: record.name, device: record.device, calls: 0, time: Duration::ZERO, bytes: 0, spans: Vec::new() });
-                rows.len() - 1
-            });
+            let index = rows
+                .iter()
+                .position(|row| row.name == record.name && row.device == record.device)
+                .unwrap_or_else(|| {
+                    rows.push(ProfileRow {
+                        name: record.name,
+                        device: record.device,
+                        calls: 0,
+                        time: Duration::ZERO,
+                        bytes: 0,
+                        spans: Vec::new(),
+                    });
+                    rows.len() - 1
+                });
             let row = &mut rows[index];
             (row.calls, row.time, row.bytes) = (row.calls + 1, row.time + time, row.bytes + record.bytes);
             row.spans.push([offset.as_secs_f64(), (offset + time).as_secs_f64()]);

@@ -7,7 +7,14 @@ fn ten_million_points_make_under_a_megabyte() {
     let [x, y] = [(); 2].map(|()| random::normal(10_000_000, F32));
     let noise = random::uniform((1800, 1800, 3), F32);
     let gappy = where_(x.gt(0), &y, f64::NAN);
-    let charts = [plot(arange(x.size()), &y), plot(&x, gappy), scatter(&x, &y), hist(&x, 2000), imshow(&noise), panels([imshow(&noise), imshow(x.reshape((4000, -1)))])];
+    let charts = [
+        plot(arange(x.size()), &y),
+        plot(&x, gappy),
+        scatter(&x, &y),
+        hist(&x, 2000),
+        imshow(&noise),
+        panels([imshow(&noise), imshow(x.reshape((4000, -1)))]),
+    ];
     for (i, chart) in charts.iter().enumerate() {
         assert!((1000..1_000_000).contains(&chart.svg().len()), "chart {i} has {} bytes", chart.svg().len());
     }
@@ -16,10 +23,25 @@ fn ten_million_points_make_under_a_megabyte() {
 #[test]
 fn awkward_data_draws() {
     let _turn = turn();
-    let lists = [vec![], vec![3.0], vec![2.0; 4], vec![f64::NAN; 2], vec![f64::INFINITY, -1.0, 0.0], vec![-f64::MAX, f64::MAX], vec![1e-320, 0.0], vec![1e17, 1e17 + 16.0]];
+    let lists = [
+        vec![],
+        vec![3.0],
+        vec![2.0; 4],
+        vec![f64::NAN; 2],
+        vec![f64::INFINITY, -1.0, 0.0],
+        vec![-f64::MAX, f64::MAX],
+        vec![1e-320, 0.0],
+        vec![1e17, 1e17 + 16.0],
+    ];
     for values in lists {
         let names = (0..values.len()).map(|i| i.to_string());
-        for chart in [plot(&values, &values), scatter(&values, &values).log_x(), hist(&values, 5), bar(names, &values).log_y(), imshow(array(&values).expand_dims(0))] {
+        for chart in [
+            plot(&values, &values),
+            scatter(&values, &values).log_x(),
+            hist(&values, 5),
+            bar(names, &values).log_y(),
+            imshow(array(&values).expand_dims(0)),
+        ] {
             let svg = chart.svg();
             assert!(svg.starts_with("<svg") && !svg.contains("NaN") && !svg.contains("inf"), "{values:?}");
         }

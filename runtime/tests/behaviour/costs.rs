@@ -30,7 +30,8 @@ fn a_column_sweep_copies_no_matrix() {
     let _turn = turn();
     let n = 500;
     let mut a = ones((n, n));
-    let (counted, peak) = cost(|| (1..n).for_each(|j| a.assign(s![.., j], a.slice(s![.., j - 1]) + a.slice(s![.., j]))));
+    let (counted, peak) =
+        cost(|| (1..n).for_each(|j| a.assign(s![.., j], a.slice(s![.., j - 1]) + a.slice(s![.., j]))));
     assert!(counted.bytes < 8 * a.nbytes() as u64 && peak < a.nbytes() as u64 / 50, "{counted:?} {peak}");
     assert_eq!((a.slice(s![-1, -1]).item::<usize>(), counted.transferred), (n, 0));
 }
@@ -46,8 +47,11 @@ fn long_loops_compile_little_and_do_not_grow() {
         &|_, x, v| (0.5 * (x.roll(1, 0) + x.roll(-1, 0)), v + x),
     ];
     for step in loops {
-        let run = || cost(|| (0..10_000).fold((linspace(0, 1, size), ones(size)), |(x, v), i| step(f64::from(i), x, v)));
-        let (counted, peak) = std::thread::scope(|scope| std::thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, run).unwrap().join().unwrap());
+        let run =
+            || cost(|| (0..10_000).fold((linspace(0, 1, size), ones(size)), |(x, v), i| step(f64::from(i), x, v)));
+        let (counted, peak) = std::thread::scope(|scope| {
+            std::thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, run).unwrap().join().unwrap()
+        });
         assert!(counted.compiled + counted.from_disk <= 10 && peak <= 32 * 8 * size, "{counted:?} {peak}");
     }
 }
@@ -84,7 +88,17 @@ fn showing_an_array_fetches_only_its_corners() {
 fn operations_stay_on_their_device() {
     let _turn = turn();
     let (a, v) = (random::uniform((300, 300), F32), random::uniform(90_000, F32));
-    let (counted, _) = cost(|| (a.sort(0), v.unique(), v.median(), v.filter(v.gt(0.5)), v.histogram(9), a.take(a.argmax_axis(0), 1), a.convolve(a.slice(s![..3, ..3]), ConvolveMode::Same)));
+    let (counted, _) = cost(|| {
+        (
+            a.sort(0),
+            v.unique(),
+            v.median(),
+            v.filter(v.gt(0.5)),
+            v.histogram(9),
+            a.take(a.argmax_axis(0), 1),
+            a.convolve(a.slice(s![..3, ..3]), ConvolveMode::Same),
+        )
+    });
     assert!(counted.transferred < 200, "only counts and checks come back: {counted:?}");
 }
 
@@ -96,6 +110,9 @@ fn timing_forces_results_and_leaves_set_up_out() {
     assert_eq!((timing.launches, timing.bytes, timing.device), (2.0, 12_000.0, default_device()));
     assert!(timeit_with(1, 1, || drop(x.exp())).to_string().contains("no array was computed"));
     let rows = profile(|| (x.exp().sum(), x.exp().sum(), x.sort(0))).rows;
-    assert_eq!(rows.iter().map(|row| (row.name.as_str(), row.calls)).collect::<Vec<_>>(), [("exp, sum", 2), ("sort", 1)]);
+    assert_eq!(
+        rows.iter().map(|row| (row.name.as_str(), row.calls)).collect::<Vec<_>>(),
+        [("exp, sum", 2), ("sort", 1)]
+    );
     assert!(x.exp().explain().contains("v1: F32 = exp(v0)") && x.explain().contains("__global__"));
 }

@@ -22,8 +22,20 @@ fn both_back_ends_agree() {
         with_device(device, || {
             random::seed(7);
             let (x, y) = (random::uniform(3_000_001, F32), random::normal(3_000_001, F64));
-            let exact = [random::normal(999, F32), random::integers(0..10, 99), (&x * &y - &x).abs().sqrt() / &y, y.sort(0), y.argsort(0), x.clone()];
-            let close = [(-&x * &x).exp() * y.sin(), x.sum(), y.std(), y.slice(s![..90_000]).reshape((300, 300)).matmul(eye(300) + 1)];
+            let exact = [
+                random::normal(999, F32),
+                random::integers(0..10, 99),
+                (&x * &y - &x).abs().sqrt() / &y,
+                y.sort(0),
+                y.argsort(0),
+                x.clone(),
+            ];
+            let close = [
+                (-&x * &x).exp() * y.sin(),
+                x.sum(),
+                y.std(),
+                y.slice(s![..90_000]).reshape((300, 300)).matmul(eye(300) + 1),
+            ];
             (exact.map(|array| array.to(Device::Cpu)), close.map(|array| array.to(Device::Cpu)))
         })
     };

@@ -14,7 +14,12 @@ type Step = (u8, [usize; 3], i8);
 fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
     set_fusion(!isolate);
     random::seed(5);
-    let mut v = [random::normal((SIDE, SIDE), F32), random::uniform((SIDE, SIDE), F64), random::integers(-9..9, (SIDE, SIDE)), ones((SIDE, SIDE))];
+    let mut v = [
+        random::normal((SIDE, SIDE), F32),
+        random::uniform((SIDE, SIDE), F64),
+        random::integers(-9..9, (SIDE, SIDE)),
+        ones((SIDE, SIDE)),
+    ];
     for &(operation, [i, j, k], number) in steps {
         let [a, b] = [i, j].map(|index| if isolate { v[index].copy() } else { v[index].clone() });
         let row = i32::from(number) % SIDE as i32;
@@ -30,7 +35,11 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
             8 => a.roll(number, 1),
             9 => a.slice(s![.., row, NewAxis]).broadcast_to((SIDE, SIDE)),
             _ => {
-                let value = if operation == 10 { a.slice(s![.., row]) * 2 } else { a.slice(s![1.., ..-1]) + b.slice(s![..-1, 1..]) };
+                let value = if operation == 10 {
+                    a.slice(s![.., row]) * 2
+                } else {
+                    a.slice(s![1.., ..-1]) + b.slice(s![..-1, 1..])
+                };
                 drop((a, b));
                 v[k].assign(if operation == 10 { s![.., 0] } else { s![1.., 1..] }, value);
                 continue;
@@ -47,7 +56,8 @@ fn fused_programs_equal_unfused_ones() {
     let _turn = turn();
     // On a GPU, each program compiles kernels of its own.
     let cases = if gpu_available() { 24 } else { 400 };
-    let mut runner = TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() });
+    let mut runner =
+        TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() });
     let programs = prop::collection::vec((0..12u8, [0..4usize, 0..4, 0..4], any::<i8>()), 1..40);
     let outcome = runner.run(&programs, |steps| {
         prop_assert!(run(&steps, false) == run(&steps, true));

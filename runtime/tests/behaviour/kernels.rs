@@ -69,7 +69,10 @@ fn mistakes_are_refused_before_the_launch() {
     let cases: [(&dyn Fn(), &str); 10] = unsafe {
         [
             (&|| scale.launch(1, 4, (&x, &x)), "takes 4 arguments"),
-            (&|| scale.launch(1, 4, (&x, ones(4), 4, 1.0)), "parameter 2 (const float* __restrict__ in) needs F32 data, but the array is F64"),
+            (
+                &|| scale.launch(1, 4, (&x, ones(4), 4, 1.0)),
+                "parameter 2 (const float* __restrict__ in) needs F32 data, but the array is F64",
+            ),
             (&|| scale.launch(1, 4, (&x, 1.0, 4, 1.0)), "is a pointer"),
             (&|| scale.launch(1, 4, (&x, &x, 2.5, 1.0)), "is an integer"),
             (&|| scale.launch(1, 4, (&x, &x, 1u64 << 40, 1.0)), "cannot hold"),
@@ -96,13 +99,24 @@ fn emulation_names_the_thread_at_fault() {
         let (scale, x) = (Kernel::compile(SOURCE, "scale").unwrap(), ones(10).astype(F32));
         let mut out = ones(6).astype(F32);
         let past = refusal(|| unsafe { scale.launch(3, 4, (&mut out, &x, 10, 1.0)) });
-        assert!(past.contains("block (1, 0, 0), thread (2, 0, 0) went past the end of parameter 1 (float* out): index 6"), "{past}");
+        assert!(
+            past.contains("block (1, 0, 0), thread (2, 0, 0) went past the end of parameter 1 (float* out): index 6"),
+            "{past}"
+        );
         assert_eq!(out.to_vec::<i32>(), [1; 6]);
         assert!(refusal(|| unsafe { scale.launch(1, 4, (&out, &x, 4, 1.0)) }).contains("not passed as &mut"));
         let barrier = refusal(|| unsafe { scale.sibling("early").launch(2, 8, ones(1).astype(I32)) });
-        assert!(barrier.contains("block (1, 0, 0), thread (5, 0, 0) returned without reaching the __syncthreads() on line 30"), "{barrier}");
+        assert!(
+            barrier
+                .contains("block (1, 0, 0), thread (5, 0, 0) returned without reaching the __syncthreads() on line 30"),
+            "{barrier}"
+        );
         let warp = Kernel::compile("__global__ void f(int* x) { *x = __shfl_down_sync(~0, 1, 1); }", "f").unwrap_err();
         assert!(warp.to_string().contains("`__shfl_down_sync` needs a GPU"));
-        assert!(timeit_with(1, 1, || unsafe { scale.launch(1, 4, (&mut out, &x, 4, 1.0)) }).to_string().contains("emulated"));
+        assert!(
+            timeit_with(1, 1, || unsafe { scale.launch(1, 4, (&mut out, &x, 4, 1.0)) })
+                .to_string()
+                .contains("emulated")
+        );
     });
 }

@@ -4,7 +4,9 @@ use cuprite::prelude::*;
 #[test]
 fn products() {
     for dtype in [Bool, U8, I32, I64, F32, F64, C64, C128] {
-        let exact = |shape: &[usize], seed| if matches!(dtype, C64) { (sample(shape, dtype, seed) * 8).round() } else { sample(shape, dtype, seed) };
+        let exact = |shape: &[usize], seed| {
+            if matches!(dtype, C64) { (sample(shape, dtype, seed) * 8).round() } else { sample(shape, dtype, seed) }
+        };
         let (a, b, v, t) = (exact(&[37, 45], 1), exact(&[45, 33], 2), exact(&[45], 3), exact(&[2, 3, 4, 45], 4));
         same!(a, b, v, t;
             a.matmul(&b) => "a @ b"; a.matmul(&v) => "a @ v"; v.matmul(&b) => "v @ b"; v.matmul(&v) => "v @ v"; b.t().matmul(a.t()) => "b.T @ a.T";

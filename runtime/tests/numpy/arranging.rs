@@ -63,7 +63,10 @@ fn writes_change_only_their_own_array() {
             (&|u| u.assign(s![.., 3], u.slice(s![.., 2]) * 2), "u[:, 3] = u[:, 2] * 2"),
             (&|u| u.assign(s![..;-1], u.clone()), "u[::-1] = u.copy()"),
             (&|u| u.assign(s![..8], u.slice(s![..8]).t()), "u[:8] = u[:8].T.copy()"),
-            (&|u| u.assign(s![1..-1, 1..-1], u.slice(s![2.., 1..-1]) + u.slice(s![1..-1, ..-2])), "u[1:-1, 1:-1] = u[2:, 1:-1] + u[1:-1, :-2]"),
+            (
+                &|u| u.assign(s![1..-1, 1..-1], u.slice(s![2.., 1..-1]) + u.slice(s![1..-1, ..-2])),
+                "u[1:-1, 1:-1] = u[2:, 1:-1] + u[1:-1, :-2]",
+            ),
             (&|u| u.assign(s![..;2, NewAxis, 1..;3], array([1.5, 2.5, 3.5])), "u[::2, None, 1::3] = [1.5, 2.5, 3.5]"),
             (&|u| u.add_slice(s![1..], u.slice(s![..-1])), "u[1:] += u[:-1]"),
             (&|u| u.sub_slice(s![2, 3], 1), "u[2, 3:4] -= 1"),
@@ -74,7 +77,10 @@ fn writes_change_only_their_own_array() {
             (&|u| u.assign_at([3, 0], u.take([0, 3], 0)), "u[[3, 0]] = u[[0, 3]]"),
             (&|u| u.assign_points([[1, 2], [0, -1]], 5), "u[[1, 2], [0, -1]] = 5"),
             (&|u| u.scatter_add(&i, 1), "np.add.at(u, i, 1)"),
-            (&|u| u.scatter_add_points([&i, &(&i % 8)], i.astype(u.dtype())), "np.add.at(u, (i, i % 8), i.astype(u.dtype))"),
+            (
+                &|u| u.scatter_add_points([&i, &(&i % 8)], i.astype(u.dtype())),
+                "np.add.at(u, (i, i % 8), i.astype(u.dtype))",
+            ),
         ];
         for (change, statement) in cases {
             // Alone, with a small reader, and with a whole clone.

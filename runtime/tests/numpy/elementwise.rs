@@ -5,7 +5,9 @@ use cuprite::prelude::*;
 /// Ordinary values, and those at the edges of the dtype.
 fn values(dtype: DType, seed: u32) -> Array {
     let edges = match dtype {
-        F32 | F64 => array([0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 1e30, -1e6, f64::NAN, f64::INFINITY, f64::NEG_INFINITY]),
+        F32 | F64 => {
+            array([0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 1e30, -1e6, f64::NAN, f64::INFINITY, f64::NEG_INFINITY])
+        }
         C64 | C128 | Bool => return sample(60, dtype, seed),
         _ => array([0, 1, -1, 2, 255, i32::MAX.into(), i32::MIN.into(), i64::MAX, i64::MIN, 31, 64, -2]),
     };
@@ -31,10 +33,15 @@ macro_rules! named_pairs {
 fn functions_of_one_array() {
     for &dtype in DType::ALL {
         let a = values(dtype, 1);
-        for (name, ours) in named!(sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh) {
+        for (name, ours) in named!(
+            sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
+            asinh, acosh, atanh
+        ) {
             check(&[("a", &a)], &format!("np.{name}({})", widened("a", dtype)), &|| ours(&a));
         }
-        for (name, ours) in named!(abs, sign, real, imag, floor, ceil, trunc, isnan, isinf, isfinite, signbit, logical_not, nan_to_num) {
+        for (name, ours) in
+            named!(abs, sign, real, imag, floor, ceil, trunc, isnan, isinf, isfinite, signbit, logical_not, nan_to_num)
+        {
             check(&[("a", &a)], &format!("np.{name}(a)"), &|| ours(&a));
         }
         same!(a; -&a => "-a"; !&a => "~a";);
@@ -69,7 +76,8 @@ fn functions_of_two_arrays() {
     }
     for dtype in REAL {
         let (a, b) = (values(dtype, 1), values(dtype, 4));
-        for (name, ours) in named_pairs!(maximum, minimum, lt = less, le = less_equal, gt = greater, ge = greater_equal) {
+        for (name, ours) in named_pairs!(maximum, minimum, lt = less, le = less_equal, gt = greater, ge = greater_equal)
+        {
             check(&[("a", &a), ("b", &b)], &format!("np.{name}(a, b)"), &|| ours(&a, &b));
         }
         for (name, ours) in named_pairs!(atan2, hypot, copysign, nextafter, logaddexp) {

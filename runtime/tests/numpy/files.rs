@@ -23,7 +23,14 @@ fn numpys_files_load() {
 fn damaged_files_are_refused() {
     arange(100).save(path("good.npy")).unwrap();
     let good = std::fs::read(path("good.npy")).unwrap();
-    let with = |old: &str, new: &str| [&good[..10], String::from_utf8_lossy(&good[10..128]).replacen(old, new, 1).as_bytes().get(..117).unwrap(), &good[127..]].concat();
+    let with = |old: &str, new: &str| {
+        [
+            &good[..10],
+            String::from_utf8_lossy(&good[10..128]).replacen(old, new, 1).as_bytes().get(..117).unwrap(),
+            &good[127..],
+        ]
+        .concat()
+    };
     let cases = [
         (good[..500].to_vec(), "cut"),
         (good[..40].to_vec(), "cut"),
@@ -46,12 +53,20 @@ fn a_failed_save_leaves_the_old_file() {
     eye(2).save(path("kept.csv")).unwrap();
     assert!(ones((2, 2, 2)).save(path("kept.csv")).is_err());
     assert!(load_csv(path("kept.csv")).unwrap().array_equal(eye(2)));
-    assert!(std::fs::read_dir(path("")).unwrap().all(|entry| !entry.unwrap().file_name().to_string_lossy().starts_with(".cuprite")));
+    assert!(
+        std::fs::read_dir(path("")).unwrap().all(|entry| !entry
+            .unwrap()
+            .file_name()
+            .to_string_lossy()
+            .starts_with(".cuprite"))
+    );
 }
 
 fn table(bytes: impl AsRef<[u8]>) -> Result<String, String> {
     std::fs::write(path("table.csv"), bytes).unwrap();
-    load_csv(path("table.csv")).map(|table| format!("{:?} {:?}", table.shape(), table.to_vec::<f64>())).map_err(|error| error.to_string())
+    load_csv(path("table.csv"))
+        .map(|table| format!("{:?} {:?}", table.shape(), table.to_vec::<f64>()))
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -71,7 +86,12 @@ fn tables_load_as_people_save_them() {
         &utf16,
     ];
     for bytes in alike {
-        assert_eq!(table(bytes).as_deref(), Ok("[2, 2] [1.5, -2.0, 3.0, 4000.0]"), "{}", String::from_utf8_lossy(bytes));
+        assert_eq!(
+            table(bytes).as_deref(),
+            Ok("[2, 2] [1.5, -2.0, 3.0, 4000.0]"),
+            "{}",
+            String::from_utf8_lossy(bytes)
+        );
     }
     assert_eq!(table("a,b\n,1\n2,NA\n").unwrap(), "[2, 2] [NaN, 1.0, 2.0, NaN]");
     assert_eq!(table("x\n1,5\n2\n").unwrap(), "[2, 1] [1.5, 2.0]");

@@ -72,7 +72,10 @@ fn mistakes_are_named() {
 #[test]
 fn arrays_print_their_corners() {
     let on = default_device();
-    assert_eq!(format!("{:?}", array([[1.5, -2.0], [3.0, 4.25]])), format!("Array [2, 2] F64 on {on}\n[[ 1.50, -2.00],\n [ 3.00,  4.25]]"));
+    assert_eq!(
+        format!("{:?}", array([[1.5, -2.0], [3.0, 4.25]])),
+        format!("Array [2, 2] F64 on {on}\n[[ 1.50, -2.00],\n [ 3.00,  4.25]]")
+    );
     assert_eq!(arange(2000).to_string(), "[   0,    1,    2, ..., 1997, 1998, 1999]");
     assert_eq!(format!("{} {:.2}", array(0.1f32), array([1.0 / 3.0])), "0.1 [0.33]");
     assert_eq!(format!("{:?}", zeros((0, 3)).astype(Bool)), format!("Array [0, 3] Bool on {on}\n[]"));

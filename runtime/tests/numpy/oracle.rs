@@ -42,14 +42,25 @@ pub fn numpy(inputs: &[(&str, &Array)], expression: &str) -> Result<Array, Strin
 
 /// Both must give the same array, or both must refuse.
 pub fn check(inputs: &[(&str, &Array)], expression: &str, ours: &dyn Fn() -> Array) {
-    let described: Vec<String> = inputs.iter().map(|(name, array)| format!("{name}: {} {:?}", array.dtype(), array.shape())).collect();
+    let described: Vec<String> =
+        inputs.iter().map(|(name, array)| format!("{name}: {} {:?}", array.dtype(), array.shape())).collect();
     let context = format!("{expression} with {described:?}");
     let (ours, theirs) = match (catch_unwind(AssertUnwindSafe(|| ours().copy())), numpy(inputs, expression)) {
         (Ok(ours), Ok(theirs)) => (ours, theirs),
-        (Err(_), Err(error)) if ["TypeError", "ValueError", "OverflowError", "UFunc", "AxisError", "LinAlgError"].iter().any(|name| error.starts_with(name)) => return,
+        (Err(_), Err(error))
+            if ["TypeError", "ValueError", "OverflowError", "UFunc", "AxisError", "LinAlgError"]
+                .iter()
+                .any(|name| error.starts_with(name)) =>
+        {
+            return;
+        }
         (ours, theirs) => panic!("{context}: ours is {:?}, and NumPy's is {theirs:?}", ours.map_err(|_| "a panic")),
     };
-    assert_eq!((ours.shape(), ours.dtype(), ours.device()), (theirs.shape(), theirs.dtype(), default_device()), "{context}");
+    assert_eq!(
+        (ours.shape(), ours.dtype(), ours.device()),
+        (theirs.shape(), theirs.dtype(), default_device()),
+        "{context}"
+    );
     let tolerance = match ours.dtype() {
         F32 | C64 => 2e-5,
         F64 | C128 => 1e-11,
@@ -57,7 +68,8 @@ pub fn check(inputs: &[(&str, &Array)], expression: &str, ours: &dyn Fn() -> Arr
         _ => return assert_eq!(ours.to_vec::<i64>(), theirs.to_vec::<i64>(), "{context}"),
     };
     for (i, (a, b)) in ours.to_vec::<Complex<f64>>().into_iter().zip(theirs.to_vec::<Complex<f64>>()).enumerate() {
-        let is_close = a == b || a.is_nan() && b.is_nan() || b.is_finite() && (a - b).norm() <= tolerance * (b.norm() + 0.1);
+        let is_close =
+            a == b || a.is_nan() && b.is_nan() || b.is_finite() && (a - b).norm() <= tolerance * (b.norm() + 0.1);
         assert!(is_close, "{context}: element {i} is {a}, and NumPy's is {b}");
     }
 }

@@ -119,7 +119,9 @@ fn the_legacy_generator_is_numpys() {
 
 #[test]
 fn random_arrays_have_their_distributions() {
-    let near = |value: Array, expected: f64| assert!((value.item::<f64>() - expected).abs() < 0.03, "{value} is not {expected}");
+    let near = |value: Array, expected: f64| {
+        assert!((value.item::<f64>() - expected).abs() < 0.03, "{value} is not {expected}")
+    };
     for dtype in [F32, F64] {
         let (u, z) = (random::uniform(1_000_000, dtype), random::normal(1_000_000, dtype));
         assert!((u.ge(0) & u.lt(1)).all().item::<bool>());
@@ -130,6 +132,8 @@ fn random_arrays_have_their_distributions() {
     }
     assert_eq!(random::integers(1..=6, 5000).unique().to_vec::<i32>(), [1, 2, 3, 4, 5, 6]);
     let (order, all) = (random::permutation(5000), arange(5000));
-    assert!(order.sort(0).array_equal(&all) && !order.array_equal(&all) && random::shuffled(&all).sort(0).array_equal(&all));
+    assert!(
+        order.sort(0).array_equal(&all) && !order.array_equal(&all) && random::shuffled(&all).sort(0).array_equal(&all)
+    );
     assert_eq!(random::choice(array([4, 9]), 500).unique().to_vec::<i32>(), [4, 9]);
 }

@@ -1,0 +1,227 @@
+//! Carries what the worker prints and shows to the front end, in order and while the cell runs.
+
+use super::interrupts::Interrupts;
+use super::printed::{Piece, Printed};
+use crate::lock;
+use crate::protocol::{Bundle, Outputs, Stream};
+use anyhow::{Context, Result};
+use cuprite::doctor::Usage;
+use cuprite::wire::{DESCRIPTORS_VARIABLE, Event, Numbered, Outcome, Reply};
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+const BATCH_TIME: Duration = Duration::from_millis(50);
+
+/// The socket and the two pipes. Every child inherits the far ends, which outlive each worker.
+pub struct Channels {
+    socket: UnixStream,
+    pipes: [File; 2],
+    far: [File; 3],
+}
+
+impl Channels {
+    pub fn new() -> Result<Self> {
+        let ((socket, far_socket), (out, far_out), (err, far_err)) =
+            (UnixStream::pair()?, std::io::pipe()?, std::io::pipe()?);
+        let far = [OwnedFd::from(far_socket), far_out.into(), far_err.into()].map(File::from);
+        for file in &far {
+            // SAFETY: this only clears close-on-exec on a descriptor that we own.
+            unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) };
+        }
+        Ok(Self { socket, pipes: [out, err].map(|pipe| OwnedFd::from(pipe).into()), far })
+    }
+
+    pub fn variable(&self) -> (&'static str, String) {
+        (DESCRIPTORS_VARIABLE, self.far.each_ref().map(|file| file.as_raw_fd().to_string()).join(" "))
+    }
+}
+
+/// In a child of the kernel, the pipe to the notebook's stderr.
+pub fn inherited_stderr() -> Result<File> {
+    let number =
+        std::env::var(DESCRIPTORS_VARIABLE)?.rsplit(' ').next().context("no descriptors are named")?.parse()?;
+    // SAFETY: the kernel left this descriptor open for us.
+    Ok(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?.into())
+}
+
+pub struct Relay {
+    channels: Channels,
+    outputs: Arc<Outputs>,
+    interrupts: Arc<Interrupts>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    printed: [Printed; 2],
+    /// What to tell the worker when it is next ready. After that it skips.
+    order: Option<Reply>,
+    run: Run,
+    /// The parts of the result so far, once the cell's last expression is being shown.
+    result: Option<Bundle>,
+    usage: Usage,
+}
+
+/// What the worker did with one order.
+#[derive(Default)]
+pub struct Run {
+    /// Whether the cell compiled and reached the worker.
+    pub was_ready: bool,
+    pub outcome: Option<Outcome>,
+    /// The end of its stderr, which may say why it died.
+    pub last_words: String,
+}
+
+impl Relay {
+    pub fn start(channels: Channels, outputs: Arc<Outputs>, interrupts: Arc<Interrupts>) -> Arc<Self> {
+        let relay = Arc::new(Self { channels, outputs, interrupts, state: Mutex::default() });
+        let listener = Arc::clone(&relay);
+        std::thread::spawn(move || listener.listen());
+        relay
+    }
+
+    /// The pipe to one of the notebook's streams.
+    pub fn pipe(&self, stream: Stream) -> &File {
+        &self.channels.far[1 + stream as usize]
+    }
+
+    pub fn usage(&self) -> Usage {
+        lock(&self.state).usage.clone()
+    }
+
+    pub fn forget_usage(&self) {
+        lock(&self.state).usage = Usage::default();
+    }
+
+    pub fn order(&self, reply: Reply) {
+        let mut state = lock(&self.state);
+        (state.order, state.run) = (Some(reply), Run::default());
+    }
+
+    /// Sends on all that has been printed.
+    pub fn flush(&self) {
+        self.drain(&mut lock(&self.state), true);
+    }
+
+    /// Sends on all that has been printed, and says what the worker did.
+    pub fn finish(&self) -> Run {
+        self.interrupts.stop_running();
+        let mut state = lock(&self.state);
+        self.drain(&mut state, true);
+        if let Some(result) = state.result.take().filter(|result| !result.is_empty()) {
+            self.outputs.display(with_text(result), true);
+        }
+        std::mem::take(&mut state.run)
+    }
+
+    fn listen(&self) {
+        let Channels { socket, pipes, .. } = &self.channels;
+        let mut polled = [socket.as_raw_fd(), pipes[0].as_raw_fd(), pipes[1].as_raw_fd()].map(|fd| libc::pollfd {
+            fd,
+            events: libc::POLLIN,
+            revents: 0,
+        });
+        let (mut unread, mut flushed) = (Vec::new(), Instant::now());
+        loop {
+            // SAFETY: the list has three entries.
+            unsafe { libc::poll(polled.as_mut_ptr(), 3, BATCH_TIME.as_millis() as i32) };
+            self.drain(&mut lock(&self.state), false);
+            let fresh = available(socket);
+            unread.extend(&fresh);
+            if fresh.contains(&b'\n') {
+                let lines: Vec<u8> =
+                    unread.drain(..=unread.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)).collect();
+                for Numbered(number, event) in
+                    lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+                {
+                    let reply = Numbered(number, self.answer(event, (number >> 32) as u32));
+                    let _ = (&*socket).write_all(format!("\n{}\n", serde_json::json!(reply)).as_bytes());
+                }
+            }
+            if flushed.elapsed() >= BATCH_TIME {
+                self.outputs.flush();
+                flushed = Instant::now();
+            }
+        }
+    }
+
+    fn answer(&self, event: Event, worker: u32) -> Reply {
+        let mut state = lock(&self.state);
+        self.drain(&mut state, !matches!(event, Event::Usage(_)));
+        match event {
+            Event::Ready => {
+                state.run.was_ready = true;
+                self.interrupts.set_worker(worker);
+                return state
+                    .order
+                    .take()
+                    .filter(|order| !matches!(order, Reply::Continue) || self.interrupts.start_running(worker))
+                    .unwrap_or(Reply::Skip);
+            }
+            Event::ResultFollows => state.result = Some(Bundle::new()),
+            Event::Display(bundle) => self.outputs.display(bundle, state.result.take().is_some()),
+            Event::Input { prompt, password } => {
+                drop(state);
+                return Reply::Line(self.outputs.input(&prompt, password, &|| !self.interrupts.is_requested()));
+            }
+            Event::Usage(usage) => state.usage = usage,
+            Event::Finished(outcome) => {
+                self.interrupts.stop_running();
+                state.run.outcome = Some(outcome);
+            }
+        }
+        Reply::Continue
+    }
+
+    /// Reads what is in the pipes now. With `to_the_end`, nothing is held back in the hope of more.
+    fn drain(&self, state: &mut State, to_the_end: bool) {
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            for piece in
+                state.printed[stream as usize].take(&available(&self.channels.pipes[stream as usize]), to_the_end)
+            {
+                match (piece, &mut state.result) {
+                    (Piece::Text(text), _) => {
+                        self.outputs.write(stream, &text);
+                        if stream == Stream::Stderr {
+                            let words = &mut state.run.last_words;
+                            *words += &text;
+                            words.drain(..words.floor_char_boundary(words.len().saturating_sub(500)));
+                        }
+                    }
+                    // A value may show itself in several forms.
+                    (Piece::Content(mime, content), Some(result)) if result.iter().all(|(known, _)| *known != mime) => {
+                        result.push((mime, content))
+                    }
+                    (Piece::Content(mime, content), result) => {
+                        result.take().into_iter().for_each(|first| self.outputs.display(with_text(first), true));
+                        self.outputs.display(with_text(vec![(mime, content)]), false);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Every output has a plain-text form.
+fn with_text(mut bundle: Bundle) -> Bundle {
+    if bundle.iter().all(|(mime, _)| mime != "text/plain") {
+        bundle.push(("text/plain".into(), format!("<{}>", bundle[0].0)));
+    }
+    bundle
+}
+
+/// The bytes that can be read without waiting.
+fn available<T: AsRawFd>(source: &T) -> Vec<u8>
+where
+    for<'a> &'a T: Read,
+{
+    let mut count: libc::c_int = 0;
+    // SAFETY: FIONREAD writes one int.
+    unsafe { libc::ioctl(source.as_raw_fd(), libc::FIONREAD, &mut count) };
+    let mut bytes = vec![0; count as usize];
+    { source }.read_exact(&mut bytes).map(|()| bytes).unwrap_or_default()
+}

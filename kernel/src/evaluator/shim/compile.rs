@@ -1,0 +1,97 @@
+//! Compiles one cell with rustc, and answers evcxr as cargo would.
+
+use super::super::workspace::{Setup, Workspace};
+use super::rewrite::{Fate, Fates, Generated};
+use anyhow::{Context, Result};
+use serde_json::Value;
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+/// Reports success with an empty library, for a cell that will not be run.
+pub fn pretend(workspace: &Workspace) -> Result<ExitCode> {
+    let library = workspace.path().join("pretend.so");
+    fs::write(&library, "")?;
+    report(&library)
+}
+
+fn report(library: &Path) -> Result<ExitCode> {
+    if let Some(file) = std::env::var_os("EVCXR_EXECUTION_SO_PATH") {
+        fs::write(file, library.as_os_str().as_encoded_bytes())?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], check_only: bool) -> Result<ExitCode> {
+    let source = fs::read_to_string("src/lib.rs")?;
+    // After an error, evcxr compiles again without `catch_unwind`. That only repeats the error.
+    if !check_only && !source.contains("std::panic::catch_unwind(") {
+        return pretend(workspace);
+    }
+    let folder = workspace.new_cell(&source)?;
+    let (file, library) = (folder.join("lib.rs"), folder.join("cell.so"));
+    let manifest = fs::read_to_string("Cargo.toml")?;
+    let level =
+        manifest.lines().find_map(|line| line.strip_prefix("opt-level = ")).unwrap_or("2").trim_matches(['"', '\'']);
+    let mut rustc = Command::new(setup.toolchain.tool("rustc"));
+    rustc.args([
+        "--crate-name=ctx",
+        "--edition=2024",
+        "--crate-type=cdylib",
+        "--error-format=json",
+        "-Awarnings",
+        "-Ccodegen-units=1",
+    ]);
+    // Fixed metadata keeps the identity of a notebook's types across `:dep`. Line tables place a panic.
+    rustc.args([
+        "-Cmetadata=cell",
+        "-Cdebuginfo=line-tables-only",
+        "-Cdebug-assertions=on",
+        &format!("-Copt-level={level}"),
+    ]);
+    rustc
+        .args(check_only.then_some("--emit=metadata"))
+        .args(dependencies)
+        .arg(file.strip_prefix(workspace.path())?)
+        .arg("-o")
+        .arg(&library);
+    rustc
+        .env("CARGO_MANIFEST_DIR", std::env::current_dir()?)
+        .env("CARGO_PKG_NAME", "ctx")
+        .current_dir(workspace.path());
+
+    let (generated, mut fates) = (Generated::parse(&source).filter(|_| !check_only), Fates::new());
+    loop {
+        let (text, stores) =
+            generated.as_ref().map_or_else(|| (source.clone(), Vec::new()), |generated| generated.rewrite(&fates));
+        fs::write(&file, text)?;
+        let output = rustc.output().context("cannot run rustc")?;
+        if output.status.success() {
+            return report(&library);
+        }
+        // An error at one of our own stores means that the cell moved that variable.
+        let log = String::from_utf8_lossy(&output.stderr);
+        let store_of = |line: &str| {
+            let error: Value = serde_json::from_str(line).ok()?;
+            let at = error["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?["byte_start"]
+                .as_u64()? as usize;
+            stores
+                .iter()
+                .find(|store| store.range.contains(&at))
+                .filter(|_| matches!(error["code"]["code"].as_str(), Some("E0382" | "E0505")))
+        };
+        let is_real = |line: &&str| {
+            store_of(line).is_none()
+                && !line.contains("\"level\":\"failure-note\"")
+                && !line.contains("aborting due to")
+        };
+        if log.lines().any(|line| is_real(&line)) || !log.lines().any(|line| store_of(line).is_some()) {
+            log.lines().filter(is_real).for_each(|line| eprintln!("{line}"));
+            return Ok(ExitCode::FAILURE);
+        }
+        for store in log.lines().filter_map(store_of) {
+            fates.insert(store.name.clone(), if store.may_be_reassigned { Fate::Reassigned } else { Fate::Moved });
+        }
+    }
+}
