@@ -13,6 +13,13 @@ PROGRAM = PREFIX / "share/cuprite/bin/cuprite"
 os.environ["JUPYTER_PATH"] = str(PREFIX / "share/jupyter")
 
 
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
 @dataclass
 class Ran:
     reply: dict

@@ -1,5 +1,8 @@
+import shutil
+import subprocess
+
 import pytest
-from client import Notebook
+from client import PREFIX, PROGRAM, Notebook
 
 
 @pytest.fixture(scope="session")
@@ -13,6 +16,16 @@ def nb(running):
     """One kernel for all tests, with nothing left from the last."""
     running.ok(":clear")
     return running
+
+
+@pytest.fixture
+def prefix(tmp_path, monkeypatch):
+    """An installation under an awkward name. The built runtime is copied, to save building it again."""
+    place = tmp_path / "Jürgen's $place, 数"
+    shutil.copytree(PREFIX / "share/cuprite/runtime", place / "share/cuprite/runtime")
+    subprocess.run([PROGRAM, "install", "--prefix", place], check=True)
+    monkeypatch.setenv("JUPYTER_PATH", str(place / "share/jupyter"))
+    return place
 
 
 @pytest.fixture

@@ -18,7 +18,10 @@ class Machine:
     def library(self, path, **options):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["cc", "-w", "-shared", "-fPIC", *(f"-D{k}={v}" for k, v in options.items()), SOURCE, "-o", file], check=True)
+        subprocess.run(
+            ["cc", "-w", "-shared", "-fPIC", *(f"-D{k}={v}" for k, v in options.items()), SOURCE, "-o", file],
+            check=True,
+        )
         return file
 
     def driver(self, path="driver/libcuda.so.1", init="return 0", ceiling=13000, card=90, square="i"):
@@ -70,7 +73,12 @@ def test_a_healthy_machine_has_no_findings(machine, folder, variable, value, maj
     machine.env[variable] = str(machine.root / value)
     report = machine.report()
     assert report["cuda_available"] and report["findings"] == [] and report["compilers"][0]["path"] == str(nvrtc)
-    assert {library["name"]: library["present"] for library in report["libraries"]} == {"cuBLAS": True, "cuDNN": False, "cuFFT": False, "cuSOLVER": False}
+    assert {library["name"]: library["present"] for library in report["libraries"]} == {
+        "cuBLAS": True,
+        "cuDNN": False,
+        "cuFFT": False,
+        "cuSOLVER": False,
+    }
 
 
 def test_a_stub_is_named_and_worked_round(machine):

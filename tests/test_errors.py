@@ -4,14 +4,18 @@ import pytest
 
 
 def test_errors_show_the_cells_own_line(nb):
-    assert 'line 3\n    let b: u8 = "é";\n                ^^^ expected `u8`' in nb.error('// one\nlet a = 1;\nlet b: u8 = "é";')
+    assert 'line 3\n    let b: u8 = "é";\n                ^^^ expected `u8`' in nb.error(
+        '// one\nlet a = 1;\nlet b: u8 = "é";'
+    )
     first = nb.ok("fn fail(n: usize) -> i32 {\n    vec![1].remove(n)\n}").reply["execution_count"]
     message = nb.error("let a = 1;\nlet b = fail(std::hint::black_box(4));")
     assert f"cell [{first}], line 2\n        vec![1].remove(n)" in message and "let b = fail" in message
     message = nb.error("let a = ones((3, 4));\nlet b = ones((5, 2));\na.matmul(&b)")
     assert "inner sizes differ: [3, 4] and [5, 2]" in message and "line 3\n    a.matmul(&b)" in message
     assert "line 2" in nb.error('let a = 1;\nlet b = load("absent.npy")?;')
-    assert "line 1\n    %timeit_gpu -n 2 nothing.exp()\n                     ^^^^^^^" in nb.error("%timeit_gpu -n 2 nothing.exp()")
+    assert "line 1\n    %timeit_gpu -n 2 nothing.exp()\n                     ^^^^^^^" in nb.error(
+        "%timeit_gpu -n 2 nothing.exp()"
+    )
 
 
 @pytest.mark.parametrize(

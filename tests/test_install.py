@@ -9,30 +9,12 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import pytest
-from client import PREFIX, PROGRAM, Notebook
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
+from client import PROGRAM, Notebook, until
 
 
 def is_alive(pid):
     stat = Path(f"/proc/{pid}/stat")
     return stat.exists() and stat.read_text().split()[2] != "Z"
-
-
-@pytest.fixture
-def prefix(tmp_path, monkeypatch):
-    """An installation under an awkward name. The built runtime is copied, to save building it again."""
-    place = tmp_path / "Jürgen's $place, 数"
-    shutil.copytree(PREFIX / "share/cuprite/runtime", place / "share/cuprite/runtime")
-    subprocess.run([PROGRAM, "install", "--prefix", place], check=True)
-    monkeypatch.setenv("JUPYTER_PATH", str(place / "share/jupyter"))
-    return place
 
 
 def test_kernels_start_together_with_a_bare_environment(prefix, tmp_path):
@@ -43,7 +25,9 @@ def test_kernels_start_together_with_a_bare_environment(prefix, tmp_path):
     with ExitStack() as stack:
         notebooks = [stack.enter_context(Notebook(env=env)) for _ in range(3)]
         for i, nb in enumerate(notebooks):
-            ran = nb.ok(f"let v = vec![{i}.0]; let h = std::collections::HashMap::from([(1, array(&v))]); h[&1].item::<i32>()")
+            ran = nb.ok(
+                f"let v = vec![{i}.0]; let h = std::collections::HashMap::from([(1, array(&v))]); h[&1].item::<i32>()"
+            )
             assert ran.text == str(i) and "Compiling" not in ran.stderr
         sessions = list((home / ".cache/cuprite/sessions").iterdir())
         assert [folder.stat().st_mode & 0o777 for folder in sessions] == [0o700] * 3

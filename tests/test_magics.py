@@ -20,7 +20,9 @@ def test_timeit_on_both_devices(nb):
 
 
 def test_cuda_cells(nb):
-    nb.ok('%%cuda\n__global__ void hello(int n) { printf("\\"%d\\" {}\\n", n); }\n__global__ void loop(float* x) { *x = 2; }')
+    nb.ok(
+        '%%cuda\n__global__ void hello(int n) { printf("\\"%d\\" {}\\n", n); }\n__global__ void loop(float* x) { *x = 2; }'
+    )
     assert nb.ok("unsafe { hello.launch(1, 1, (7,)) };").stdout == '"7" {}\n'
     assert nb.value("let mut x = ones(1).astype(F32); unsafe { loop_.launch(1, 1, &mut x) }; x.item::<i32>()") == "2"
 

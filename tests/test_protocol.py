@@ -11,7 +11,10 @@ class TestJupytersOwnSuite(jupyter_kernel_test.KernelTests):
     file_extension = ".rs"
     code_hello_world = 'println!("hello, world");'
     code_stderr = 'eprintln!("oops");'
-    completion_samples = [{"text": "linspace_e", "matches": {"linspace_endpoint"}}, {"text": "%gpu", "matches": {"%gpuinfo"}}]
+    completion_samples = [
+        {"text": "linspace_e", "matches": {"linspace_endpoint"}},
+        {"text": "%gpu", "matches": {"%gpuinfo"}},
+    ]
     complete_code_samples = ["1", "let x = 1;", "%who"]
     incomplete_code_samples = ["fn f() {", 'let s = "open', "%%cuda\n__global__"]
     invalid_code_samples = ["let = 1;", "f(]"]
@@ -74,7 +77,17 @@ def test_bad_messages_are_dropped(nb):
     wrong_type = session.serialize(session.msg("execute_request", {"code": 5}))
     with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
         socket.connect(f"tcp://{nb.manager.ip}:{nb.manager.shell_port}")
-        for message in [good, good, forged, [b"junk"], good[:3], broken, wrong_type, frames("runs += 100;" + " " * 20_000_000), frames("")]:
+        for message in [
+            good,
+            good,
+            forged,
+            [b"junk"],
+            good[:3],
+            broken,
+            wrong_type,
+            frames("runs += 100;" + " " * 20_000_000),
+            frames(""),
+        ]:
             socket.send_multipart(message)
         for _ in range(2):
             assert socket.poll(60_000) and socket.recv_multipart()

@@ -76,7 +76,10 @@ def test_an_interrupt_stops_a_compile_and_a_shell_command(nb):
     [
         ('println!("go"); loop { std::hint::spin_loop() }', "killed"),
         ("unsafe { (8 as *mut u64).write_volatile(1) }", "segmentation fault"),
-        ("fn deep(n: u64) -> u64 { std::hint::black_box(deep(std::hint::black_box(n))) + 1 } deep(1)", "stack overflow"),
+        (
+            "fn deep(n: u64) -> u64 { std::hint::black_box(deep(std::hint::black_box(n))) + 1 } deep(1)",
+            "stack overflow",
+        ),
         ("std::process::exit(3);", "status 3"),
     ],
 )

@@ -94,7 +94,9 @@ def report(results: Results, on_gpu: bool) -> None:
 
     def times(name: str) -> list[str]:
         values = [rows[name]["seconds"] * 1e6 if name in rows else None for rows in results.values()]
-        return ["" if value is None else f"{value:,.{0 if value >= 100 else 1 if value >= 2 else 2}f}" for value in values]
+        return [
+            "" if value is None else f"{value:,.{0 if value >= 100 else 1 if value >= 2 else 2}f}" for value in values
+        ]
 
     def over(name: str, libraries: list[str]) -> float:
         best = min(results[library][name]["seconds"] for library in libraries if name in results[library])
@@ -105,7 +107,9 @@ def report(results: Results, on_gpu: bool) -> None:
         ratio = over(name, others if on_gpu else others[:1])
         target = TABLE[name] if on_gpu else 2 if name in ("sort", "tiny product") else 1.25
         is_met = ratio <= target and (on_gpu or name not in results["numexpr"] or over(name, ["numexpr"]) <= 1)
-        share = "" if name in [*TRANSFERS, "matmul"] else f"{ours[name]['bytes'] / ours[name]['seconds'] / bandwidth:.0%}"
+        share = (
+            "" if name in [*TRANSFERS, "matmul"] else f"{ours[name]['bytes'] / ours[name]['seconds'] / bandwidth:.0%}"
+        )
         rows.append([name, *times(name), f"{ratio:.2f}", verdict(target, is_met), share])
     table(["Workload", *results, "÷ best peer" if on_gpu else "÷ NumPy", "Target", "Share of copy bandwidth"], rows)
     if rows:
@@ -122,7 +126,10 @@ def report(results: Results, on_gpu: bool) -> None:
         table(["Program", *results, "Speed ÷ CuPy's", "Target", "Peak MiB", "CuPy's peak MiB"], rows)
 
     ratios = {name: over(name, others[:1]) for name in CLIFFS if name in ours}
-    rows = [[name, *times(name)[:2], f"{ratio:.2f}", verdict(1, ratio <= 1) if on_gpu else ""] for name, ratio in ratios.items()]
+    rows = [
+        [name, *times(name)[:2], f"{ratio:.2f}", verdict(1, ratio <= 1) if on_gpu else ""]
+        for name, ratio in ratios.items()
+    ]
     table(["Other shapes", "Cuprite", others[0], f"÷ {others[0]}", "Target"], rows)
     if "first call" in ours:
         cold = [library["first call"]["first"] * 1e3 for library in (ours, first)]

@@ -216,7 +216,7 @@ impl Usage {
         match token.kind() {
             // Within a macro's arguments, `..` is two dots.
             SyntaxKind::IDENT if before(token).is_none_or(|dot| before(&dot).is_some()) => {
-                drop(self.mentioned.insert(bare(token.text())))
+                self.mentioned.insert(bare(token.text()));
             }
             SyntaxKind::STRING => self
                 .mentioned

@@ -127,8 +127,8 @@ pub fn timeit(body: &Mapped, options: &Options, variables: &Variables) -> Code {
     let mut edits = Vec::new();
     for range in expressions.map(syntax::span) {
         edits.extend([
-            insert(range.start, "let _kept = std::hint::black_box(&("),
-            insert(range.start + body[range].trim_end_matches(';').len(), "));"),
+            insert(range.start, "let _kept = &("),
+            insert(range.start + body[range].trim_end_matches(';').len(), "); std::hint::black_box(_kept);"),
         ]);
     }
     let (open, close) = if body.contains('?') {

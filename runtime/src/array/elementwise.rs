@@ -184,10 +184,25 @@ impl Array {
                 3.0 => return base.square() * base,
                 0.5 => return base.sqrt(),
                 -1.0 => return base.reciprocal(),
+                -0.5 | 1.5 | -1.5 | 2.5 | -2.5 | -2.0 | -3.0 | 4.0 if base.dtype().kind() == Kind::Float => {
+                    return base.small_power(value);
+                }
                 _ => {}
             }
         }
         apply(Op::Power, &[self.into(), exponent])
+    }
+
+    /// A whole or half power by products and a root, which take a fraction of a general power's time.
+    fn small_power(&self, exponent: f64) -> Array {
+        let product = if exponent.fract() == 0.0 {
+            (1..exponent.abs() as u32).fold(self.clone(), |product, _| product * self)
+        } else {
+            // Unlike a root, such a power ignores the sign of zero and of infinity.
+            let base = where_(self.eq(f64::NEG_INFINITY), f64::INFINITY, self + 0.0);
+            (0..exponent.abs() as u32).fold(base.sqrt(), |product, _| product * &base)
+        };
+        if exponent < 0.0 { product.reciprocal() } else { product }
     }
 
     /// Limits the elements to an interval.

@@ -68,10 +68,19 @@ fn settings(program: &Program, variant: &Variant) -> String {
     let frame = match variant.frame {
         Frame::Map { unroll } => format!("UNROLL = {unroll};"),
         Frame::Tile { width, height } => format!("TILE_WIDTH = {width}, TILE_HEIGHT = {height};"),
-        Frame::Reduce { unroll, reducer, along_rows, split } => {
+        Frame::Reduce { unroll, reducer, along_rows, split, skewed } => {
             let value = program.dtype(program.outputs[0]).c_name();
+            let is_aligned = |input: u16| skewed && variant.lies[usize::from(input)] == Lie::Aligned;
+            let (guide, size) = (program.steps.iter())
+                .find_map(|step| match step.action {
+                    Action::Load { input } if is_aligned(input) => Some((input, step.dtype.itemsize())),
+                    _ => None,
+                })
+                .unwrap_or((0, 1));
             format!(
-                "UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n#define REDUCER {reducer:?}<{value}>"
+                "UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n\
+                 constexpr int SKEWED = {skewed}, GUIDE = {guide}, GUIDE_SIZE = {size};\n\
+                 #define REDUCER {reducer:?}<{value}>"
             )
         }
     };

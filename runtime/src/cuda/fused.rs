@@ -28,9 +28,21 @@ pub(crate) struct Variant {
 /// The loop around the generated code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Frame {
-    Map { unroll: usize },
-    Tile { width: usize, height: usize },
-    Reduce { unroll: usize, reducer: Reducer, along_rows: bool, split: usize },
+    Map {
+        unroll: usize,
+    },
+    Tile {
+        width: usize,
+        height: usize,
+    },
+    /// `skewed` rows start between 16-byte boundaries, and are read from the boundary before.
+    Reduce {
+        unroll: usize,
+        reducer: Reducer,
+        along_rows: bool,
+        split: usize,
+        skewed: bool,
+    },
 }
 
 /// How an input or output lies along the last axis.
@@ -74,14 +86,15 @@ impl Gpu {
         let (count, reduced) = if layout.along_rows { (first, second) } else { (second, first) };
 
         // Each member of a team gets about eight loads, unless neighbours need it to coalesce.
-        let by_length = 1 << (reduced / 8).max(1).ilog2();
+        let by_length = 1 << (reduced / knob("LOADS", 8)).max(1).ilog2();
         let team = match layout.along_rows {
             true => by_length.max(reduced.next_power_of_two().min(32 / variant.lanes.min(4))).min(THREADS),
             false => by_length.min(THREADS / count.next_power_of_two().min(64)),
         };
         let blocks = count.div_ceil(THREADS / team);
         // Few results are split over more blocks. So are long sums, which would lose accuracy.
-        let to_fill = (24 * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
+        let to_fill =
+            (knob("FILL", 24) * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
         let chunk =
             reduced.div_ceil(to_fill.max(reduced.div_ceil(team << 14)).clamp(1, 65_535)).next_multiple_of(8 * team);
         let splits = reduced.div_ceil(chunk);
@@ -136,7 +149,7 @@ impl Variant {
         let (axes, steps) = (plan.shape.len(), plan.program.steps.len());
         let (length, height) = (plan.shape[axes - 1], if axes > 1 { plan.shape[axes - 2] } else { 1 });
         // Elements for each thread: more keep memory busy, and fewer compile faster.
-        let each = if steps <= 24 { 8 } else { 4 };
+        let each = knob("MAP", if steps <= 24 { 8 } else { 4 });
         let mut variant = Self::new(plan, Frame::Map { unroll: 1 }, lanes(plan).min(if steps <= 8 { 16 } else { 4 }));
         let fits = |lie: &Lie| matches!(lie, Lie::Aligned | Lie::Constant);
         let (inputs, outputs) = variant.lies.split_at(plan.inputs.len());
@@ -170,12 +183,25 @@ impl Variant {
             (..=24, _) => 8,
             _ => 4,
         };
-        let with = |lanes: usize| {
-            Self::new(plan, Frame::Reduce { unroll: (each / lanes).clamp(1, 8), reducer, along_rows, split }, lanes)
+        let each = knob("EACH", each);
+        let with = |lanes: usize, skewed| {
+            let unroll = (each / lanes).clamp(1, 8);
+            Self::new(plan, Frame::Reduce { unroll, reducer, along_rows, split, skewed }, lanes)
         };
-        let variant = with(lanes(plan).min(if along_rows { each } else { 4 }));
+        let lanes = lanes(plan).min(if along_rows { each } else { 4 });
+        let variant = with(lanes, false);
         let fits = |(lie, input): (&Lie, &Access)| input.itemsize == 0 || matches!(lie, Lie::Aligned | Lie::Constant);
-        if variant.lies.iter().zip(&plan.inputs).all(fits) { variant } else { with(1) }
+        if variant.lies.iter().zip(&plan.inputs).all(fits) {
+            return variant;
+        }
+        if !along_rows || split + 1 != plan.shape.len() || !rows_share_a_skew(plan, lanes) {
+            return with(1, false);
+        }
+        let mut variant = with(lanes, true);
+        for (lie, input) in variant.lies.iter_mut().zip(&plan.inputs).filter(|(_, input)| input.strides[split] == 1) {
+            *lie = if input.itemsize == 0 { Lie::Adjacent } else { Lie::Aligned };
+        }
+        variant
     }
 
     fn new(plan: &Plan, frame: Frame, lanes: usize) -> Self {
@@ -211,9 +237,29 @@ impl Variant {
         let (width, height) =
             if let Frame::Tile { width, height } = self.frame { (width, height) } else { (self.lanes, 1) };
         let mut steps = plan.shape.clone();
+        if let Frame::Reduce { skewed: true, split, .. } = self.frame {
+            steps[split] += self.lanes - 1;
+        }
         steps.iter_mut().rev().zip([width, height]).for_each(|(size, step)| *size = size.div_ceil(step));
         steps
     }
+}
+
+fn knob(name: &str, usual: usize) -> usize {
+    static KNOBS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("KNOB").unwrap_or_default());
+    KNOBS.split(',').find_map(|part| part.strip_prefix(name)?.parse().ok()).unwrap_or(usual)
+}
+
+/// Whether rows are long, and all that is read along them is as far from a boundary as the first such input.
+fn rows_share_a_skew(plan: &Plan, lanes: usize) -> bool {
+    let last = plan.shape.len() - 1;
+    let mut read = plan.inputs.iter().filter(|input| input.itemsize > 0 && input.strides[last] != 0);
+    let skew = |input: &Access| input.start / input.itemsize % lanes;
+    read.next().is_some_and(|first| {
+        plan.shape[last] >= 64
+            && first.strides[last] == 1
+            && read.all(|other| other.strides == first.strides && skew(other) == skew(first))
+    })
 }
 
 /// The elements in 16 bytes of the widest input or output.

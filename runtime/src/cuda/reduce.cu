@@ -57,9 +57,12 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
     const int member = ALONG_ROWS ? threadIdx.x & (team - 1) : threadIdx.x >> (8 - a.team_bits);
     const Index result = Index(blockIdx.x) * width + (ALONG_ROWS ? threadIdx.x >> a.team_bits : threadIdx.x & (width - 1));
     const bool is_needed = result < Index(a.count);
-    const Index begin = Index(blockIdx.y) * Index(a.chunk), end = is_needed ? smaller(begin + Index(a.chunk), Index(a.reduced)) : 0;
-    Place home;
+    Place home = {};
     locate<ALONG_ROWS ? 0 : SPLIT, ALONG_ROWS ? SPLIT : AXES>(a, home, result);
+    // A skewed row is read from the boundary before it, so that its loads are whole vectors too.
+    const int skew = SKEWED ? (a.access[GUIDE].start / GUIDE_SIZE + offset<Constant>(a.access[GUIDE], home, 0)) % LANES : 0;
+    const Index vectors = SKEWED ? (Index(a.length) + skew + LANES - 1) / LANES : Index(a.reduced);
+    const Index begin = Index(blockIdx.y) * Index(a.chunk), end = is_needed ? smaller(begin + Index(a.chunk), vectors) : 0;
 
     constexpr int TOTALS = ALONG_ROWS ? 1 : LANES;
     Total totals[TOTALS];
@@ -72,13 +75,18 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         for (int u = 0; u < UNROLL; u++) {
             at[u] = home;
             locate<ALONG_ROWS ? SPLIT : 0, ALONG_ROWS ? AXES : SPLIT>(a, at[u], next + u * team < end ? next + u * team : next);
+            if (SKEWED) {
+                at[u].index[AXES - 1] -= skew;
+                at[u].lanes = smaller(Index(LANES), Index(a.length) - at[u].index[AXES - 1]);
+            }
             in[u] = load_inputs(a, at[u]);
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             if (next + u * team >= end) break;
             const Outputs values = compute(a, at[u], in[u]);
-            EACH_LANE if (!ALONG_ROWS || lane < at[u].lanes) totals[lane % TOTALS] = R::merge(totals[lane % TOTALS], R::lift(values, lane));
+            EACH_LANE if (!ALONG_ROWS || (lane < at[u].lanes && (!SKEWED || at[u].index[AXES - 1] + lane >= 0)))
+                totals[lane % TOTALS] = R::merge(totals[lane % TOTALS], R::lift(values, lane));
         }
     }
 

@@ -121,12 +121,14 @@ fn reductions_compile() {
         (ArgMax, F64, 1),
         (ArgMin, I32, 0),
     ] {
-        let input = stored(with_device(Device::Cpu, || ones((40, 48)).astype(dtype)));
+        let input =
+            stored(with_device(Device::Cpu, || ones((40, if reducer == ArgMax { 99 } else { 48 })).astype(dtype)));
         let mut lowering = Lowering::new(input.shape(), Device::Cpu);
         let steps = [lowering.add(&input.node, dtype), lowering.add_position(&[1, 1])];
         lowering.plan.program.outputs.extend(steps);
         let layout = lowering.plan.arrange_reduction(&[axis]);
         let variant = Variant { wide: dtype == F64, ..Variant::for_reduction(&lowering.plan, layout, reducer) };
+        assert_eq!(matches!(variant.frame, Frame::Reduce { skewed: true, .. }), reducer == ArgMax);
         compiles(&Source::new(&lowering.plan.program, &variant).whole());
     }
 }

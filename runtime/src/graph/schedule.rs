@@ -2,7 +2,7 @@
 
 use super::lower::Met;
 use super::{Expr, Lowering, Node, State, View};
-use crate::plan::Reducer;
+use crate::plan::{Action, Reducer};
 use crate::shape::{self, Dims};
 use crate::{DType, backend, interrupt, lock};
 use smallvec::SmallVec;
@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex, Weak};
 const MAX_OPERATIONS: usize = 128;
 const MAX_INPUTS: usize = 20;
 const MAX_OUTPUTS: usize = 12;
+/// The operations and inputs of an expression that is cheaper to leave pending than to store.
+const SHORT: usize = 24;
 /// How far back to look for pending nodes that could share a kernel or that pin memory.
 const RECENT: usize = 2 * MAX_OPERATIONS;
 
@@ -55,7 +57,7 @@ pub(crate) fn settle(node: &Arc<Node>) {
         return store(node);
     }
     if is_too_large(node) {
-        return store_with_kin(node);
+        cut(node);
     }
     let mut list = lock(&PENDING);
     while list.last().is_some_and(|last| last.strong_count() == 0) {
@@ -134,13 +136,47 @@ pub(crate) fn store(node: &Arc<Node>) {
     }
 }
 
-/// Computes a node, and in the same kernel the held nodes that share work with it. That cuts all
-/// of a loop's variables at one point, so that the loop settles on a few kernels.
+/// Shortens a graph that is too large, by storing a loop's variables in one kernel. The temporaries
+/// of the statement in progress are a few steps from those, and stay pending. So a loop is cut at
+/// the same place each time and settles on a few kernels.
+#[track_caller]
+fn cut(node: &Arc<Node>) {
+    let lowering = lowered_with_kin(node);
+    let (mut lengths, mut variables) = (Vec::<usize>::new(), Vec::new());
+    for (i, step) in lowering.plan.program.steps.iter().enumerate() {
+        let reads = step.action.reads().iter().map(|&read| lengths[usize::from(read)]);
+        let length = reads.fold(usize::from(!matches!(step.action, Action::Scalar { .. })), usize::saturating_add);
+        let is_storable = |met: &&Met| usize::from(met.step) == i && met.is_aligned && met.node.is_held();
+        let before = variables.len();
+        if length > SHORT {
+            variables.extend(lowering.met.iter().filter(is_storable).map(|met| &met.node));
+        }
+        lengths.push(if variables.len() > before { 1 } else { length });
+    }
+    if !(1..=MAX_OUTPUTS).contains(&variables.len()) {
+        return store_with_kin(node);
+    }
+    let mut needed = Lowering::new(&node.shape, node.device);
+    for variable in &variables {
+        needed.add(variable, variable.dtype);
+    }
+    run(needed, |met| variables.iter().any(|variable| Arc::ptr_eq(variable, &met.node)));
+}
+
+/// Computes a node, and in the same kernel the held nodes that share work with it.
 #[track_caller]
 fn store_with_kin(node: &Arc<Node>) {
     if !node.is_pending() {
         return;
     }
+    // The node itself must be among the outputs, however many others are held.
+    let mut spare = MAX_OUTPUTS - 1;
+    run(lowered_with_kin(node), |met| {
+        Arc::ptr_eq(&met.node, node) || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
+    });
+}
+
+fn lowered_with_kin(node: &Arc<Node>) -> Lowering {
     let mut lowering = lowered(node).0;
     for other in recent_held().iter().rev().filter(|other| other.shape == node.shape && other.device == node.device) {
         let has_room = lowering.met.len() <= MAX_OPERATIONS * 3 / 2 && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
@@ -148,11 +184,7 @@ fn store_with_kin(node: &Arc<Node>) {
             lowering.add(other, other.dtype);
         }
     }
-    // The node itself must be among the outputs, however many others are held.
-    let mut spare = MAX_OUTPUTS - 1;
-    run(lowering, |met| {
-        Arc::ptr_eq(&met.node, node) || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
-    });
+    lowering
 }
 
 /// Runs a lowered kernel, storing the nodes that `keep` picks, newest first.

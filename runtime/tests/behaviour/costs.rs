@@ -57,6 +57,20 @@ fn long_loops_compile_little_and_do_not_grow() {
 }
 
 #[test]
+fn a_loop_stores_its_variables_and_not_its_temporaries() {
+    let _turn = turn();
+    let c = linspace(-1, 0.2, 1 << 18);
+    let (_, peak) = cost(|| {
+        let (mut x, mut y) = (zeros_like(&c), zeros_like(&c));
+        for _ in 0..200 {
+            (x, y) = (&x * &x - &y * &y + &c, (2.0 * &x * &y + &c).sin() * (&x + &y).cos());
+        }
+        (x, y)
+    });
+    assert_eq!(peak, 4 * c.nbytes() as u64);
+}
+
+#[test]
 fn an_accumulator_does_not_hoard_its_terms() {
     let _turn = turn();
     let x = ones(1 << 20);

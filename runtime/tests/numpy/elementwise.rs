@@ -108,6 +108,10 @@ fn dtypes_promote_and_scalars_are_weak() {
             same!(a; a.pow(2) => "a ** 2"; a.pow(3) => "a ** 3"; a.pow(0.5) => "a ** 0.5"; a.pow(-1) => "a ** -1"; a.pow(1.5) => "a ** 1.5";);
         }
     }
+    let x = array([0.0, -0.0, 0.3, -2.5, 7e5, 1e-9, f64::INFINITY, f64::NEG_INFINITY, f64::NAN]);
+    for exponent in [-0.5, 1.5, -1.5, 2.5, -2.5, -2.0, -3.0, 4.0] {
+        same!(x; x.pow(exponent) => format!("x ** np.full(9, {exponent:?})"); 1 / x.pow(exponent) => format!("1 / x ** np.full(9, {exponent:?})"););
+    }
     let (big, signed) = (array([u64::MAX, (1 << 60) + 1, 0]), array([-1, 1i64 << 60, 0]));
     same!(big, signed; big.gt(&signed) => "big > signed"; signed.eq(&big) => "signed == big";);
 }

@@ -44,6 +44,18 @@ fn nan_ties_views_and_no_elements() {
 }
 
 #[test]
+fn rows_that_start_between_vectors() {
+    for dtype in [U8, F32, F64] {
+        let (a, b) = (sample((9, 1001), dtype, 5), sample((9, 1001), I32, 6));
+        let (v, w) = (sample(300_000, dtype, 7).slice(s![3..]), sample(9, I64, 8).expand_dims(1));
+        same!(a, b, v, w;
+            a.sum_axis(1) => "a.sum(1)"; a.argmax_axis(1) => "a.argmax(1)"; a.slice(s![..;-1, 5..]).min_axis(1) => "a[::-1, 5:].min(1)";
+            (&w * &a + &b).sum_axis(1) => "(w * a + b).sum(1)"; v.sum() => "v.sum()"; v.argmin() => "v.argmin()";
+        );
+    }
+}
+
+#[test]
 fn long_reductions_in_every_layout() {
     for shape in [[300_001, 1], [8, 40_000], [40_000, 8], [40_001, 3], [601, 603], [512, 1024]] {
         let a = sample(shape, F32, 4);

@@ -83,6 +83,8 @@ impl<'a> Generated<'a> {
                 }
                 // A failed `?` prints its error, and then a marker.
                 ast::Item::Impl(_) if text.contains("for EvcxrUserCodeError") => {
+                    let from = range(item.syntax().descendants().find_map(ast::Fn::cast)?.syntax()).start;
+                    fixed.push(edit(from..from, "#[track_caller] "));
                     fixed.extend(macro_calls(item.syntax()).map(|(call, text)| {
                         edit(
                             range(&call),
@@ -163,6 +165,11 @@ impl<'a> Generated<'a> {
         let (is_shadowed, is_assigned) = (usage.defined.contains_key(bare), usage.assignments.contains_key(bare));
         let late_store = own().find(|call| call.method == "put_variable" && !call.is_inside);
         edits.extend(late_store.map(|call| edit(call.range.clone(), "")));
+        if fate == Some(Fate::Reassigned) && !usage.bound.contains(bare) {
+            edits.extend(
+                usage.assignments.get(bare).into_iter().flatten().flatten().map(|&end| edit(end..end, copy("refresh"))),
+            );
+        }
 
         // evcxr misses that a slice pattern makes a new variable, and would store the old one under the new type.
         if let Some(call) = late_store
@@ -181,11 +188,6 @@ impl<'a> Generated<'a> {
         // An assigned array is copied too, in case its new value cannot be computed.
         if !usage.dropped.contains(bare) && (fate.is_some() || is_assigned && syntax::is_array(&load.type_name)) {
             edits.push(edit(load.range.end..load.range.end, copy("remember")));
-        }
-        if fate == Some(Fate::Reassigned) && !usage.bound.contains(bare) {
-            edits.extend(
-                usage.assignments.get(bare).into_iter().flatten().flatten().map(|&end| edit(end..end, copy("refresh"))),
-            );
         }
     }
 }

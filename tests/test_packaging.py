@@ -1,0 +1,60 @@
+"""Cuprite installs from a git URL and from its package archives, and then needs no checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from client import PREFIX, Notebook
+
+ROOT = Path(__file__).parent.parent
+# Sharing the build folder saves compiling the dependencies again.
+TARGET = ["--target-dir", ROOT / "target"]
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def from_git(checkout):
+    run("git", "init", "--quiet", cwd=checkout)
+    run("git", "add", "--all", cwd=checkout)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--message=test", cwd=checkout)
+    return ["--locked", "--git", checkout.as_uri(), "cuprite-kernel"]
+
+
+def from_archives(checkout):
+    run("cargo", "package", "--workspace", "--no-verify", "--target-dir", "target", cwd=checkout)
+    unpacked = checkout.with_name("unpacked")
+    for archive in (checkout / "target/package").glob("*.crate"):
+        with tarfile.open(archive) as files:
+            files.extractall(unpacked, filter="data")
+    shutil.rmtree(checkout)
+    unpacked.rename(checkout)
+    kernel, runtime = sorted(checkout.iterdir())
+    return ["--path", kernel, "--config", f"patch.crates-io.cuprite-runtime.path={json.dumps(str(runtime))}"]
+
+
+@pytest.mark.parametrize("source", [from_git, from_archives])
+def test_lab_works_with_the_checkout_deleted(source, tmp_path, monkeypatch):
+    checkout, home = tmp_path / "checkout", tmp_path / "home"
+    shutil.copytree(ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns("target", ".*"))
+    run("cargo", "install", "--root", tmp_path, *TARGET, *source(checkout), cwd=tmp_path)
+    shutil.rmtree(checkout)
+
+    # The runtime is built again only if these sources differ from the checkout's.
+    shutil.copytree(PREFIX / "share/cuprite/runtime", home / ".local/share/cuprite/runtime")
+    kept = {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
+    env = {name: str(Path.home() / folder) for name, folder in kept.items()} | dict(os.environ)
+    env |= {"HOME": str(home), "XDG_DATA_HOME": "", "JUPYTER_DATA_DIR": ""}
+    version = run(tmp_path / "bin/cuprite", "lab", "--version", env=env)
+    assert version == run(sys.executable, "-m", "jupyterlab", "--version")
+    offered = {path.name: path.read_bytes() for path in (home / "cuprite-notebooks").iterdir()}
+    assert offered == {path.name: path.read_bytes() for path in (ROOT / "notebooks").glob("*.ipynb")}
+    monkeypatch.setenv("JUPYTER_PATH", str(home / ".local/share/jupyter"))
+    with Notebook(env=env) as nb:
+        assert nb.value("let a = ones(3) * 2; a.sum().item::<i32>()") == "6"
