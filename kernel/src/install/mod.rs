@@ -15,6 +15,7 @@ pub use toolchain::{Toolchain, search_path};
 use anyhow::{Context, Result};
 use cuprite::folders;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// Where to install.
@@ -80,6 +81,17 @@ pub fn install(place: &Place, cuda: bool) -> Result<()> {
     let installed = install_kernel(&home, &spec).and_then(|()| if cuda { wheels::fetch(&home) } else { Ok(()) });
     // SAFETY: as above.
     unsafe { libc::umask(mask) };
+    if let (Some(_), Ok(()), Ok(toolchain)) = (&place.prefix, &installed, Toolchain::for_kernel()) {
+        let is_closed = |folder: &&Path| folder.metadata().is_ok_and(|about| about.permissions().mode() & 0o011 == 0);
+        if let Some(closed) = toolchain.sysroot.ancestors().find(is_closed) {
+            eprintln!(
+                "Note: cells need the Rust in {}, and other users cannot enter {}. To share this installation, \
+                 install it with a Rust that they can read.",
+                toolchain.sysroot.display(),
+                closed.display()
+            );
+        }
+    }
     installed
 }
 
@@ -106,7 +118,6 @@ fn install_kernel(home: &Home, spec: &Path) -> Result<()> {
 
 /// Writes a file whole, unless it already has these bytes. A program that is running from it is unharmed.
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
     if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }

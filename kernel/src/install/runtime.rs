@@ -18,10 +18,7 @@ impl Runtime {
     /// Builds it under `parent` unless it is there, and removes others.
     pub(super) fn install(toolchain: &Toolchain, parent: &Path) -> Result<()> {
         let runtime = Self::ensure(toolchain, parent, &std::io::stderr())?;
-        for other in fs::read_dir(parent)?
-            .flatten()
-            .filter(|entry| entry.path() != runtime.0 && !entry.file_name().to_string_lossy().starts_with('.'))
-        {
+        for other in fs::read_dir(parent)?.flatten().filter(|entry| entry.path() != runtime.0) {
             fs::remove_dir_all(other.path())?;
         }
         Ok(())

@@ -64,6 +64,7 @@ impl Axis {
     pub fn label(&self, place: f64) -> String {
         let value = if self.style.is_log { 10f64.powf(place) } else { place };
         match &self.style.labels {
+            Labels::Numbers if self.style.is_log && !value.is_normal() => format!("1e{place:.0}"),
             Labels::Numbers => number(value),
             Labels::Seconds => {
                 let (scale, unit) = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")]

@@ -85,8 +85,8 @@ impl Gpu {
             (steps[..layout.split].iter().product::<usize>(), steps[layout.split..].iter().product::<usize>());
         let (count, reduced) = if layout.along_rows { (first, second) } else { (second, first) };
 
-        // Each member of a team gets about eight loads, unless neighbours need it to coalesce.
-        let by_length = 1 << (reduced / knob("LOADS", 8)).max(1).ilog2();
+        // Each member of a team gets about sixteen loads, unless neighbours need it to coalesce.
+        let by_length = 1 << (reduced / knob("LOADS", 16)).max(1).ilog2();
         let team = match layout.along_rows {
             true => by_length.max(reduced.next_power_of_two().min(32 / variant.lanes.min(4))).min(THREADS),
             false => by_length.min(THREADS / count.next_power_of_two().min(64)),
@@ -94,7 +94,7 @@ impl Gpu {
         let blocks = count.div_ceil(THREADS / team);
         // Few results are split over more blocks. So are long sums, which would lose accuracy.
         let to_fill =
-            (knob("FILL", 24) * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
+            (knob("FILL", 16) * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
         let chunk =
             reduced.div_ceil(to_fill.max(reduced.div_ceil(team << 14)).clamp(1, 65_535)).next_multiple_of(8 * team);
         let splits = reduced.div_ceil(chunk);
@@ -108,7 +108,7 @@ impl Gpu {
         // SAFETY: the kernels were generated for this plan, and no total is over 16 bytes.
         unsafe {
             self.launch_own(&kernel.fused, launch, &fields);
-            if let (Some(finish), true) = (&kernel.finish, splits > 1) {
+            if let (Some(finish), true) = (&kernel.finish, splits > 1 && (layout.kept > 1 || !layout.along_rows)) {
                 let width = layout.kept.next_power_of_two().min(32);
                 let fields = [partial_address, out, layout.kept, splits, (THREADS / width).ilog2() as usize];
                 self.launch_own(finish, Launch::new(layout.kept.div_ceil(width), THREADS as u32, 0), &fields);
@@ -149,7 +149,7 @@ impl Variant {
         let (axes, steps) = (plan.shape.len(), plan.program.steps.len());
         let (length, height) = (plan.shape[axes - 1], if axes > 1 { plan.shape[axes - 2] } else { 1 });
         // Elements for each thread: more keep memory busy, and fewer compile faster.
-        let each = knob("MAP", if steps <= 24 { 8 } else { 4 });
+        let each = if steps <= 24 { 8 } else { 4 };
         let mut variant = Self::new(plan, Frame::Map { unroll: 1 }, lanes(plan).min(if steps <= 8 { 16 } else { 4 }));
         let fits = |lie: &Lie| matches!(lie, Lie::Aligned | Lie::Constant);
         let (inputs, outputs) = variant.lies.split_at(plan.inputs.len());
@@ -183,9 +183,16 @@ impl Variant {
             (..=24, _) => 8,
             _ => 4,
         };
-        let each = knob("EACH", each);
         let with = |lanes: usize, skewed| {
-            let unroll = (each / lanes).clamp(1, 8);
+            // Two vectors in flight fill the memory bus, and leave registers for more threads.
+            let most = if lanes == 1 {
+                8
+            } else if skewed {
+                knob("SKEW", 4)
+            } else {
+                knob("UNROLL", 2)
+            };
+            let unroll = (each / lanes).clamp(1, most);
             Self::new(plan, Frame::Reduce { unroll, reducer, along_rows, split, skewed }, lanes)
         };
         let lanes = lanes(plan).min(if along_rows { each } else { 4 });

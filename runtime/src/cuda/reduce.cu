@@ -51,6 +51,27 @@ FN Total merge_team(Total total, int member, int team, int spacing) {
     return total;
 }
 
+struct Parts { const Total* partial; Result* out; i64 results, splits, team_bits; };
+
+FN void merge_parts(const Parts& a, i64 block) {
+    const int team = 1 << a.team_bits, width = 256 >> a.team_bits, member = threadIdx.x >> (8 - a.team_bits);
+    const i64 result = block * width + (threadIdx.x & (width - 1));
+    constexpr int BATCH = sizeof(Total) > 4 ? 32 / sizeof(Total) : 8;
+    Total total = R::empty();
+    for (int next = member; result < a.results && next < a.splits; next += BATCH * team) {
+        Total parts[BATCH];
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) parts[u] = next + u * team < a.splits ? a.partial[(next + u * team) * a.results + result] : R::empty();
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) total = R::merge(total, parts[u]);
+    }
+    total = merge_team(total, member, team, width);
+    if (member == 0 && result < a.results) a.out[result] = R::finish(total);
+}
+
+// Counts the blocks that have written their parts, and wraps to zero with the last.
+__device__ u32 arrivals;
+
 extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
     // Neighbouring threads take neighbouring elements: of one result along rows, else of several.
     const int team = 1 << a.team_bits, width = 256 >> a.team_bits;
@@ -99,18 +120,16 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         if (gridDim.y > 1) ((Total*)a.partial)[blockIdx.y * a.results + first + i] = total;
         else ((Result*)a.out)[first + i] = R::finish(total);
     }
-}
 
-struct Parts { const Total* partial; Result* out; i64 results, splits, team_bits; };
-
-extern "C" __global__ void __launch_bounds__(256) finish(const Parts a) {
-    const int team = 1 << a.team_bits, width = 256 >> a.team_bits, member = threadIdx.x / width;
-    const i64 result = i64(blockIdx.x) * width + threadIdx.x % width;
-    Total total = R::empty();
-    if (result < a.results) {
-#pragma unroll 4
-        for (i64 split = member; split < a.splits; split += team) total = R::merge(total, a.partial[split * a.results + result]);
+    // The last block to arrive merges the parts of a lone result, which saves launching `finish`.
+    if (!ALONG_ROWS || a.results > 1 || gridDim.y == 1) return;
+    bool is_last = false;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        is_last = atomicInc(&arrivals, gridDim.y - 1) == gridDim.y - 1;
+        if (is_last) __threadfence();
     }
-    total = merge_team(total, member, team, width);
-    if (member == 0 && result < a.results) a.out[result] = R::finish(total);
+    if (__syncthreads_or(is_last)) merge_parts({(const Total*)a.partial, (Result*)a.out, 1, gridDim.y, 8}, 0);
 }
+
+extern "C" __global__ void __launch_bounds__(256) finish(const Parts a) { merge_parts(a, blockIdx.x); }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) struct Lowering {
     pub plan: Plan,
-    /// The step of each node that has been met, by its address and orientation.
+    /// The step of each shared node that has been met, by its address and orientation.
     seen: SmallVec<[(usize, AxisMap, u16); 4]>,
     /// The pending nodes that were met, operands first.
     pub(super) met: SmallVec<[Met; 2]>,
@@ -76,7 +76,17 @@ impl Lowering {
 
     /// Whether this node is part of the plan.
     pub(super) fn has_met(&self, node: &Arc<Node>) -> bool {
-        self.met.iter().any(|met| Arc::ptr_eq(&met.node, node))
+        self.met.iter().rev().any(|met| Arc::ptr_eq(&met.node, node))
+    }
+
+    /// Whether a node is, or is computed from, a pending node of the plan. `tried` gathers those that are not.
+    pub(super) fn shares_work(&self, node: &Arc<Node>, tried: &mut Vec<*const Node>) -> bool {
+        let State::Pending(pending) = &*node.state() else { return false };
+        let is_new = !tried.contains(&Arc::as_ptr(node));
+        let shares =
+            is_new && (self.has_met(node) || pending.expr.operands().any(|operand| self.shares_work(operand, tried)));
+        tried.extend((is_new && !shares).then_some(Arc::as_ptr(node)));
+        shares
     }
 
     fn straight(&self) -> AxisMap {
@@ -99,8 +109,10 @@ impl Lowering {
 
     fn node(&mut self, node: &Arc<Node>, map: &AxisMap) -> u16 {
         let address = Arc::as_ptr(node) as usize;
-        if let Some(&(.., step)) = self.seen.iter().rev().find(|seen| seen.0 == address && seen.1 == *map) {
-            return step;
+        // Most nodes are temporaries with one reader, which cannot come up again.
+        let is_shared = Arc::strong_count(node) > 1;
+        if is_shared && let Some(seen) = self.seen.iter().rev().find(|seen| seen.0 == address && seen.1 == *map) {
+            return seen.2;
         }
         let step = match &*node.state() {
             State::Stored(view) => self.load(view, node.dtype, map),
@@ -111,7 +123,9 @@ impl Lowering {
                 step
             }
         };
-        self.seen.push((address, *map, step));
+        if is_shared {
+            self.seen.push((address, *map, step));
+        }
         step
     }
 

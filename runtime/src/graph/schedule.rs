@@ -1,7 +1,7 @@
 //! Decides when pending nodes are computed, and which of them share a kernel.
 
 use super::lower::Met;
-use super::{Expr, Lowering, Node, State, View};
+use super::{Cost, Expr, Lowering, Node, State, View};
 use crate::plan::{Action, Reducer};
 use crate::shape::{self, Dims};
 use crate::{DType, backend, interrupt, lock};
@@ -142,14 +142,14 @@ pub(crate) fn store(node: &Arc<Node>) {
 #[track_caller]
 fn cut(node: &Arc<Node>) {
     let lowering = lowered_with_kin(node);
+    let held: Vec<&Met> = lowering.met.iter().filter(|met| met.is_aligned && met.node.is_held()).collect();
     let (mut lengths, mut variables) = (Vec::<usize>::new(), Vec::new());
     for (i, step) in lowering.plan.program.steps.iter().enumerate() {
         let reads = step.action.reads().iter().map(|&read| lengths[usize::from(read)]);
         let length = reads.fold(usize::from(!matches!(step.action, Action::Scalar { .. })), usize::saturating_add);
-        let is_storable = |met: &&Met| usize::from(met.step) == i && met.is_aligned && met.node.is_held();
         let before = variables.len();
         if length > SHORT {
-            variables.extend(lowering.met.iter().filter(is_storable).map(|met| &met.node));
+            variables.extend(held.iter().filter(|met| usize::from(met.step) == i).map(|met| &met.node));
         }
         lengths.push(if variables.len() > before { 1 } else { length });
     }
@@ -161,6 +161,11 @@ fn cut(node: &Arc<Node>) {
         needed.add(variable, variable.dtype);
     }
     run(needed, |met| variables.iter().any(|variable| Arc::ptr_eq(variable, &met.node)));
+    for met in &lowering.met {
+        if let State::Pending(pending) = &mut *met.node.state() {
+            pending.cost = Cost::of(&pending.expr, met.node.size);
+        }
+    }
 }
 
 /// Computes a node, and in the same kernel the held nodes that share work with it.
@@ -180,7 +185,7 @@ fn lowered_with_kin(node: &Arc<Node>) -> Lowering {
     let mut lowering = lowered(node).0;
     for other in recent_held().iter().rev().filter(|other| other.shape == node.shape && other.device == node.device) {
         let has_room = lowering.met.len() <= MAX_OPERATIONS * 3 / 2 && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
-        if has_room && !lowering.has_met(other) && lowered(other).0.met.iter().any(|met| lowering.has_met(&met.node)) {
+        if has_room && !lowering.has_met(other) && lowering.shares_work(other, &mut Vec::new()) {
             lowering.add(other, other.dtype);
         }
     }
