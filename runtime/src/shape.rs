@@ -98,7 +98,11 @@ pub(crate) fn dims(operation: &str, values: &[i128]) -> Dims {
 /// A length from a caller.
 #[track_caller]
 pub(crate) fn length(operation: &str, value: impl Int) -> usize {
-    dims(operation, &[value.value()])[0]
+    #[track_caller]
+    fn checked(operation: &str, value: i128) -> usize {
+        dims(operation, &[value])[0]
+    }
+    checked(operation, value.value())
 }
 
 /// The number of elements. Every offset in bytes within such an array fits an `isize`.

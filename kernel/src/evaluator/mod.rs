@@ -116,9 +116,12 @@ impl Evaluator {
 
     /// Has the analyser work through the runtime and the standard library, which the first cell would wait for.
     pub fn warm_up(&mut self) {
-        let cell = "let a = (2.0 * &random::uniform((2, 2), F32) + -linspace(0, 1, 2)).exp().slice(s![1..]).sum().item::<f64>();
+        let cell = "let a = (2.0 * &random::uniform((2, 2), F32) + -linspace(0, 1, 2) * (ones(2) * 1.0)).exp().slice(s![1..]).sum().item::<f64>();
                     let b = vec![a].iter().map(|x| format!(\"{x}\")).collect::<Vec<_>>(); cuprite::notebook::result(&b).evcxr_display();";
-        let _ = self.execute(cell, Mode::Pretend, Reply::Skip);
+        // The second pass pays for throwing away the syntax trees of the first.
+        for code in [cell, "let a = ones(1) * 1.0;"] {
+            let _ = self.execute(code, Mode::Pretend, Reply::Skip);
+        }
     }
 
     pub fn variables(&self) -> Variables {

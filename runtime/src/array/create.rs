@@ -8,13 +8,13 @@ use std::ops::{Range, RangeInclusive};
 /// An `F64` array of zeros.
 #[track_caller]
 pub fn zeros(shape: impl Ints) -> Array {
-    Array::filled(&shape::dims("zeros", &shape.values()), 0, DType::F64, default_device())
+    constant("zeros", shape.values(), Scalar::Int(0), DType::F64)
 }
 
 /// An `F64` array of ones.
 #[track_caller]
 pub fn ones(shape: impl Ints) -> Array {
-    Array::filled(&shape::dims("ones", &shape.values()), 1, DType::F64, default_device())
+    constant("ones", shape.values(), Scalar::Int(1), DType::F64)
 }
 
 /// The same as [`zeros`].
@@ -33,7 +33,12 @@ pub fn full(shape: impl Ints, value: impl Into<Scalar>) -> Array {
 /// An array of one value in a given dtype.
 #[track_caller]
 pub fn full_dtype(shape: impl Ints, value: impl Into<Scalar>, dtype: DType) -> Array {
-    Array::filled(&shape::dims("full", &shape.values()), value, dtype, default_device())
+    constant("full", shape.values(), value.into(), dtype)
+}
+
+#[track_caller]
+fn constant(operation: &str, shape: Vec<i128>, value: Scalar, dtype: DType) -> Array {
+    Array::filled(&shape::dims(operation, &shape), value, dtype, default_device())
 }
 
 /// Zeros with another array's shape, dtype and device.
@@ -137,7 +142,12 @@ pub fn linspace(start: impl Into<Scalar>, stop: impl Into<Scalar>, count: impl I
 /// `count` evenly spaced `F64` values, with or without the end.
 #[track_caller]
 pub fn linspace_endpoint(start: impl Into<Scalar>, stop: impl Into<Scalar>, count: impl Int, endpoint: bool) -> Array {
-    let (start, stop, count) = (start.into().to::<f64>(), stop.into().to::<f64>(), shape::length("linspace", count));
+    evenly_spaced(start.into(), stop.into(), shape::length("linspace", count), endpoint)
+}
+
+#[track_caller]
+fn evenly_spaced(start: Scalar, stop: Scalar, count: usize, endpoint: bool) -> Array {
+    let (start, stop) = (start.to::<f64>(), stop.to::<f64>());
     let (positions, gaps) =
         (Array::positions(&[count], default_device()), count.saturating_sub(endpoint.into()).max(1));
     where_(positions.eq(gaps), stop, &positions * ((stop - start) / gaps as f64) + start)

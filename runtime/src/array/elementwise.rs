@@ -97,6 +97,12 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
     Array::lazy(shape, result, device, Expr::Apply(op, work, args))
 }
 
+/// Generic functions are compiled again in every cell that calls them, so they hand over to this at once.
+#[track_caller]
+pub(super) fn apply_pair(op: Op, a: Operand, b: Operand) -> Array {
+    apply(op, &[a, b])
+}
+
 /// NumPy's result type: arrays decide, and numbers only raise the kind.
 fn promoted(operands: &[Operand], rule: Rule) -> DType {
     let arrays = operands.iter().filter_map(Operand::node).map(|node| node.dtype).reduce(DType::promote);
@@ -144,7 +150,7 @@ macro_rules! method {
         $(#[$doc])*
         #[track_caller]
         pub fn $name(&self, other: impl Into<Operand>) -> Array {
-            apply(Op::$op, &[self.into(), other.into()])
+            apply_pair(Op::$op, self.into(), other.into())
         }
     };
 }

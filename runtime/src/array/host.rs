@@ -2,7 +2,7 @@
 
 use crate::dtype::with_type;
 use crate::shape::{self, Dims};
-use crate::{Array, Device, Element, Ints, Scalar, cpu, default_device, interrupt};
+use crate::{Array, DType, Device, Element, Ints, Scalar, cpu, default_device, interrupt};
 use num_complex::Complex;
 
 /// A number, or nested Rust arrays, slices or vectors of numbers.
@@ -162,7 +162,7 @@ impl Array {
         assert_eq!(values.len(), array.size());
         // SAFETY: the new array has as many elements as `values`, in `T`'s dtype.
         unsafe {
-            match is_native::<T>() {
+            match const { is_native::<T>() } {
                 true => transfer((values.as_ptr() as usize, Device::Cpu), (address, device), array.nbytes()),
                 false => values.iter().enumerate().for_each(|(position, &value)| write(address, position, value)),
             }
@@ -192,21 +192,34 @@ impl Array {
     #[track_caller]
     #[must_use]
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
-        if !is_native::<T>() {
+        if const { !is_native::<T>() } {
             return self.to_vec::<i64>().into_iter().map(|value| Scalar::from(value).to()).collect();
         }
-        let source = self.astype(T::DTYPE).contiguous();
-        let (mut values, bytes) = (Vec::<T>::new(), source.nbytes());
-        let fits =
-            (bytes < 1 << 28 || bytes <= cpu::memory::available()) && values.try_reserve_exact(self.size()).is_ok();
-        assert!(fits, "out of memory on cpu: to_vec needs {}", crate::text::bytes(bytes as u64));
-        cpu::memory::prefer_huge_pages(values.as_mut_ptr() as usize, bytes);
+        let mut values = Vec::<T>::new();
         // SAFETY: the vector has room for all elements, and the copy initialises them.
         unsafe {
-            transfer((source.address(), source.device()), (values.as_mut_ptr() as usize, Device::Cpu), bytes);
+            self.fetch(T::DTYPE, &mut |count| {
+                values.try_reserve_exact(count).ok().map(|()| values.as_mut_ptr() as usize)
+            });
             values.set_len(self.size());
         }
         values
+    }
+
+    /// # Safety
+    /// `reserve` must return host memory for so many elements of `dtype`.
+    #[track_caller]
+    unsafe fn fetch(&self, dtype: DType, reserve: &mut dyn FnMut(usize) -> Option<usize>) {
+        let source = self.astype(dtype).contiguous();
+        let bytes = source.nbytes();
+        let Some(address) =
+            (bytes < 1 << 28 || bytes <= cpu::memory::available()).then(|| reserve(self.size())).flatten()
+        else {
+            panic!("out of memory on cpu: to_vec needs {}", crate::text::bytes(bytes as u64))
+        };
+        cpu::memory::prefer_huge_pages(address, bytes);
+        // SAFETY: as the caller promises.
+        unsafe { transfer((source.address(), source.device()), (address, Device::Cpu), bytes) };
     }
 
     /// The only element, converted to `T`. This waits for the GPU.
@@ -216,13 +229,18 @@ impl Array {
     #[track_caller]
     #[must_use]
     pub fn item<T: Element>(&self) -> T {
+        self.only_element().to()
+    }
+
+    #[track_caller]
+    fn only_element(&self) -> Scalar {
         assert!(
             self.size() == 1,
             "item: needs an array of one element, not one of shape {:?}; use to_vec, or slice first",
             self.shape()
         );
         // Converting on the host saves a launch.
-        with_type!(self.dtype(), Stored => Scalar::from(self.to_vec::<Stored>()[0]).to())
+        with_type!(self.dtype(), Stored => Scalar::from(self.to_vec::<Stored>()[0]))
     }
 
     /// A CPU array's elements in row-major order, with no copy if they already lie so.

@@ -63,7 +63,12 @@ impl Array {
 
     #[track_caller]
     pub(crate) fn filled(shape: &[usize], value: impl Into<Scalar>, dtype: DType, device: Device) -> Self {
-        Self::lazy(shape.into(), dtype, device, Expr::Fill(value.into().raw(dtype, "full")))
+        Self::filled_with(shape, value.into(), dtype, device)
+    }
+
+    #[track_caller]
+    fn filled_with(shape: &[usize], value: Scalar, dtype: DType, device: Device) -> Self {
+        Self::lazy(shape.into(), dtype, device, Expr::Fill(value.raw(dtype, "full")))
     }
 
     /// Each element's row-major position.

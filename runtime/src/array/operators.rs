@@ -1,5 +1,6 @@
 //! Rust's operators on arrays.
 
+use super::elementwise::apply_pair;
 use super::{Operand, apply};
 use crate::plan::Op;
 use crate::{Array, DType};
@@ -25,9 +26,7 @@ macro_rules! binary {
 
             #[track_caller]
             fn $method(self, other: T) -> Array {
-                // An owned operand is let go first, so that it is not taken for one that must be stored.
-                let operands = [self.into(), other.into()];
-                apply(Op::$op, &operands)
+                apply_pair(Op::$op, self.into(), other.into())
             }
         }
     )*};

@@ -20,10 +20,11 @@ macro_rules! reductions {
             #[track_caller]
             pub fn $axis_name(&self, axes: impl Ints) -> Array {
                 #[track_caller]
-                fn over($array: &Array, $axes: &[usize]) -> Array {
+                fn over($array: &Array, given: Vec<i128>) -> Array {
+                    let $axes = &shape::axes(stringify!($name), &given, $array.shape())[..];
                     $body
                 }
-                over(self, &shape::axes(stringify!($name), &axes.values(), self.shape()))
+                over(self, axes.values())
             }
         )*}
     };

@@ -39,6 +39,9 @@ pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
     if MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) {
         return Some(f64::NAN);
     }
+    // East Asian keyboards type full-width forms.
+    let narrow = |c: char| if ('！'..='～').contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c };
+    let cell = &cell.chars().map(narrow).collect::<String>();
     let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
     let is_separator = |c: char| SPACERS.contains(&c) || matches!(c, '.' | ',');
     let mut groups = whole.trim_start_matches(['+', '-', '−']).split(is_separator);
@@ -48,6 +51,13 @@ pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
         format!("{}{}{fraction}", whole.replace(is_separator, ""), if cell.contains(decimal) { "." } else { "" });
     // Fortran writes its exponents with a D.
     plain.replace('−', "-").replace(['D', 'd'], "e").parse().ok().filter(|_| is_grouped_well)
+}
+
+/// Whether text starts with what a spreadsheet writes for a failed formula, and so is not a comment.
+pub(super) fn starts_with_error(text: &str) -> bool {
+    ["#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
+        .iter()
+        .any(|word| text.starts_with(word))
 }
 
 pub(super) fn is_number(cell: &str) -> bool {

@@ -53,7 +53,8 @@ fn parse(text: &str, marks: Option<(char, char)>) -> Result<([usize; 2], Vec<f64
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\u{1a}', '\0']);
     let has_content = |line: &str| {
         let start = line.trim_start_matches(|c: char| c.is_whitespace() || ",;|\"".contains(c));
-        !start.is_empty() && (!line.trim_start_matches([' ', '"']).starts_with('#') || start.starts_with("#N/A"))
+        !start.is_empty()
+            && (!line.trim_start_matches([' ', '"']).starts_with('#') || numbers::starts_with_error(start))
     };
     let lines: Vec<Line> = (1..)
         .zip(text.split(if text.contains('\n') { '\n' } else { '\r' }).map(|line| line.trim_end_matches('\r')))
@@ -68,6 +69,12 @@ fn parse(text: &str, marks: Option<(char, char)>) -> Result<([usize; 2], Vec<f64
         .position(|(_, line)| is_data(&split(line, separator)))
         .ok_or_else(|| no_numbers(&lines, separator))?;
     let (header, rows) = (first.checked_sub(1).map(|above| split(lines[above].1, separator)), &lines[first..]);
+
+    // A first row with a slip in it looks like a heading such as `year,2020`, so the user is told.
+    let is_doubtful = |cells: &&Vec<String>| 2 * cells.iter().filter(|cell| is_value(cell)).count() >= cells.len();
+    if header.as_ref().filter(is_doubtful).is_some_and(|cells| cells.len() == split(rows[0].1, separator).len()) {
+        eprintln!("load_csv: line {} has both words and numbers, and was skipped as a heading.", lines[first - 1].0);
+    }
 
     // Under one heading, `1,5` may be one number or two.
     if marks.is_none()
@@ -117,12 +124,14 @@ fn parse(text: &str, marks: Option<(char, char)>) -> Result<([usize; 2], Vec<f64
 
 /// A row that starts with a number is data, so that a slip in it is reported and not skipped as a header.
 fn is_data(cells: &[String]) -> bool {
-    let is_value =
-        |cell: &String| numbers::parse(cell, '.').is_none_or(|value| !value.is_nan()) && numbers::is_number(cell);
     cells.iter().all(|cell| numbers::is_number(cell))
         || cells.len() > 1
-            && is_value(&cells[0])
+            && (is_value(&cells[0]) || numbers::starts_with_error(&cells[0]))
             && 2 * cells.iter().filter(|cell| is_value(cell)).count() >= cells.len()
+}
+
+fn is_value(cell: &str) -> bool {
+    numbers::parse(cell, '.').is_none_or(|value| !value.is_nan()) && numbers::is_number(cell)
 }
 
 fn is_comma_decimal(line: &str) -> bool {

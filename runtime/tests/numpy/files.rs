@@ -72,7 +72,7 @@ fn table(bytes: impl AsRef<[u8]>) -> Result<String, String> {
 #[test]
 fn tables_load_as_people_save_them() {
     let utf16: Vec<u8> = "\u{feff}a\tb\r\n1.5\t-2\r\n3\t4000\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let alike: [&[u8]; 11] = [
+    let alike: [&[u8]; 12] = [
         b"1.5,-2\n3,4000",
         b"\xef\xbb\xbf1.5,-2\r\n3,4e3\r\n\r\n",
         b"Run of 3 May, 2024\n# note\n\nt,temp \xb0C\n1.5, -2\n,\n3, 4000\n",
@@ -84,6 +84,7 @@ fn tables_load_as_people_save_them() {
         b"a\tb\n1,5\t\xe2\x88\x922\n3\t4000\n",
         b"year,2020\n1.5,-2\n3,4D3\n",
         &utf16,
+        "１．５,－２\n3,4000".as_bytes(),
     ];
     for bytes in alike {
         assert_eq!(
@@ -103,6 +104,7 @@ fn a_bad_table_names_its_line() {
     let cases = [
         ("a,b\n1,2\n\n3,oops\n", "line 4, column 2: \"oops\""),
         ("1,x\n3,4\n", "line 1, column 2"),
+        ("a,b\n#DIV/0!,2\n3,4\n", "line 2, column 1: \"#DIV/0!\""),
         ("1,2\n3\n", "line 2 has 1 cells"),
         ("name,age\nAda,36\n", "line 2, column 1"),
         ("1\t1,234\n", "decimals or thousands"),
