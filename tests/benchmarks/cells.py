@@ -41,12 +41,16 @@ def seconds(client: Any, code: str) -> float:
     return time.perf_counter() - start
 
 
-def warm_cell(client: Any, variables: int) -> float:
+def warm_cells(clients: list[Any], variables: int) -> list[float]:
+    """Each client's median. They take turns, so that a busy moment slows both."""
     kinds = ["{}_i64", "{}.5_f64", "vec![{}_i32]", "{}.to_string()"]
-    seconds(client, "".join(f"let v{i} = {kinds[i % 4].format(i)};\n" for i in range(variables - 1)) + "let w = 0_i64;")
+    for client in clients:
+        seconds(
+            client, "".join(f"let v{i} = {kinds[i % 4].format(i)};\n" for i in range(variables - 1)) + "let w = 0_i64;"
+        )
     cells = ["let w = v0 + {};", "w + v4 + {}", 'println!("{{}}", v2.len() + {});']
-    times = [seconds(client, cell.format(i)) for i in range(ROUNDS + 1) for cell in cells]
-    return statistics.median(times[len(cells) :])
+    times = [[seconds(client, cell.format(i)) for client in clients] for i in range(ROUNDS + 1) for cell in cells]
+    return [statistics.median(column) for column in zip(*times[len(cells) :], strict=True)]
 
 
 def row(name: str, ours: float, theirs: float, target: float) -> None:
@@ -58,15 +62,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("evcxr_jupyter", type=Path, help="from `cargo install --locked evcxr_jupyter@0.22.0`")
     peer = parser.parse_args().evcxr_jupyter.absolute()
-    specs, results = KernelSpecManager(), []
+    specs = KernelSpecManager()
     with tempfile.TemporaryDirectory() as folder:
         spec = {"argv": [str(peer), "--control_file", "{connection_file}"], "display_name": "", "language": "rust"}
         Path(folder, "peer").mkdir()
         Path(folder, "peer/kernel.json").write_text(json.dumps(spec))
         specs.kernel_dirs.append(folder)
-        for name in ["cuprite", "peer"]:
-            with started(name, specs) as (client, ready):
-                results.append([warm_cell(client, 10), warm_cell(client, 200), ready])
+        with started("peer", specs) as (peer_client, peer_ready), started("cuprite", specs) as (client, ready):
+            results = [*(warm_cells([client, peer_client], count) for count in (10, 200)), [ready, peer_ready]]
 
     with started("cuprite", specs) as (client, _):
         time.sleep(10)
@@ -74,7 +77,7 @@ def main() -> None:
 
     print("| Milliseconds | Cuprite | Against | Ratio | Target |\n| --- | --- | --- | --- | --- |")
     names = ["a warm cell with 10 variables", "a warm cell with 200 variables", "`kernel_info` after a start"]
-    for name, ours, theirs, target in zip(names, results[0], results[1], [0.6, 0.15, 0.2], strict=True):
+    for name, (ours, theirs), target in zip(names, results, [0.6, 0.15, 0.2], strict=True):
         row(f"{name}, against evcxr_jupyter", ours, theirs, target)
     row("the first array cell after 10 idle seconds, against a warm one", first, statistics.median(warm), 2)
 

@@ -136,6 +136,11 @@ impl Toolchain {
         self.version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
     }
 
+    /// Rust uses its own lld by default on this one platform.
+    pub fn links_with_lld(&self) -> bool {
+        self.host() == "x86_64-unknown-linux-gnu" && self.shared_libraries().with_file_name("bin/gcc-ld").is_dir()
+    }
+
     pub fn shared_libraries(&self) -> PathBuf {
         self.sysroot.join("lib/rustlib").join(self.host()).join("lib")
     }

@@ -42,7 +42,9 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
         "--error-format=json",
         "-Awarnings",
         "-Ccodegen-units=1",
+        "-Cembed-bitcode=no",
     ]);
+    rustc.args(setup.toolchain.links_with_lld().then_some("-Clink-arg=-Wl,--threads=1"));
     // Fixed metadata keeps the identity of a notebook's types across `:dep`. Line tables place a panic.
     rustc.args([
         "-Cmetadata=cell",

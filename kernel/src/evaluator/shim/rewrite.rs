@@ -75,11 +75,16 @@ impl<'a> Generated<'a> {
         let is_generated = |node: &SyntaxNode| !inside.contains(&range(node).start);
 
         let mut fixed = vec![edit(range(function.abi()?.syntax()), "extern \"C-unwind\"")];
+        let has_question_mark = items.iter().any(|item| syntax::tokens(item.syntax()).any(|token| token.text() == "?"));
         for item in items.iter().rev().take(3) {
             let text = item.syntax().to_string();
             match item {
                 ast::Item::Module(module) if module.name()?.text() == "evcxr_internal_runtime" => {
                     fixed.push(edit(range(item.syntax()), format!("use {STORE} as evcxr_internal_runtime;")));
+                }
+                // Checking this conversion takes a tenth of a small cell's time.
+                ast::Item::Impl(_) if text.contains("for EvcxrUserCodeError") && !has_question_mark => {
+                    fixed.push(edit(range(item.syntax()), ""));
                 }
                 // A failed `?` prints its error, and then a marker.
                 ast::Item::Impl(_) if text.contains("for EvcxrUserCodeError") => {
