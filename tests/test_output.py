@@ -52,6 +52,8 @@ def test_only_values_are_shown(nb):
     for code in ["for _ in 0..2 {}", 'println!("x")', "let flag = true", "// nothing", ""]:
         assert nb.ok(code).displays == []
     assert (nb.value("!flag"), nb.ok("!echo é").stdout) == ("false", "é\n")
+    assert nb.value("let twice = |x| x * 2; twice(3)") == "6"
+    assert nb.value("let shape = ones((2, 3)).shape(); zeros(&shape).shape()") == "[2, 3]"
     assert "late" in nb.error('{ panic!("late") }')
     assert nb.value(":fmt {:#x}\n255").endswith("0xff")
 

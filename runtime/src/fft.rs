@@ -39,10 +39,10 @@ transforms! {
     rfft_axis(x, axis: Int) = {
         assert!(x.dtype().real() == x.dtype(), "rfft: the signal must be real, not {}; use fft", x.dtype());
         let axis = x.axis("rfft", axis);
-        fft_axis(x, axis).along(axis, ..x.shape()[axis] / 2 + 1).copy()
+        fft_axis(x, axis).along(axis, ..x.dims()[axis] / 2 + 1).copy()
     };
     /// The real signal of even length with these non-negative frequencies along the last axis.
-    irfft(x) = irfft_n(x, 2 * x.shape()[x.axis("irfft", -1)].saturating_sub(1));
+    irfft(x) = irfft_n(x, 2 * x.dims()[x.axis("irfft", -1)].saturating_sub(1));
     /// The real signal of length `n` with these non-negative frequencies along the last axis.
     irfft_n(x, n: Int) = irfft_axis(x, n, -1);
     /// The real signal of length `n` with these non-negative frequencies along an axis.
@@ -63,9 +63,9 @@ transforms! {
     /// The inverse of [`rfftn`], for rows of length `n`.
     irfftn_n(x, n: Int) = irfft_n(ifft_axis(x, leading(x, 1)), n);
     /// The spectrum with the zero frequency moved to the middle of every axis.
-    fftshift(x) = (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(x.shape()[axis] / 2, axis));
+    fftshift(x) = (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(x.dims()[axis] / 2, axis));
     /// The inverse of [`fftshift`].
-    ifftshift(x) = (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(x.shape()[axis].div_ceil(2), axis));
+    ifftshift(x) = (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(x.dims()[axis].div_ceil(2), axis));
 }
 
 /// The frequency of each point of [`fft`], for `n` samples `spacing` apart.
@@ -90,24 +90,24 @@ fn leading(x: &Array, without_last: usize) -> Vec<usize> {
 
 fn resized(x: &Array, axis: usize, n: usize) -> Array {
     let widths: Vec<_> =
-        (0..x.ndim()).map(|i| (0, if i == axis { n.saturating_sub(x.shape()[i]) } else { 0 })).collect();
-    if n <= x.shape()[axis] { x.along(axis, ..n) } else { x.pad_widths(&widths, 0) }
+        (0..x.ndim()).map(|i| (0, if i == axis { n.saturating_sub(x.dims()[i]) } else { 0 })).collect();
+    if n <= x.dims()[axis] { x.along(axis, ..n) } else { x.pad_widths(&widths, 0) }
 }
 
 #[track_caller]
 fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
-    let axes = shape::axes("fft", axes, x.shape());
+    let axes = shape::axes("fft", axes, x.dims());
     assert!(
-        axes.iter().all(|&axis| x.shape()[axis] > 0),
+        axes.iter().all(|&axis| x.dims()[axis] > 0),
         "fft: there are no points along axes {axes:?} of shape {:?}",
-        x.shape()
+        x.dims()
     );
     let gpu = x.device().gpu().filter(|gpu| gpu.has_fft());
     let device = gpu.map_or(Device::Cpu, |gpu| gpu.device());
     let (dtype, mut values) = (x.dtype().quotient().promote(DType::C64), x.to(device));
     for &axis in axes.iter().rev().filter(|_| !x.is_empty()) {
         let mut rows = std::mem::replace(&mut values, x.clone()).moveaxis(axis, -1).astype(dtype);
-        let (address, length) = (rows.writable(), x.shape()[axis]);
+        let (address, length) = (rows.writable(), x.dims()[axis]);
         // SAFETY: `rows` alone holds these contiguous complex values.
         activity::launch(device, &|| "fft".into(), 2 * rows.nbytes(), || unsafe {
             match gpu {
@@ -118,6 +118,6 @@ fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
         values = rows.moveaxis(-1, axis);
     }
     let (values, points) =
-        (values.astype(dtype).to(x.device()), axes.iter().map(|&axis| x.shape()[axis] as f64).product::<f64>());
+        (values.astype(dtype).to(x.device()), axes.iter().map(|&axis| x.dims()[axis] as f64).product::<f64>());
     if inverse { values * (1.0 / points) } else { values }
 }

@@ -49,6 +49,9 @@ pub fn for_error(code: &str, text: &str, line: &str, missing: &dyn Fn(&str) -> O
                 "declare it with `let mut`; for an earlier variable, run `let mut {quoted} = {quoted};`"
             ));
         }
+        _ if has("non-static lifetime") => {
+            "a variable outlives its cell, so it cannot borrow; keep a value of its own, with `.clone()`, `.to_vec()` or `.to_string()`"
+        }
         "E0425" => return missing(quoted),
         _ => return None,
     };

@@ -20,13 +20,13 @@ pub struct Showing {
     pub types: bool,
 }
 
-/// `edits` are others to apply. With no `showing`, the last expression is not shown.
+/// `edits` are others to apply.
 pub fn prepare(
     code: &Code,
     parsed: &Parsed,
     serial: usize,
     variables: &Variables,
-    showing: Option<&Showing>,
+    showing: &Showing,
     mut edits: Vec<Edit>,
 ) -> Mapped {
     // The marker also keeps evcxr from taking a first line such as `!flag` for a command.
@@ -50,7 +50,7 @@ pub fn prepare(
 }
 
 /// What goes around the last expression. evcxr's own way compiles twice, moves the value and prints `()`.
-fn shown(tail: &ast::Expr, showing: Option<&Showing>) -> (String, String) {
+fn shown(tail: &ast::Expr, showing: &Showing) -> (String, String) {
     let has_no_value = match tail {
         ast::Expr::ForExpr(_) | ast::Expr::WhileExpr(_) | ast::Expr::ReturnExpr(_) => true,
         ast::Expr::MacroExpr(call) => {
@@ -60,12 +60,10 @@ fn shown(tail: &ast::Expr, showing: Option<&Showing>) -> (String, String) {
         }
         _ => false,
     };
-    match showing.filter(|_| !has_no_value) {
-        None => (String::new(), ";".into()),
-        Some(Showing { format: None, types: false }) => {
-            ("cuprite::notebook::result(&(".into(), ")).evcxr_display();".into())
-        }
-        Some(Showing { format, types }) => {
+    match showing {
+        _ if has_no_value => (String::new(), ";".into()),
+        Showing { format: None, types: false } => ("cuprite::notebook::result(&(".into(), ")).evcxr_display();".into()),
+        Showing { format, types } => {
             let (prefix, name) = if *types { (": {} = ", "std::any::type_name_of_val(value), ") } else { ("", "") };
             let format = format!("{prefix}{}", format.as_deref().unwrap_or("{:?}"));
             (

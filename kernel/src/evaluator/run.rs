@@ -33,7 +33,8 @@ struct Job<'a> {
     code: Code,
     parsed: Parsed,
     changes: Changes,
-    shows_result: bool,
+    /// Whether to show the last expression through `Debug`, because its type is settled too late for a method call.
+    is_shown_plainly: bool,
 }
 
 impl Evaluator {
@@ -65,7 +66,7 @@ impl Evaluator {
         }
         let (items, changes) = self.notebook.items.after(&parsed);
         let usage = Usage::of(parsed.statements.clone());
-        let mut job = Job { cell, code, parsed, changes, shows_result: true };
+        let mut job = Job { cell, code, parsed, changes, is_shown_plainly: false };
         self.make_way(&mut job)?;
 
         let before = self.variables();
@@ -169,13 +170,14 @@ impl Evaluator {
     /// Compiles the code and gives the worker its order. An error means that the worker reported no outcome.
     fn attempt(&mut self, job: &mut Job, is_users: bool, order: Reply) -> Result<Outcome, Exception> {
         let (variables, notebook) = (self.variables(), &mut self.notebook);
-        let showing = job.shows_result.then_some(&notebook.showing);
+        let mut showing = notebook.showing.clone();
+        showing.format = showing.format.or(job.is_shown_plainly.then(|| "{:?}".into()));
         let code = prepare(
             &job.code,
             &job.parsed,
             notebook.sources.next_serial(),
             &variables,
-            showing,
+            &showing,
             job.changes.edits.clone(),
         );
         notebook.sources.add(job.cell, &code);
@@ -208,19 +210,18 @@ impl Evaluator {
             (_, Run { outcome: Some(outcome), .. }) => Ok(outcome),
             _ if is_users && self.links.interrupts.is_requested() => Err(interrupted()),
             (_, Run { was_ready: true, .. }) | (Ok(_), _) => Ok(Outcome::default()),
-            // A last expression that never returns has no type to show.
             (Err(evcxr::Error::CompilationErrors(errors)), _)
-                if job.shows_result
+                if !job.is_shown_plainly
                     && job.parsed.tail().is_some()
                     && errors.iter().any(|error| error.code() == Some("E0282")) =>
             {
-                job.shows_result = false;
+                job.is_shown_plainly = true;
                 self.attempt(job, is_users, order)
             }
             (Err(evcxr::Error::CompilationErrors(errors)), _) => Err(self.compile_errors(&errors)),
             (Err(error), _) => {
                 let mut exception = Exception::new("CompileError", plain_message(&error));
-                if job.code.text.contains('|') && exception.message.contains("variable") {
+                if job.code.text.contains('|') && exception.message.contains("closure") {
                     errors::add_hint(
                         &mut exception,
                         "a closure is kept when its parameters have types, as in `let f = |x: f64| x * 2.0;`",

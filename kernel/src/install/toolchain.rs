@@ -136,6 +136,11 @@ impl Toolchain {
         self.version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
     }
 
+    /// Names `cc` by its path, which lets rustc start it without a fork.
+    pub fn linker_argument(&self) -> Option<String> {
+        Some(format!("-Clinker={}", self.linker_folder.as_ref()?.join("cc").to_str()?))
+    }
+
     /// Rust uses its own lld by default on this one platform.
     pub fn links_with_lld(&self) -> bool {
         self.host() == "x86_64-unknown-linux-gnu" && self.shared_libraries().with_file_name("bin/gcc-ld").is_dir()

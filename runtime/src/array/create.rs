@@ -60,7 +60,7 @@ pub fn empty_like(like: impl AsRef<Array>) -> Array {
 #[track_caller]
 pub fn full_like(like: impl AsRef<Array>, value: impl Into<Scalar>) -> Array {
     let like = like.as_ref();
-    Array::filled(like.shape(), value, like.dtype(), like.device())
+    Array::filled(like.dims(), value, like.dtype(), like.device())
 }
 
 /// The `F64` identity matrix.
@@ -203,13 +203,13 @@ impl Array {
     #[track_caller]
     pub fn tril(&self, offset: impl Int) -> Array {
         self.check_ndim("tril", 2..=MAX_AXES);
-        where_(diagonals(&self.shape()[self.ndim() - 2..], self.device()).le(offset.value()), self, false)
+        where_(diagonals(&self.dims()[self.ndim() - 2..], self.device()).le(offset.value()), self, false)
     }
 
     /// The upper triangle of each matrix, from the diagonal `offset` places above the main one.
     #[track_caller]
     pub fn triu(&self, offset: impl Int) -> Array {
         self.check_ndim("triu", 2..=MAX_AXES);
-        where_(diagonals(&self.shape()[self.ndim() - 2..], self.device()).ge(offset.value()), self, false)
+        where_(diagonals(&self.dims()[self.ndim() - 2..], self.device()).ge(offset.value()), self, false)
     }
 }

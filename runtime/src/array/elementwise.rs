@@ -278,7 +278,7 @@ impl Array {
     /// Whether the shapes and all elements are equal.
     #[track_caller]
     pub fn array_equal(&self, other: impl AsRef<Array>) -> bool {
-        self.shape() == other.as_ref().shape() && self.eq(other.as_ref()).all().item()
+        self.dims() == other.as_ref().dims() && self.eq(other.as_ref()).all().item()
     }
 }
 

@@ -22,7 +22,7 @@ impl Array {
         let stored = if let State::Stored(view) = &*self.node.state() { Some(view.origin.clone()) } else { None };
         let (tense, origin) =
             stored.map_or_else(|| ("will be computed", Some(self.pending_origin())), |origin| ("was computed", origin));
-        let mut text = format!("Array {:?} {} on {}", self.shape(), self.dtype(), self.device());
+        let mut text = format!("Array {:?} {} on {}", self.dims(), self.dtype(), self.device());
         match origin.as_deref() {
             None => {
                 text += " holds stored values that no fused kernel made: they were loaded or sliced, or come from a library routine."
@@ -45,13 +45,13 @@ impl Array {
     }
 
     fn pending_origin(&self) -> Arc<Origin> {
-        let mut lowering = Lowering::new(self.shape(), self.device());
+        let mut lowering = Lowering::new(self.dims(), self.device());
         let step = lowering.add(&self.node, self.dtype());
         let mut plan = lowering.plan;
         plan.program.outputs.push(step);
         plan.outputs.push(crate::plan::Access {
             start: 0,
-            strides: crate::shape::contiguous(self.shape()),
+            strides: crate::shape::contiguous(self.dims()),
             itemsize: self.dtype().itemsize(),
         });
         plan.arrange();

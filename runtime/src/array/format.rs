@@ -15,8 +15,8 @@ const LINE_WIDTH: usize = 88;
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let is_cut = |size: usize| self.size() > SHOWN_WHOLE && size > 2 * EDGE;
-        let shown: Dims = self.shape().iter().map(|&size| if is_cut(size) { 2 * EDGE } else { size }).collect();
-        let cuts: Vec<bool> = self.shape().iter().map(|&size| is_cut(size)).collect();
+        let shown: Dims = self.dims().iter().map(|&size| if is_cut(size) { 2 * EDGE } else { size }).collect();
+        let cuts: Vec<bool> = self.dims().iter().map(|&size| is_cut(size)).collect();
         if self.is_empty() {
             return f.write_str("[]");
         }
@@ -44,7 +44,7 @@ impl fmt::Debug for Array {
         write!(
             f,
             "Array {:?} {} on {}{}",
-            self.shape(),
+            self.dims(),
             self.dtype(),
             self.device(),
             if self.ndim() == 0 { ": " } else { "\n" }
@@ -58,7 +58,7 @@ impl Array {
     fn corners(&self, cuts: &[bool]) -> Array {
         let view = self.node.view();
         let (mut shape, mut strides) = (Dims::new(), Strides::new());
-        for ((&size, &stride), &is_cut) in self.shape().iter().zip(&view.strides).zip(cuts) {
+        for ((&size, &stride), &is_cut) in self.dims().iter().zip(&view.strides).zip(cuts) {
             if is_cut {
                 shape.push(2);
                 strides.push((size - EDGE) as isize * stride);

@@ -182,7 +182,7 @@ impl Array {
         } else {
             self.to(Device::Cpu)
         };
-        let moved = Array::uninitialised(self.shape(), self.dtype(), device);
+        let moved = Array::uninitialised(self.dims(), self.dtype(), device);
         // SAFETY: both arrays are contiguous and of one size.
         unsafe { transfer((source.address(), source.device()), (moved.address(), device), self.nbytes()) };
         moved
@@ -237,7 +237,7 @@ impl Array {
         assert!(
             self.size() == 1,
             "item: needs an array of one element, not one of shape {:?}; use to_vec, or slice first",
-            self.shape()
+            self.dims()
         );
         // Converting on the host saves a launch.
         with_type!(self.dtype(), Stored => Scalar::from(self.to_vec::<Stored>()[0]))

@@ -60,7 +60,7 @@ impl Array {
 
     #[track_caller]
     pub(super) fn take_unchecked(&self, indices: &Array, axis: usize) -> Array {
-        let shape = [&self.shape()[..axis], indices.shape(), &self.shape()[axis + 1..]].concat();
+        let shape = [&self.dims()[..axis], indices.dims(), &self.dims()[axis + 1..]].concat();
         self.gather(&self.flat_positions(indices, axis)).eval().reshape(shape)
     }
 
@@ -71,10 +71,10 @@ impl Array {
         assert!(
             indices.ndim() == self.ndim(),
             "take_along_axis: indices of shape {:?} do not match shape {:?}",
-            indices.shape(),
-            self.shape()
+            indices.dims(),
+            self.dims()
         );
-        let strides = shape::contiguous(self.shape());
+        let strides = shape::contiguous(self.dims());
         let along = self.checked_indices("take_along_axis", indices, axis) * strides[axis];
         let positions = (0..self.ndim())
             .filter(|&other| other != axis)
@@ -97,20 +97,20 @@ impl Array {
         assert!(
             (1..=self.ndim()).contains(&count),
             "{operation}: {count} lists of indices do not suit shape {:?}",
-            self.shape()
+            self.dims()
         );
         let mut flat = Array::filled(&[], 0, DType::I64, self.device());
         for (axis, indices) in indices.into_iter().enumerate() {
-            flat = flat * self.shape()[axis] + self.checked_indices(operation, indices, axis);
+            flat = flat * self.dims()[axis] + self.checked_indices(operation, indices, axis);
         }
-        (flat, [&[self.shape()[..count].iter().product()], &self.shape()[count..]].concat())
+        (flat, [&[self.dims()[..count].iter().product()], &self.dims()[count..]].concat())
     }
 
     /// The elements, or the slices along the leading axes, where a mask holds, as NumPy's `a[mask]`.
     #[track_caller]
     pub fn filter(&self, mask: impl AsRef<Array>) -> Array {
         let mask = self.checked_mask("filter", mask.as_ref());
-        self.reshape([&[mask.size()], &self.shape()[mask.ndim()..]].concat()).take_unchecked(&mask.flatnonzero(), 0)
+        self.reshape([&[mask.size()], &self.dims()[mask.ndim()..]].concat()).take_unchecked(&mask.flatnonzero(), 0)
     }
 
     /// The row-major positions of the non-zero elements.
@@ -122,7 +122,7 @@ impl Array {
             DType::I64,
             self.device(),
         );
-        found.scatter(&where_(&mask, counts - 1, -1), &Array::positions(mask.shape(), self.device()), false);
+        found.scatter(&where_(&mask, counts - 1, -1), &Array::positions(mask.dims(), self.device()), false);
         found
     }
 
@@ -131,9 +131,9 @@ impl Array {
     pub fn nonzero(&self) -> Vec<Array> {
         self.check_ndim("nonzero", 1..=MAX_AXES);
         let flat = self.flatnonzero();
-        shape::contiguous(self.shape())
+        shape::contiguous(self.dims())
             .iter()
-            .zip(self.shape())
+            .zip(self.dims())
             .map(|(&stride, &size)| flat.floor_divide(stride) % size)
             .collect()
     }
@@ -151,19 +151,14 @@ impl Array {
         let (mask, value) =
             (self.checked_mask("assign_where", mask.as_ref()), self.to_store(value.into(), "assign_where"));
         let broadcasts = value.ndim() <= self.ndim()
-            && value
-                .shape()
-                .iter()
-                .rev()
-                .zip(self.shape().iter().rev())
-                .all(|(&given, &own)| given == 1 || given == own);
+            && value.dims().iter().rev().zip(self.dims().iter().rev()).all(|(&given, &own)| given == 1 || given == own);
         if broadcasts {
             *self = where_(mask.expand_dims((mask.ndim()..self.ndim()).collect::<Vec<_>>()), value, &*self);
         } else {
             self.write_rows(
                 "assign_where",
                 &mask.flatnonzero(),
-                &[&[mask.size()], &self.shape()[mask.ndim()..]].concat(),
+                &[&[mask.size()], &self.dims()[mask.ndim()..]].concat(),
                 value.into(),
                 false,
             );
@@ -203,9 +198,9 @@ impl Array {
     /// Writes rows of this array as seen with the shape `merged`.
     #[track_caller]
     fn write_rows(&mut self, operation: &str, rows: &Array, merged: &[usize], values: Operand, add: bool) {
-        let (values, shape) = (self.to_store(values, operation), [rows.shape(), &merged[1..]].concat());
-        let fits = shape::broadcast(operation, values.shape(), &shape)[..] == shape[..];
-        assert!(fits, "{operation}: values of shape {:?} do not broadcast to {shape:?}", values.shape());
+        let (values, shape) = (self.to_store(values, operation), [rows.dims(), &merged[1..]].concat());
+        let fits = shape::broadcast(operation, values.dims(), &shape)[..] == shape[..];
+        assert!(fits, "{operation}: values of shape {:?} do not broadcast to {shape:?}", values.dims());
         let inner = merged[1..].iter().product::<usize>();
         let positions = rows.reshape((rows.size(), 1)) * inner + Array::positions(&[inner], self.device());
         self.scatter(&positions, &if values.size() == 1 { values } else { values.broadcast_to(shape) }, add);
@@ -240,7 +235,7 @@ impl Array {
 
     /// The flat positions of the slices at `indices`, with the axes before and after merged.
     fn flat_positions(&self, indices: &Array, axis: usize) -> Array {
-        let [outer, size, inner] = shape::around(self.shape(), axis);
+        let [outer, size, inner] = shape::around(self.dims(), axis);
         let (line, device) = (indices.reshape((indices.size(), 1)), self.device());
         if outer * inner == 1 {
             return line;
@@ -251,11 +246,11 @@ impl Array {
     /// The indices, counted from the start.
     #[track_caller]
     fn checked_indices(&self, operation: &str, indices: Array, axis: usize) -> Array {
-        let size = self.shape()[axis] as i64;
+        let size = self.dims()[axis] as i64;
         let outside = indices.lt(-size) | indices.ge(size);
         if outside.any().item() {
             let first: i64 = indices.filter(&outside).along(0, 0).item();
-            panic!("{operation}: index {first} is out of range for axis {axis} of shape {:?}", self.shape());
+            panic!("{operation}: index {first} is out of range for axis {axis} of shape {:?}", self.dims());
         }
         where_(indices.lt(0), &indices + size, &indices)
     }
@@ -269,10 +264,10 @@ impl Array {
             mask.dtype()
         );
         assert!(
-            self.shape().starts_with(mask.shape()),
+            self.dims().starts_with(mask.dims()),
             "{operation}: a mask of shape {:?} does not match shape {:?}",
-            mask.shape(),
-            self.shape()
+            mask.dims(),
+            self.dims()
         );
         mask.clone()
     }

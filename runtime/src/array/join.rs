@@ -39,7 +39,7 @@ pub fn hstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
 pub fn broadcast_arrays<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Vec<Array> {
     let arrays = collect(arrays, Array::clone);
     let shape =
-        arrays.iter().fold(Dims::new(), |shape, array| shape::broadcast("broadcast_arrays", &shape, array.shape()));
+        arrays.iter().fold(Dims::new(), |shape, array| shape::broadcast("broadcast_arrays", &shape, array.dims()));
     collect(arrays, |array| array.broadcast_to(&shape[..]))
 }
 
@@ -50,20 +50,20 @@ fn collect<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>, change: impl Fn
 #[track_caller]
 fn join(operation: &str, arrays: Vec<Array>, axis: i128) -> Array {
     let Some(first) = arrays.first() else { panic!("{operation}: needs at least one array") };
-    let axis = shape::axis(operation, axis, first.shape());
+    let axis = shape::axis(operation, axis, first.dims());
     let mut shape = first.node.shape.clone();
     shape[axis] = 0;
     for array in &arrays {
         first.check_device(operation, array.device());
-        let fits = array.ndim() == shape.len() && (0..shape.len()).all(|i| i == axis || array.shape()[i] == shape[i]);
-        assert!(fits, "{operation}: shapes {:?} and {:?} differ outside axis {axis}", first.shape(), array.shape());
-        shape[axis] = shape[axis].saturating_add(array.shape()[axis]);
+        let fits = array.ndim() == shape.len() && (0..shape.len()).all(|i| i == axis || array.dims()[i] == shape[i]);
+        assert!(fits, "{operation}: shapes {:?} and {:?} differ outside axis {axis}", first.dims(), array.dims());
+        shape[axis] = shape[axis].saturating_add(array.dims()[axis]);
     }
     let dtype = arrays.iter().map(Array::dtype).fold(DType::Bool, DType::promote);
     let (mut joined, mut start) = (Array::uninitialised(&shape, dtype, first.device()), 0);
     for array in &arrays {
-        joined.assign(on_axis(axis, (start..start + array.shape()[axis]).into()), array);
-        start += array.shape()[axis];
+        joined.assign(on_axis(axis, (start..start + array.dims()[axis]).into()), array);
+        start += array.dims()[axis];
     }
     joined
 }
@@ -73,18 +73,18 @@ impl Array {
     #[track_caller]
     pub fn unstack(&self, axis: impl Int) -> Vec<Array> {
         let axis = self.axis("unstack", axis);
-        (0..self.shape()[axis]).map(|index| self.along(axis, index)).collect()
+        (0..self.dims()[axis]).map(|index| self.along(axis, index)).collect()
     }
 
     /// Equal parts along an axis.
     #[track_caller]
     pub fn split(&self, parts: impl Int, axis: impl Int) -> Vec<Array> {
         let (parts, axis) = (shape::length("split", parts), self.axis("split", axis));
-        let size = self.shape()[axis];
+        let size = self.dims()[axis];
         assert!(
             parts > 0 && size.is_multiple_of(parts),
             "split: axis {axis} of shape {:?} does not make {parts} equal parts",
-            self.shape()
+            self.dims()
         );
         (0..parts).map(|part| self.along(axis, part * (size / parts)..(part + 1) * (size / parts))).collect()
     }
@@ -93,7 +93,7 @@ impl Array {
     #[track_caller]
     pub fn roll(&self, shift: impl Int, axis: impl Int) -> Array {
         let axis = self.axis("roll", axis);
-        let [_, size, stride] = shape::around(self.shape(), axis).map(|size| size as i64);
+        let [_, size, stride] = shape::around(self.dims(), axis).map(|size| size as i64);
         if self.is_empty() {
             return self.clone();
         }
@@ -102,15 +102,15 @@ impl Array {
             // Two block copies are faster here than computing each position.
             return concat([self.along(axis, size - shift..), self.along(axis, ..size - shift)], axis);
         }
-        let wraps = self.index_along(axis).broadcast_to(self.shape()).lt(shift);
+        let wraps = self.index_along(axis).broadcast_to(self.dims()).lt(shift);
         self.gather(
-            &(Array::positions(self.shape(), self.device()) + where_(wraps, (size - shift) * stride, -shift * stride)),
+            &(Array::positions(self.dims(), self.device()) + where_(wraps, (size - shift) * stride, -shift * stride)),
         )
     }
 
     /// The indices along one axis, shaped to broadcast against this array.
     pub(super) fn index_along(&self, axis: usize) -> Array {
-        let line: Dims = (0..self.ndim()).map(|i| if i == axis { self.shape()[i] } else { 1 }).collect();
+        let line: Dims = (0..self.ndim()).map(|i| if i == axis { self.dims()[i] } else { 1 }).collect();
         Array::positions(&line, self.device())
     }
 
@@ -121,7 +121,7 @@ impl Array {
         let axes = self.ndim().max(repeats.len());
         let padded =
             |sizes: &[usize]| std::iter::repeat_n(1, axes - sizes.len()).chain(sizes.iter().copied()).collect::<Dims>();
-        let source = self.reshape(&padded(self.shape())[..]);
+        let source = self.reshape(&padded(self.dims())[..]);
         padded(&repeats).iter().enumerate().fold(source, |array, (axis, &count)| array.stretched(axis, axis, count))
     }
 
@@ -137,10 +137,10 @@ impl Array {
     pub fn repeat_counts(&self, counts: impl crate::Indices, axis: impl Int) -> Array {
         let (axis, counts) = (self.axis("repeat", axis), counts.on(self.device(), "repeat"));
         assert!(
-            counts.shape() == [self.shape()[axis]],
+            counts.dims() == [self.dims()[axis]],
             "repeat: {:?} counts do not match axis {axis} of shape {:?}",
-            counts.shape(),
-            self.shape()
+            counts.dims(),
+            self.dims()
         );
         assert!(counts.ge(0).all().item::<bool>(), "repeat: a count is negative");
         self.take(counts.cumsum(0).searchsorted_right(Array::positions(&[counts.sum().item()], self.device())), axis)
@@ -169,9 +169,9 @@ impl Array {
             widths.len() == self.ndim(),
             "pad: {} pairs of widths do not match shape {:?}",
             widths.len(),
-            self.shape()
+            self.dims()
         );
-        let sizes = || self.shape().iter().zip(widths);
+        let sizes = || self.dims().iter().zip(widths);
         let shape: Dims =
             sizes().map(|(size, &(before, after))| size.saturating_add(before).saturating_add(after)).collect();
         shape::checked_size("pad", &shape);

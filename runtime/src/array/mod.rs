@@ -84,13 +84,18 @@ impl Array {
     }
 
     /// The size along each axis.
-    pub fn shape(&self) -> &[usize] {
+    #[must_use]
+    pub fn shape(&self) -> Vec<usize> {
+        self.dims().into()
+    }
+
+    pub(crate) fn dims(&self) -> &[usize] {
         &self.node.shape
     }
 
     /// The number of axes.
     pub fn ndim(&self) -> usize {
-        self.shape().len()
+        self.dims().len()
     }
 
     /// The number of elements.
@@ -101,7 +106,7 @@ impl Array {
     /// The size along the first axis.
     #[track_caller]
     pub fn len(&self) -> usize {
-        *self.shape().first().expect("len: a 0-d array has no length")
+        *self.dims().first().expect("len: a 0-d array has no length")
     }
 
     /// Whether there are no elements.
@@ -151,7 +156,7 @@ impl Array {
     /// The same values, stored in row-major order.
     #[track_caller]
     pub(crate) fn contiguous(&self) -> Array {
-        if shape::is_contiguous(self.shape(), &self.node.view().strides) { self.clone() } else { self.copy() }
+        if shape::is_contiguous(self.dims(), &self.node.view().strides) { self.clone() } else { self.copy() }
     }
 
     /// Makes this array the only owner of row-major memory, and returns its address.
@@ -179,7 +184,7 @@ impl Array {
 
     #[track_caller]
     pub(crate) fn axis(&self, operation: &str, axis: impl crate::Int) -> usize {
-        shape::axis(operation, axis.value(), self.shape())
+        shape::axis(operation, axis.value(), self.dims())
     }
 
     #[track_caller]
@@ -197,7 +202,7 @@ impl Array {
             (low, shape::MAX_AXES) => format!("an array that is at least {low}-D"),
             (low, high) => format!("a {low}-D or {high}-D array"),
         };
-        assert!(allowed.contains(&self.ndim()), "{operation}: needs {wanted}, not one of shape {:?}", self.shape());
+        assert!(allowed.contains(&self.ndim()), "{operation}: needs {wanted}, not one of shape {:?}", self.dims());
     }
 }
 

@@ -84,7 +84,7 @@ impl Array {
     #[track_caller]
     fn update(&mut self, op: Op, other: Operand) {
         let result = apply(op, &[(&*self).into(), other]);
-        let (name, own, got) = (op.name(), self.shape(), result.shape());
+        let (name, own, got) = (op.name(), self.dims(), result.dims());
         assert!(
             own == got,
             "{name} in place: a result of shape {got:?} does not fit in shape {own:?}; write x = &x + y"

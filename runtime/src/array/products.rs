@@ -25,7 +25,7 @@ impl Array {
 
     #[track_caller]
     fn product(&self, other: &Array) -> Array {
-        let (left, right) = (self.shape(), other.shape());
+        let (left, right) = (self.dims(), other.dims());
         self.check_device("matmul", other.device());
         assert!(
             self.ndim() > 0 && other.ndim() > 0,
@@ -50,10 +50,7 @@ impl Array {
         let output = Array::uninitialised(&shape, dtype, self.device());
         let [a_place, b_place] = [&a, &b].map(|factor| {
             let view = factor.node.view();
-            (
-                view.address,
-                [0, 1, 2].map(|axis| if factor.shape()[axis] == 1 { 0 } else { view.strides[axis] as usize }),
-            )
+            (view.address, [0, 1, 2].map(|axis| if factor.dims()[axis] == 1 { 0 } else { view.strides[axis] as usize }))
         });
         Matmul {
             dtype,
@@ -69,7 +66,7 @@ impl Array {
 
     /// The matrices with one leading axis, in a layout that BLAS takes.
     fn stacked(&self, batch: &[usize]) -> Array {
-        let (leading, matrix) = self.shape().split_at(self.ndim() - 2);
+        let (leading, matrix) = self.dims().split_at(self.ndim() - 2);
         let all = if leading.iter().all(|&size| size == 1) {
             self.clone()
         } else {
@@ -100,10 +97,10 @@ impl Array {
         let other = other.as_ref();
         self.check_ndim("vecdot", 1..=MAX_AXES);
         assert!(
-            self.shape().last() == other.shape().last(),
+            self.dims().last() == other.dims().last(),
             "vecdot: last sizes differ: {:?} and {:?}",
-            self.shape(),
-            other.shape()
+            self.dims(),
+            other.dims()
         );
         (self.conj() * other).sum_axis(-1).astype(self.dtype().promote(other.dtype()))
     }
@@ -113,15 +110,15 @@ impl Array {
     pub fn tensordot(&self, other: impl AsRef<Array>, own_axes: impl Ints, other_axes: impl Ints) -> Array {
         let other = other.as_ref();
         let (own, theirs) = (
-            shape::axes("tensordot", &own_axes.values(), self.shape()),
-            shape::axes("tensordot", &other_axes.values(), other.shape()),
+            shape::axes("tensordot", &own_axes.values(), self.dims()),
+            shape::axes("tensordot", &other_axes.values(), other.dims()),
         );
-        let sizes = |array: &Array, axes: &[usize]| axes.iter().map(|&axis| array.shape()[axis]).collect::<Dims>();
+        let sizes = |array: &Array, axes: &[usize]| axes.iter().map(|&axis| array.dims()[axis]).collect::<Dims>();
         assert!(
             sizes(self, &own) == sizes(other, &theirs),
             "tensordot: axes {own:?} of {:?} do not match axes {theirs:?} of {:?}",
-            self.shape(),
-            other.shape()
+            self.dims(),
+            other.dims()
         );
         let matrix = |array: &Array, summed: &[usize]| {
             let order = (0..array.ndim()).filter(|axis| !summed.contains(axis)).chain(summed.iter().copied());
@@ -148,12 +145,12 @@ impl Array {
     fn convolution(&self, filter: &Array, mode: ConvolveMode) -> Array {
         self.check_device("convolve", filter.device());
         self.check_ndim("convolve", 1..=2);
-        let shapes = (self.shape(), filter.shape());
+        let shapes = (self.dims(), filter.dims());
         assert!(
             self.ndim() == filter.ndim() && !self.is_empty() && !filter.is_empty(),
             "convolve: needs two vectors or two matrices with elements, not {shapes:?}"
         );
-        let covers = |a: &Array, b: &Array| a.shape().iter().zip(b.shape()).all(|(a, b)| a >= b);
+        let covers = |a: &Array, b: &Array| a.dims().iter().zip(b.dims()).all(|(a, b)| a >= b);
         if !covers(self, filter) && (self.ndim() == 1 || mode == ConvolveMode::Valid) {
             assert!(covers(filter, self), "convolve: for Valid, one shape must cover the other: {shapes:?}");
             return filter.convolution(self, mode);
@@ -161,7 +158,7 @@ impl Array {
         let dtype: DType = self.dtype().promote(filter.dtype());
         let [image, filter] = [self, filter].map(|array| array.astype(dtype).contiguous());
         let matrix = |array: &Array| {
-            (array.address(), [array.size() / array.shape()[array.ndim() - 1], array.shape()[array.ndim() - 1]])
+            (array.address(), [array.size() / array.dims()[array.ndim() - 1], array.dims()[array.ndim() - 1]])
         };
         let window = |axis: usize| match (mode, matrix(&image).1[axis], matrix(&filter).1[axis]) {
             (ConvolveMode::Full, size, taps) => (0, size + taps - 1),

@@ -21,7 +21,7 @@ macro_rules! reductions {
             pub fn $axis_name(&self, axes: impl Ints) -> Array {
                 #[track_caller]
                 fn over($array: &Array, given: Vec<i128>) -> Array {
-                    let $axes = &shape::axes(stringify!($name), &given, $array.shape())[..];
+                    let $axes = &shape::axes(stringify!($name), &given, $array.dims())[..];
                     $body
                 }
                 over(self, axes.values())
@@ -80,7 +80,7 @@ impl Array {
     /// [`var_ddof`](Self::var_ddof) over one axis or several.
     #[track_caller]
     pub fn var_axis_ddof(&self, axes: impl Ints, ddof: impl Int) -> Array {
-        let axes = &shape::axes("var", &axes.values(), self.shape())[..];
+        let axes = &shape::axes("var", &axes.values(), self.dims())[..];
         (self - self.mean_axis(axes).expand_dims(axes)).squared_modulus().sum_axis(axes)
             / (self.count(axes) as i128 - ddof.value()).max(0)
     }
@@ -118,7 +118,7 @@ impl Array {
     /// [`diff`](Self::diff) taken `n` times.
     #[track_caller]
     pub fn diff_n(&self, n: impl Int, axis: impl Int) -> Array {
-        (0..shape::length("diff", n).min(self.shape()[self.axis("diff", axis)]))
+        (0..shape::length("diff", n).min(self.dims()[self.axis("diff", axis)]))
             .fold(self.clone(), |array, _| array.diff(axis))
     }
 
@@ -126,7 +126,7 @@ impl Array {
     #[track_caller]
     pub fn gradient(&self, axis: impl Int) -> Array {
         let (axis, a) = (self.axis("gradient", axis), self.astype(self.dtype().quotient()));
-        assert!(self.shape()[axis] >= 2, "gradient: axis {axis} of shape {:?} needs at least 2 elements", self.shape());
+        assert!(self.dims()[axis] >= 2, "gradient: axis {axis} of shape {:?} needs at least 2 elements", self.dims());
         concat(
             [
                 a.along(axis, ..2).diff(axis),
@@ -139,13 +139,13 @@ impl Array {
 
     #[track_caller]
     fn scan(&self, axis: usize, multiply: bool) -> Array {
-        let shape @ [outer, length, inner] = shape::around(self.shape(), axis);
+        let shape @ [outer, length, inner] = shape::around(self.dims(), axis);
         // A GPU gives each line across rows one thread, so a few long lines are made into rows.
         if self.device().gpu().is_some() && inner > 1 && outer * inner < 4096 && length > 256 {
             return self.moveaxis(axis, -1).scan(self.ndim() - 1, multiply).moveaxis(-1, axis);
         }
         let input = self.astype(self.dtype().total()).contiguous();
-        let output = Array::uninitialised(self.shape(), input.dtype(), self.device());
+        let output = Array::uninitialised(self.dims(), input.dtype(), self.device());
         Scan { dtype: input.dtype(), multiply, input: input.address(), output: output.address(), shape }
             .run(self.device());
         output
@@ -158,7 +158,7 @@ impl Array {
             self.check_real(name);
         }
         if self.count(axes) == 0 {
-            assert!(is_arithmetic, "{name}: there are no elements along axes {axes:?} of shape {:?}", self.shape());
+            assert!(is_arithmetic, "{name}: there are no elements along axes {axes:?} of shape {:?}", self.dims());
             return self.neutral(axes, reducer == Reducer::Prod, dtype);
         }
         // Summing the coordinates of a table of pairs is elementwise work, and need not store the table.
@@ -188,10 +188,10 @@ impl Array {
     }
 
     pub(super) fn count(&self, axes: &[usize]) -> usize {
-        axes.iter().map(|&axis| self.shape()[axis]).product()
+        axes.iter().map(|&axis| self.dims()[axis]).product()
     }
 
     pub(super) fn kept(&self, axes: &[usize]) -> Dims {
-        (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.shape()[axis]).collect()
+        (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.dims()[axis]).collect()
     }
 }

@@ -17,11 +17,11 @@ impl Array {
             return self.clone();
         }
         let size = shape::checked_size("reshape", &shape);
-        let moving = |source: &Option<usize>| source.filter(|&axis| self.shape()[axis] != 1);
+        let moving = |source: &Option<usize>| source.filter(|&axis| self.dims()[axis] != 1);
         graph::prepare_operand(&self.node, size);
         if self.node.is_pending() || index > 0 {
             let mut map = [AT_ZERO; MAX_AXES];
-            for (axis, _) in self.shape().iter().enumerate().filter(|(_, size)| **size != 1) {
+            for (axis, _) in self.dims().iter().enumerate().filter(|(_, size)| **size != 1) {
                 map[axis] =
                     sources.iter().position(|source| *source == Some(axis)).map_or(!(index as i8), |outer| outer as i8);
             }
@@ -52,12 +52,12 @@ impl Array {
             shape.iter().product::<usize>() == self.size(),
             "reshape: the {} elements of shape {:?} do not make shape {asked:?}",
             self.size(),
-            self.shape()
+            self.dims()
         );
 
         let long_axes = |shape: &[usize]| (0..shape.len()).filter(|&axis| shape[axis] != 1).collect::<Dims>();
-        let mut own = long_axes(self.shape()).into_iter();
-        if own.clone().map(|axis| self.shape()[axis]).eq(shape.iter().copied().filter(|&size| size != 1)) {
+        let mut own = long_axes(self.dims()).into_iter();
+        if own.clone().map(|axis| self.dims()[axis]).eq(shape.iter().copied().filter(|&size| size != 1)) {
             let sources: Vec<_> = shape.iter().map(|&size| if size == 1 { None } else { own.next() }).collect();
             return self.rearranged(shape, &sources, 0);
         }
@@ -91,11 +91,11 @@ impl Array {
     /// The axes in the given order.
     #[track_caller]
     pub fn permute_dims(&self, axes: impl Ints) -> Array {
-        let order = shape::axes("permute_dims", &axes.values(), self.shape());
+        let order = shape::axes("permute_dims", &axes.values(), self.dims());
         assert!(
             order.len() == self.ndim(),
             "permute_dims: {order:?} does not name every axis of shape {:?}",
-            self.shape()
+            self.dims()
         );
         self.permuted(order)
     }
@@ -118,7 +118,7 @@ impl Array {
     }
 
     pub(crate) fn permuted(&self, order: impl IntoIterator<Item = usize>) -> Array {
-        let (shape, sources): (Dims, Vec<_>) = order.into_iter().map(|axis| (self.shape()[axis], Some(axis))).unzip();
+        let (shape, sources): (Dims, Vec<_>) = order.into_iter().map(|axis| (self.dims()[axis], Some(axis))).unzip();
         self.rearranged(shape, &sources, 0)
     }
 
@@ -128,33 +128,33 @@ impl Array {
         let axes = axes.values();
         let mut shape = Dims::from_elem(1, self.ndim() + axes.len());
         let in_range = |&axis: &i128| (-(shape.len() as i128)..shape.len() as i128).contains(&axis);
-        assert!(axes.iter().all(in_range), "expand_dims: axis {axes:?} is out of range for shape {:?}", self.shape());
+        assert!(axes.iter().all(in_range), "expand_dims: axis {axes:?} is out of range for shape {:?}", self.dims());
         let new = shape::axes("expand_dims", &axes, &shape);
         shape
             .iter_mut()
             .enumerate()
             .filter(|(axis, _)| !new.contains(axis))
-            .zip(self.shape())
+            .zip(self.dims())
             .for_each(|((_, size), &own)| *size = own);
         self.reshape(&shape[..])
     }
 
     /// Without its axes of size 1.
     pub fn squeeze(&self) -> Array {
-        self.reshape(self.shape().iter().copied().filter(|&size| size != 1).collect::<Vec<_>>())
+        self.reshape(self.dims().iter().copied().filter(|&size| size != 1).collect::<Vec<_>>())
     }
 
     /// Without these axes, which must have size 1.
     #[track_caller]
     pub fn squeeze_axis(&self, axes: impl Ints) -> Array {
-        let axes = shape::axes("squeeze", &axes.values(), self.shape());
+        let axes = shape::axes("squeeze", &axes.values(), self.dims());
         assert!(
-            axes.iter().all(|&axis| self.shape()[axis] == 1),
+            axes.iter().all(|&axis| self.dims()[axis] == 1),
             "squeeze: axes {axes:?} of shape {:?} are not all of size 1",
-            self.shape()
+            self.dims()
         );
         self.reshape(
-            (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.shape()[axis]).collect::<Vec<_>>(),
+            (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.dims()[axis]).collect::<Vec<_>>(),
         )
     }
 
@@ -163,9 +163,9 @@ impl Array {
     pub fn broadcast_to(&self, shape: impl Ints) -> Array {
         let shape = shape::dims("broadcast_to", &shape.values());
         assert!(
-            shape::broadcast("broadcast_to", self.shape(), &shape) == shape,
+            shape::broadcast("broadcast_to", self.dims(), &shape) == shape,
             "broadcast_to: shape {:?} does not broadcast to {shape:?}",
-            self.shape()
+            self.dims()
         );
         let sources: Vec<_> = (0..shape.len()).map(|axis| (axis + self.ndim()).checked_sub(shape.len())).collect();
         self.rearranged(shape, &sources, 0)
@@ -174,7 +174,7 @@ impl Array {
     /// The elements in reverse order along these axes.
     #[track_caller]
     pub fn flip(&self, axes: impl Ints) -> Array {
-        let axes = shape::axes("flip", &axes.values(), self.shape());
+        let axes = shape::axes("flip", &axes.values(), self.dims());
         self.slice(
             (0..self.ndim())
                 .map(|axis| SliceItem::Range(None, None, if axes.contains(&axis) { -1 } else { 1 }))

@@ -142,7 +142,7 @@ impl Array {
     /// Part of the array, as in `a.slice(s![1..-1, ..;2])`. It shares the buffer until either is written.
     #[track_caller]
     pub fn slice(&self, items: impl AsRef<[SliceItem]>) -> Array {
-        self.select(&Selection::new("slice", items.as_ref(), self.shape()))
+        self.select(&Selection::new("slice", items.as_ref(), self.dims()))
     }
 
     #[track_caller]
@@ -179,7 +179,7 @@ impl Array {
 
     #[track_caller]
     fn write(&mut self, operation: &str, items: &[SliceItem], value: Operand, op: Option<Op>) {
-        let selection = Selection::new(operation, items, self.shape());
+        let selection = Selection::new(operation, items, self.dims());
         let value = if op.is_some() { value.beside(self, operation) } else { self.to_store(value, operation) };
         let combine = op.map(|op| (op, op.rule().dtypes(self.dtype().promote(value.dtype())).0));
         if let Some((op, work)) = combine {
@@ -188,7 +188,7 @@ impl Array {
         }
 
         // The value's axes are matched to the slice's from the right, and then to the array's.
-        let (shape, given) = (selection.shape(), value.shape());
+        let (shape, given) = (selection.shape(), value.dims());
         let sizes = || given.iter().rev().zip(shape.iter().rev().chain(std::iter::repeat(&1)));
         assert!(
             sizes().all(|(&given, &wanted)| given == 1 || given == wanted),

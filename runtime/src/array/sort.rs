@@ -20,9 +20,9 @@ impl Array {
     #[track_caller]
     fn sorted(&self, operation: &str, axis: usize, positions: bool) -> Array {
         self.check_real(operation);
-        let (input, length) = (self.moveaxis(axis, -1).contiguous(), self.shape()[axis]);
+        let (input, length) = (self.moveaxis(axis, -1).contiguous(), self.dims()[axis]);
         let output =
-            Array::uninitialised(input.shape(), if positions { DType::I64 } else { self.dtype() }, self.device());
+            Array::uninitialised(input.dims(), if positions { DType::I64 } else { self.dtype() }, self.device());
         Sort {
             dtype: self.dtype(),
             positions,
@@ -54,7 +54,7 @@ impl Array {
         let dtype = self.dtype().promote(values.dtype());
         let (table, values) = (self.astype(dtype).contiguous(), values.astype(dtype).contiguous());
         table.check_real("searchsorted");
-        let output = Array::uninitialised(values.shape(), DType::I64, self.device());
+        let output = Array::uninitialised(values.dims(), DType::I64, self.device());
         let (table_size, count) = (table.size(), values.size());
         Search {
             dtype,

@@ -22,7 +22,7 @@ impl Array {
     pub fn quantile_axis(&self, q: impl Into<Scalar>, axes: impl Ints) -> Array {
         let q = q.into().to::<f64>();
         assert!((0.0..=1.0).contains(&q), "quantile: {q} is not between 0 and 1");
-        self.between_ranks("quantile", &shape::axes("quantile", &axes.values(), self.shape()), q, |low, high, share| {
+        self.between_ranks("quantile", &shape::axes("quantile", &axes.values(), self.dims()), q, |low, high, share| {
             (high - &low) * share + low
         })
     }
@@ -86,10 +86,10 @@ impl Array {
         let amounts = weights.cloned().unwrap_or_else(|| Array::filled(&[], 1, DType::I64, self.device()));
         self.check_device(operation, amounts.device());
         assert!(
-            weights.is_none() || amounts.shape() == self.shape(),
+            weights.is_none() || amounts.dims() == self.dims(),
             "{operation}: weights of shape {:?} do not match shape {:?}",
-            amounts.shape(),
-            self.shape()
+            amounts.dims(),
+            self.dims()
         );
         // A running `F32` sum stops growing at 2^24.
         let wide = if amounts.dtype().kind() < Kind::Float {
@@ -170,10 +170,10 @@ impl Array {
     pub fn interp(&self, xs: impl AsRef<Array>, ys: impl AsRef<Array>) -> Array {
         let (xs, ys) = (xs.as_ref().astype(DType::F64), ys.as_ref().astype(DType::F64));
         assert!(
-            xs.ndim() == 1 && xs.shape() == ys.shape() && !xs.is_empty(),
+            xs.ndim() == 1 && xs.dims() == ys.dims() && !xs.is_empty(),
             "interp: the points must be two vectors of one length, not {:?} and {:?}",
-            xs.shape(),
-            ys.shape()
+            xs.dims(),
+            ys.dims()
         );
         let after = xs.searchsorted_right(self);
         let (left, right) = ((&after - 1).maximum(0), after.minimum(xs.size() - 1));

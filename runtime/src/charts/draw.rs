@@ -262,7 +262,7 @@ fn image<B: DrawingBackend>(
             0.0,
         )
     };
-    let (x, y) = (edge(&panel.x, pixels.shape()[1]), Axis { is_reversed: true, ..edge(&panel.y, pixels.shape()[0]) });
+    let (x, y) = (edge(&panel.x, pixels.dims()[1]), Axis { is_reversed: true, ..edge(&panel.y, pixels.dims()[0]) });
     let values = Axis::covering(
         &AxisStyle { limits, ..AxisStyle::default() },
         thin::finite_range(pixels).into_iter().flatten(),

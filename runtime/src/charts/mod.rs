@@ -117,10 +117,10 @@ pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data)
         (labels.into_iter().take(MAX_BOXES + 1).map(|label| label.to_string()).collect(), real("bar", heights));
     assert!(labels.len() <= MAX_BOXES, "bar: more than {MAX_BOXES} bars cannot be told apart; use plot");
     assert!(
-        heights.shape() == [labels.len()],
+        heights.dims() == [labels.len()],
         "bar: {} labels do not match heights of shape {:?}",
         labels.len(),
-        heights.shape()
+        heights.dims()
     );
     let boxes = heights
         .to_vec::<f64>()
@@ -137,9 +137,9 @@ pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data)
 pub fn imshow(pixels: impl Data) -> Plot {
     let pixels = real("imshow", pixels);
     assert!(
-        matches!(pixels.shape(), [_, _] | [_, _, 3 | 4]),
+        matches!(pixels.dims(), [_, _] | [_, _, 3 | 4]),
         "imshow: needs shape [h, w], [h, w, 3] or [h, w, 4], not {:?}",
-        pixels.shape()
+        pixels.dims()
     );
     Plot::default().add(Shape::Image { pixels, map: ColourMap::default(), limits: None })
 }
@@ -190,10 +190,10 @@ impl Plot {
     pub fn line(&self, x: impl Data, y: impl Data) -> Plot {
         let (x, y) = (real("plot", x), real("plot", y));
         assert!(
-            x.ndim() == 1 && y.ndim() <= 2 && y.shape().first() == x.shape().first(),
+            x.ndim() == 1 && y.ndim() <= 2 && y.dims().first() == x.dims().first(),
             "plot: x of shape {:?} does not match y of shape {:?}",
-            x.shape(),
-            y.shape()
+            x.dims(),
+            y.dims()
         );
         let columns = if y.ndim() == 2 { y.slice(crate::s![.., ..=MAX_SERIES]).unstack(1) } else { vec![y] };
         columns.into_iter().fold(self.clone(), |plot, y| plot.add(Shape::Line { x: x.clone(), y, markers: false }))
@@ -203,7 +203,7 @@ impl Plot {
     #[track_caller]
     pub fn points(&self, x: impl Data, y: impl Data) -> Plot {
         let (x, y) = (real("scatter", x), real("scatter", y));
-        assert!(x.size() == y.size(), "scatter: x of shape {:?} does not match y of shape {:?}", x.shape(), y.shape());
+        assert!(x.size() == y.size(), "scatter: x of shape {:?} does not match y of shape {:?}", x.dims(), y.dims());
         self.add(Shape::Points { x, y })
     }
 

@@ -91,7 +91,7 @@ pub(super) fn density(
 
 /// An array as a picture of at most `budget` pixels, averaged on its own device.
 pub(super) fn picture(pixels: &Array, map: ColourMap, [low, high]: [f64; 2], budget: usize) -> RgbaImage {
-    let (height, width, channels) = (pixels.shape()[0], pixels.shape()[1], pixels.shape().get(2).copied().unwrap_or(1));
+    let (height, width, channels) = (pixels.dims()[0], pixels.dims()[1], pixels.dims().get(2).copied().unwrap_or(1));
     let shrunk = |size: usize, factor: usize| size.div_ceil(factor.max(size.div_ceil(1200)).min(size));
     let factor =
         (1..).find(|&factor| shrunk(height, factor) * shrunk(width, factor) <= budget).expect("one pixel fits");

@@ -98,6 +98,7 @@ macro_rules! vector_math {
                 }
 
                 #[inline(always)]
+                #[expect(clippy::manual_range_contains, reason = "a branch would stop the loop from vectorising")]
                 fn is_hard_log(self) -> bool {
                     !((self >= Self::MIN_POSITIVE) & (self <= Self::MAX))
                 }

@@ -21,9 +21,9 @@ fn compiles(source: &str) {
 
 /// The plan of one kernel for all of `results`, with the arrays that it writes.
 fn plan(results: &[Array]) -> (Plan, Vec<Array>) {
-    let mut lowering = Lowering::new(results[0].shape(), Device::Cpu);
+    let mut lowering = Lowering::new(results[0].dims(), Device::Cpu);
     let outputs: Vec<Array> =
-        results.iter().map(|like| Array::uninitialised(like.shape(), like.dtype(), Device::Cpu)).collect();
+        results.iter().map(|like| Array::uninitialised(like.dims(), like.dtype(), Device::Cpu)).collect();
     for (result, output) in results.iter().zip(&outputs) {
         let step = lowering.add(&result.node, result.dtype());
         lowering.write_to(step, &output.node.view());
@@ -62,7 +62,7 @@ fn every_operation_compiles_and_gives_the_cpus_answers() {
                 let list = array(list);
                 stored(
                     if dtype.real() == dtype {
-                        list.astype(I64) + if dtype.inexact() == dtype { &list % 1 } else { zeros(7).astype(I64) }
+                        list.astype(I64) + if dtype.inexact() == dtype { &list % 1.0 } else { zeros(7).astype(I64) }
                     } else {
                         complex(&list, list.flip(0))
                     }
@@ -123,7 +123,7 @@ fn reductions_compile() {
     ] {
         let input =
             stored(with_device(Device::Cpu, || ones((40, if reducer == ArgMax { 99 } else { 48 })).astype(dtype)));
-        let mut lowering = Lowering::new(input.shape(), Device::Cpu);
+        let mut lowering = Lowering::new(input.dims(), Device::Cpu);
         let steps = [lowering.add(&input.node, dtype), lowering.add_position(&[1, 1])];
         lowering.plan.program.outputs.extend(steps);
         let layout = lowering.plan.arrange_reduction(&[axis]);

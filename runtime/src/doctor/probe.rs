@@ -19,8 +19,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(12);
 #[derive(Default)]
 pub(crate) struct Notes {
     pub facts: Facts,
-    watcher: Option<Box<dyn Fn(&Facts)>>,
+    watcher: Option<Watcher>,
 }
+
+type Watcher = Box<dyn Fn(&Facts)>;
 
 impl Notes {
     pub fn watched_by(watcher: impl Fn(&Facts) + 'static) -> Self {
@@ -55,7 +57,7 @@ pub fn probe_in_child(program: &Path) -> Facts {
         lines
             .map_while(Result::ok)
             .filter_map(|line| serde_json::from_slice(&line).ok())
-            .try_for_each(|facts| sender.send(facts))
+            .try_for_each(|facts| sender.send(facts).ok())
     });
     let (mut facts, ended) = last_facts(&receiver);
     if let (Some(unfinished), true) = (&mut facts.unfinished, ended) {

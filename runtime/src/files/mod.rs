@@ -173,7 +173,7 @@ impl Array {
     }
 
     fn write_picture(&self, file: &mut (impl Write + Seek), format: image::ImageFormat) -> io::Result<()> {
-        let colour = match (self.dtype(), self.shape()) {
+        let colour = match (self.dtype(), self.dims()) {
             (DType::U8, [_, _]) => image::ColorType::L8,
             (DType::U8, [_, _, 3]) => image::ColorType::Rgb8,
             (DType::U8, [_, _, 4]) => image::ColorType::Rgba8,
@@ -183,7 +183,7 @@ impl Array {
                 )));
             }
         };
-        let [height, width] = [0, 1].map(|axis| u32::try_from(self.shape()[axis]).map_err(io::Error::other));
+        let [height, width] = [0, 1].map(|axis| u32::try_from(self.dims()[axis]).map_err(io::Error::other));
         image::write_buffer_with_format(file, &self.to_vec::<u8>(), width?, height?, colour, format)
             .map_err(io::Error::other)
     }

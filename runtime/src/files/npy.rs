@@ -127,7 +127,7 @@ fn half_to_single(half: u16) -> f32 {
 }
 
 pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
-    let shape: String = array.shape().iter().map(|size| format!("{size}, ")).collect();
+    let shape: String = array.dims().iter().map(|size| format!("{size}, ")).collect();
     let order = if array.dtype().itemsize() == 1 { '|' } else { '<' };
     let fields = format!(
         "{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({shape}), }}",

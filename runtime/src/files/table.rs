@@ -216,10 +216,10 @@ pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
         return Err(io::Error::other(format!(
             "a table is a real vector or matrix, not {} of shape {:?}",
             array.dtype(),
-            array.shape()
+            array.dims()
         )));
     }
-    let columns = if array.ndim() == 2 { array.shape()[1] } else { 1 };
+    let columns = if array.ndim() == 2 { array.dims()[1] } else { 1 };
     with_type!(array.dtype(), T => array.to_vec::<T>().into_iter().enumerate().try_for_each(|(i, value)| {
         let end = if (i + 1) % columns == 0 { '\n' } else { ',' };
         match Scalar::from(value) {

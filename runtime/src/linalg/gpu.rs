@@ -7,7 +7,7 @@ use crate::{Array, DType, activity, s, where_};
 /// Decomposes one matrix of `F64` or `C128`. `inputs` also has the right side for `Solve`.
 pub(super) fn decompose(solver: &Session, kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
     let (a, device) = (&inputs[0], inputs[0].device());
-    let (m, n) = (a.shape()[0], a.shape()[1]);
+    let (m, n) = (a.dims()[0], a.dims()[1]);
     if matches!(kind, Decomposition::Svd { .. }) && m < n {
         // cuSOLVER takes only tall matrices.
         let parts = decompose(solver, kind, &[a.t()])?;

@@ -17,9 +17,8 @@ pub(super) fn decompose(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Arr
 }
 
 fn decompose_as<T: ComplexField + Element>(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
-    let matrix = |input: &Array| {
-        MatRef::from_row_major_slice(&input.to_vec::<T>(), input.shape()[0], input.shape()[1]).to_owned()
-    };
+    let matrix =
+        |input: &Array| MatRef::from_row_major_slice(&input.to_vec::<T>(), input.dims()[0], input.dims()[1]).to_owned();
     let is_large = inputs[0].size() > 1 << 17;
     let inputs: Vec<Mat<T>> = inputs.iter().map(matrix).collect();
     let results =
@@ -50,7 +49,7 @@ fn factors<T: ComplexField + Element>(kind: Decomposition, inputs: &[Mat<T>]) ->
             if pivots.col(0).iter().any(is_zero) {
                 pivots.fill(T::default());
             } else if is_odd(lu.P().arrays().0) {
-                pivots[(0, 0)] = pivots[(0, 0)] * Scalar::Int(-1).to::<T>();
+                pivots[(0, 0)] *= Scalar::Int(-1).to::<T>();
             }
             vec![pivots]
         }

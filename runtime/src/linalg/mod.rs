@@ -59,23 +59,23 @@ impl Decomposition {
     fn run<const N: usize>(self, inputs: &[&Array]) -> [Array; N] {
         let (name, a, last) = (self.name(), inputs[0], inputs[inputs.len() - 1]);
         a.check_ndim(name, 2..=MAX_AXES);
-        let (batch, &[m, n]) = a.shape().split_last_chunk().expect("there are two axes");
+        let (batch, &[m, n]) = a.dims().split_last_chunk().expect("there are two axes");
         assert!(
             m == n || matches!(self, Self::Qr | Self::Svd { .. }),
             "{name}: needs a square matrix, not shape {:?}",
-            a.shape()
+            a.dims()
         );
         let is_iterative = matches!(self, Self::Svd { .. } | Self::Eigh);
         assert!(!is_iterative || a.isfinite().all().item(), "{name}: the matrix holds NaN or infinity");
         let dtype = a.dtype().quotient().promote(last.dtype().quotient());
-        let shapes = self.shapes(m, n, last.shape()[last.ndim() - 1]);
+        let shapes = self.shapes(m, n, last.dims()[last.ndim() - 1]);
         let count = if last.is_empty() { 0 } else { batch.iter().product() };
         let stacks: Vec<Array> = inputs
             .iter()
             .map(|input| {
                 input
                     .astype(dtype.promote(DType::F64))
-                    .reshape([&[batch.iter().product()], &input.shape()[batch.len()..]].concat())
+                    .reshape([&[batch.iter().product()], &input.dims()[batch.len()..]].concat())
             })
             .collect();
 
@@ -113,9 +113,9 @@ fn identity(shape: &[usize], dtype: DType, device: Device) -> Array {
 #[track_caller]
 fn identity_like(operation: &str, a: &Array) -> Array {
     a.check_ndim(operation, 2..=MAX_AXES);
-    let matrix = &a.shape()[a.ndim() - 2..];
-    assert!(matrix[0] == matrix[1], "{operation}: needs a square matrix, not shape {:?}", a.shape());
-    identity(matrix, a.dtype(), a.device()).broadcast_to(a.shape())
+    let matrix = &a.dims()[a.ndim() - 2..];
+    assert!(matrix[0] == matrix[1], "{operation}: needs a square matrix, not shape {:?}", a.dims());
+    identity(matrix, a.dtype(), a.device()).broadcast_to(a.dims())
 }
 
 /// The `x` with `a.matmul(x) == b`, for a vector or matrix `b`.
@@ -129,9 +129,8 @@ pub fn solve(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     a.check_ndim("solve", 2..=MAX_AXES);
     given.check_ndim("solve", 1..=MAX_AXES);
     let b = if given.ndim() == 1 { given.expand_dims(1) } else { given.clone() };
-    let ((a_batch, a_matrix), (b_batch, b_matrix)) =
-        (a.shape().split_at(a.ndim() - 2), b.shape().split_at(b.ndim() - 2));
-    assert!(a_matrix[0] == b_matrix[0], "solve: the rows differ: {:?} and {:?}", a.shape(), given.shape());
+    let ((a_batch, a_matrix), (b_batch, b_matrix)) = (a.dims().split_at(a.ndim() - 2), b.dims().split_at(b.ndim() - 2));
+    assert!(a_matrix[0] == b_matrix[0], "solve: the rows differ: {:?} and {:?}", a.dims(), given.dims());
     let batch = shape::broadcast("solve", a_batch, b_batch);
     let [x] = Decomposition::Solve
         .run(&[&a.broadcast_to([&batch, a_matrix].concat()), &b.broadcast_to([&batch, b_matrix].concat())]);
@@ -238,7 +237,7 @@ pub fn matrix_rank(a: impl AsRef<Array>) -> Array {
 
 fn significant(singular_values: &Array, a: &Array) -> Array {
     let epsilon = if singular_values.dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
-    let longer_side = a.shape()[a.ndim() - 1].max(a.shape()[a.ndim() - 2]);
+    let longer_side = a.dims()[a.ndim() - 1].max(a.dims()[a.ndim() - 2]);
     singular_values.gt(singular_values.slice(s![crate::Ellipsis, ..1]) * (epsilon * longer_side as f64))
 }
 
@@ -258,10 +257,10 @@ pub fn matrix_power(a: impl AsRef<Array>, power: impl Int) -> Array {
 pub fn cross(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     let (a, b) = (a.as_ref(), b.as_ref());
     assert!(
-        a.shape().ends_with(&[3]) && b.shape().ends_with(&[3]),
+        a.dims().ends_with(&[3]) && b.dims().ends_with(&[3]),
         "cross: the last axes must have 3 elements: {:?} and {:?}",
-        a.shape(),
-        b.shape()
+        a.dims(),
+        b.dims()
     );
     a.roll(-1, -1) * b.roll(1, -1) - a.roll(1, -1) * b.roll(-1, -1)
 }

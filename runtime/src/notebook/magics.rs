@@ -85,7 +85,7 @@ pub fn who(variables: &[(&str, &str)]) {
     for &(name, type_name) in variables {
         let describe = |array: &Array| {
             [
-                format!("{:?}", array.shape()),
+                format!("{:?}", array.dims()),
                 array.dtype().to_string(),
                 array.device().to_string(),
                 text::bytes(array.nbytes() as u64),

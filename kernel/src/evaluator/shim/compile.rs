@@ -44,6 +44,7 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
         "-Ccodegen-units=1",
         "-Cembed-bitcode=no",
     ]);
+    rustc.args(setup.toolchain.linker_argument());
     rustc.args(setup.toolchain.links_with_lld().then_some("-Clink-arg=-Wl,--threads=1"));
     // Fixed metadata keeps the identity of a notebook's types across `:dep`. Line tables place a panic.
     rustc.args([
@@ -61,6 +62,8 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
     rustc
         .env("CARGO_MANIFEST_DIR", std::env::current_dir()?)
         .env("CARGO_PKG_NAME", "ctx")
+        // Half of a small compile is page faults, and rustc's allocator need not give memory back before it exits.
+        .env("MALLOC_CONF", "thp:always,narenas:1,dirty_decay_ms:-1")
         .current_dir(workspace.path());
 
     let (generated, mut fates) = (Generated::parse(&source).filter(|_| !check_only), Fates::new());
@@ -85,6 +88,7 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
         };
         let is_real = |line: &&str| {
             store_of(line).is_none()
+                && !line.starts_with("<jemalloc>")
                 && !line.contains("\"level\":\"failure-note\"")
                 && !line.contains("aborting due to")
         };
