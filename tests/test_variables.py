@@ -105,7 +105,9 @@ def test_a_poisoned_context_is_replaced(gpu):
 
 
 def test_a_stuck_gpu_kernel_is_killed(gpu):
-    gpu.ok("%%cuda\n__global__ void stuck(volatile int* x) { while (*x == 0); }")
+    gpu.ok(
+        "%%cuda\n__global__ void stuck(volatile int* x) { for (auto t = clock64(); *x == 0 && clock64() - t < 1e11;); }"
+    )
     assert "killed" in gpu.interrupted('unsafe { stuck.launch(1, 1, zeros(1).astype(I32)) }; println!("go");').traceback
     assert gpu.value("ones(3).sum().item::<i32>()") == "3"
 

@@ -60,7 +60,8 @@ fn main() -> Result<(), cuprite::Error> {
     let [x, y, z, m, square, small, a, b, double, odd] =
         ["x", "y", "z", "m", "square", "small", "a", "b", "double", "odd"].map(|name| &inputs[name]);
     let (n, host) = (x.size(), x.to_vec::<f32>());
-    let (tall, wide) = (x.slice(s![..8_000_000]).reshape((-1, 8)), x.slice(s![..8_000_000]).reshape((8, -1)));
+    let part = x.slice(s![..8_000_000.min(n / 8 * 8)]);
+    let (tall, wide) = (part.reshape((-1, 8)), part.reshape((8, -1)));
 
     let workloads: &[(&str, &dyn Fn() -> Array)] = &[
         ("first call", &|| (-small * small).exp() * small.sin() + 2.0 * small),

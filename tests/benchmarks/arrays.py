@@ -31,6 +31,7 @@ TABLE = {
 PROGRAMS = {"Black-Scholes": 12, "Mandelbrot": 15, "N-body": 5, "heat": 3.5}
 CLIFFS = [name for name in peers.WORKLOADS if name not in [*TABLE, *PROGRAMS, "copy", "first call"]]
 TRANSFERS = ["upload", "download"]
+FIXED_SIZE = ["small exp", "tiny product", "matmul"]
 
 
 def make_inputs(folder: Path, size: int, on_gpu: bool) -> None:
@@ -136,6 +137,16 @@ def report(results: Results, on_gpu: bool) -> None:
         print(f"A new expression's first call, with empty caches: {cold[0]:.0f} ms, and CuPy's {cold[1]:.0f} ms.")
 
 
+def report_growth(large: dict[str, dict[str, Any]], small: dict[str, dict[str, Any]]) -> None:
+    for key, what in [("seconds", "time"), ("peak", "peak memory")]:
+        growth = {name: large[name][key] / max(small[name][key], 1e-12) for name in small if large[name][key]}
+        most = max(growth, key=growth.__getitem__)
+        median = statistics.median(growth.values())
+        print(
+            f"Ten times the size takes {median:.1f} times the {what} (median); at most {growth[most]:.1f}, for {most}."
+        )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("device", choices=["gpu", "cpu"])
@@ -150,7 +161,8 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        make_inputs(folder, int(options.size or (1e8 if on_gpu else 1e7)), on_gpu)
+        size = int(options.size or (1e8 if on_gpu else 1e7))
+        make_inputs(folder, size, on_gpu)
         results = {"Cuprite": measure([options.program], folder, names, options.device)}
         for library in ["CuPy", "PyTorch", "JAX"] if on_gpu else ["NumPy", "numexpr"]:
             wanted = [name for name in names if library in ("CuPy", "NumPy") or name in TABLE or name in PROGRAMS]
@@ -159,6 +171,9 @@ def main() -> int:
         if on_gpu:
             again = measure([options.program], folder, [name for name in names if name not in TRANSFERS], "gpu")
             print(f"A second process compiled {sum(row['compiled'] for row in again.values())} kernels.")
+        if sized := [name for name in names if name in TABLE and name not in FIXED_SIZE]:
+            make_inputs(folder, size // 10, on_gpu)
+            report_growth(results["Cuprite"], measure([options.program], folder, sized, options.device))
     problems = disagreements(results)
     print("\n".join(problems) or "All results agree.")
     return 1 if problems else 0

@@ -34,7 +34,7 @@ pub fn lab(arguments: &[OsString]) -> Result<()> {
             std::env::join_paths([home.0.with_file_name("jupyter")].into_iter().chain(std::env::split_paths(&others)))?,
         );
     }
-    let notebooks = offer_notebooks()?;
+    let notebooks = offer_notebooks(jupyter.get_program().as_ref())?;
     let names_folder = |argument: &OsString| {
         Path::new(argument).exists()
             || ["notebook-dir", "root_dir"].iter().any(|name| argument.to_string_lossy().contains(name))
@@ -61,10 +61,16 @@ fn jupyterlab(home: &Home) -> Result<PathBuf> {
 }
 
 /// Copies the notebooks that the user does not have. None is ever overwritten.
-fn offer_notebooks() -> Result<PathBuf> {
+fn offer_notebooks(jupyterlab: &Path) -> Result<PathBuf> {
     let folder = std::env::home_dir().context("there is no home folder")?.join("cuprite-notebooks");
+    let mut copied = Vec::new();
     for (name, bytes) in carried::files("notebooks").filter(|(name, _)| folder.join(name).symlink_metadata().is_err()) {
         super::replace(&folder.join(name), bytes, 0o666)?;
+        copied.push(folder.join(name));
+    }
+    // Jupyter hides the saved charts of a notebook that it has not signed.
+    if !copied.is_empty() {
+        output(Command::new(jupyterlab.with_file_name("jupyter-trust")).args(copied));
     }
     eprintln!("The sample notebooks are in {}", folder.display());
     Ok(folder)

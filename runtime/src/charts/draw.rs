@@ -77,7 +77,8 @@ fn size(plot: &Plot) -> (u32, u32) {
     plot.size.unwrap_or(if plot.panels.len() == 1 {
         (640, 380)
     } else {
-        ((400 * plot.panels.len() as u32).min(1200), 320)
+        // JupyterLab cuts off a chart that is wider than the cell.
+        ((280 * plot.panels.len() as u32).clamp(800, 1200), 300)
     })
 }
 
