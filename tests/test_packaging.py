@@ -36,7 +36,10 @@ def from_archives(checkout):
     shutil.rmtree(checkout)
     unpacked.rename(checkout)
     kernel, runtime = sorted(checkout.iterdir())
-    return ["--path", kernel, "--config", f"patch.crates-io.cuprite-runtime.path={json.dumps(str(runtime))}"]
+    # The runtime's archive stands in for the published crate, and all else stays as the lock file has it.
+    patch = ["--config", f"patch.crates-io.cuprite-runtime.path={json.dumps(str(runtime))}"]
+    run("cargo", "update", *patch, "cuprite-runtime", cwd=kernel)
+    return ["--locked", "--path", kernel, *patch]
 
 
 @pytest.mark.parametrize("source", [from_git, from_archives])

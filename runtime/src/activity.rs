@@ -1,10 +1,11 @@
 //! Counts the kernels and copies that run, and records each of them while a profile is open.
 
-use crate::cuda::Event;
+use crate::cuda::{Event, Gpu};
 use crate::{Device, interrupt, lock};
+use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Totals since the program or notebook started. Subtract two readings to measure some code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,6 +75,8 @@ pub(crate) struct Record {
     pub device: Device,
     pub bytes: usize,
     pub span: Span,
+    /// The time spent compiling or loading before the span.
+    pub set_up: Duration,
 }
 
 pub(crate) enum Span {
@@ -85,6 +88,7 @@ pub(crate) enum Span {
 pub(crate) const RECORD_LIMIT: usize = 100_000;
 static RECORDING: AtomicBool = AtomicBool::new(false);
 static RECORDS: Mutex<Vec<Record>> = Mutex::new(Vec::new());
+thread_local!(static SET_UP: Cell<(Duration, Option<Event>)> = Cell::default());
 
 /// Starts or stops recording, and returns what was recorded until now.
 pub(crate) fn set_recording(on: bool) -> Vec<Record> {
@@ -110,10 +114,23 @@ fn record<T>(device: Device, name: &dyn Fn() -> String, bytes: usize, work: impl
     if !RECORDING.load(Relaxed) || lock(&RECORDS).len() >= RECORD_LIMIT {
         return work();
     }
+    SET_UP.take();
     let (host_start, gpu_start) = (Instant::now(), device.gpu().map(|gpu| (gpu, gpu.mark())));
     let result = work();
-    let span =
-        gpu_start.map_or_else(|| Span::Host(host_start, Instant::now()), |(gpu, start)| Span::Gpu(start, gpu.mark()));
-    lock(&RECORDS).push(Record { name: name(), device, bytes, span });
+    let (set_up, restart) = SET_UP.take();
+    let span = match gpu_start {
+        Some((gpu, start)) => Span::Gpu(restart.unwrap_or(start), gpu.mark()),
+        None => Span::Host(host_start, Instant::now()),
+    };
+    lock(&RECORDS).push(Record { name: name(), device, bytes, span, set_up });
+    result
+}
+
+/// Compiles or loads what the kernel in hand needs. A profile starts that kernel's clock again afterwards.
+pub(crate) fn set_up<T>(gpu: &Gpu, work: impl FnOnce() -> T) -> T {
+    let (start, result) = (Instant::now(), work());
+    if RECORDING.load(Relaxed) {
+        SET_UP.set((SET_UP.take().0 + start.elapsed(), Some(gpu.mark())));
+    }
     result
 }

@@ -86,15 +86,16 @@ impl Gpu {
         let (count, reduced) = if layout.along_rows { (first, second) } else { (second, first) };
 
         // Each member of a team gets about sixteen loads, unless neighbours need it to coalesce.
-        let by_length = 1 << (reduced / knob("LOADS", 16)).max(1).ilog2();
+        let by_length = 1 << (reduced / 16).max(1).ilog2();
         let team = match layout.along_rows {
             true => by_length.max(reduced.next_power_of_two().min(32 / variant.lanes.min(4))).min(THREADS),
             false => by_length.min(THREADS / count.next_power_of_two().min(64)),
         };
         let blocks = count.div_ceil(THREADS / team);
         // Few results are split over more blocks. So are long sums, which would lose accuracy.
+        let each_multiprocessor = if variant.lanes == 1 { 32 } else { 16 };
         let to_fill =
-            (knob("FILL", 16) * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
+            (each_multiprocessor * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
         let chunk =
             reduced.div_ceil(to_fill.max(reduced.div_ceil(team << 14)).clamp(1, 65_535)).next_multiple_of(8 * team);
         let splits = reduced.div_ceil(chunk);
@@ -184,15 +185,8 @@ impl Variant {
             _ => 4,
         };
         let with = |lanes: usize, skewed| {
-            // Two vectors in flight fill the memory bus, and leave registers for more threads.
-            let most = if lanes == 1 {
-                8
-            } else if skewed {
-                knob("SKEW", 4)
-            } else {
-                knob("UNROLL", 2)
-            };
-            let unroll = (each / lanes).clamp(1, most);
+            // Two loads in flight fill the memory bus, and leave registers for more threads.
+            let unroll = (each / lanes).clamp(1, if skewed { 4 } else { 2 });
             Self::new(plan, Frame::Reduce { unroll, reducer, along_rows, split, skewed }, lanes)
         };
         let lanes = lanes(plan).min(if along_rows { each } else { 4 });
@@ -250,11 +244,6 @@ impl Variant {
         steps.iter_mut().rev().zip([width, height]).for_each(|(size, step)| *size = size.div_ceil(step));
         steps
     }
-}
-
-fn knob(name: &str, usual: usize) -> usize {
-    static KNOBS: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| std::env::var("KNOB").unwrap_or_default());
-    KNOBS.split(',').find_map(|part| part.strip_prefix(name)?.parse().ok()).unwrap_or(usual)
 }
 
 /// Whether rows are long, and all that is read along them is as far from a boundary as the first such input.

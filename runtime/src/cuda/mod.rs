@@ -195,7 +195,7 @@ impl Gpu {
         start: impl FnOnce() -> Result<T, String>,
     ) -> Option<Mutex<T>> {
         self.bind();
-        let started = self.toolkit.load_math(library).and_then(|()| start());
+        let started = crate::activity::set_up(self, || self.toolkit.load_math(library).and_then(|()| start()));
         started
             .map_err(|reason| eprintln!("{reason}, so {instead}. `cuprite install --cuda` fetches it."))
             .ok()

@@ -1,7 +1,7 @@
 //! Compiles CUDA source through the cache on disk, loads it and launches its kernels.
 
 use super::{Gpu, Handle, check};
-use crate::activity::Counter;
+use crate::activity::{self, Counter};
 use crate::discovery::nvrtc::{self, Compiled};
 use cudarc::driver::sys;
 use sha2::{Digest, Sha256};
@@ -64,7 +64,7 @@ impl Gpu {
 
     /// Compiles the runtime's own source.
     pub(super) fn compile_own(&self, source: &str) -> Module {
-        self.compile(source, &[], EXACT)
+        activity::set_up(self, || self.compile(source, &[], EXACT))
             .unwrap_or_else(|log| panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}"))
     }
 

@@ -14,6 +14,8 @@ pub struct Profile {
     pub rows: Vec<ProfileRow>,
     /// The time from start to finish, by the wall clock.
     pub wall: Duration,
+    /// The part of that spent compiling kernels and loading libraries, which the rows leave out.
+    pub set_up: Duration,
 }
 
 /// One kind of kernel or copy in a [`Profile`].
@@ -73,6 +75,9 @@ impl Profile {
                 rate,
             ]);
         }
+        if !self.set_up.is_zero() {
+            table.row(["compiling and loading, once only", "", "", &duration(self.set_up), "", ""]);
+        }
         let (calls, busy) =
             (self.rows.iter().map(|row| row.calls).sum::<usize>(), self.rows.iter().map(|row| row.time).sum());
         let scope = if calls >= RECORD_LIMIT { "the first calls, of a wall time of" } else { "all, of a wall time of" };
@@ -101,7 +106,9 @@ impl Recording {
         eval_pending();
         synchronize();
         let (wall, mut rows) = (self.start.elapsed(), Vec::<ProfileRow>::new());
+        let mut set_up = Duration::ZERO;
         for record in activity::set_recording(false) {
+            set_up += record.set_up;
             let (offset, time) = match &record.span {
                 Span::Host(start, end) => (*start - self.start, *end - *start),
                 Span::Gpu(start, end) => {
@@ -127,7 +134,7 @@ impl Recording {
             (row.calls, row.time, row.bytes) = (row.calls + 1, row.time + time, row.bytes + record.bytes);
             row.spans.push([offset.as_secs_f64(), (offset + time).as_secs_f64()]);
         }
-        Profile { rows, wall }
+        Profile { rows, wall, set_up }
     }
 }
 

@@ -128,5 +128,7 @@ fn timing_forces_results_and_leaves_set_up_out() {
         rows.iter().map(|row| (row.name.as_str(), row.calls)).collect::<Vec<_>>(),
         [("exp, sum", 2), ("sort", 1)]
     );
+    let fresh = profile(|| x.tanh().cosh().min());
+    assert_eq!(fresh.set_up.is_zero(), !gpu_available(), "only a GPU compiles, and that is counted apart");
     assert!(x.exp().explain().contains("v1: F32 = exp(v0)") && x.explain().contains("__global__"));
 }
