@@ -31,6 +31,15 @@ def test_reassigning_keeps_any_type(nb):
     assert nb.value("(x.to_vec::<i32>(), y.to_vec::<i32>(), &s, n.0)") == '([2, 2], [0, 0], "abb", 3)'
 
 
+def test_reassigning_a_field_or_in_a_macro_keeps_the_variable(nb):
+    nb.ok("#[derive(Clone)] struct S { a: Array, b: Array } let mut s = S { a: ones(1), b: zeros(1) };")
+    nb.ok("macro_rules! double { ($x:expr) => { $x = $x * 2 } }")
+    for code in ["s.a = s.a + 1;", "let t = s.a; s.a = s.b; s.b = t;", "double!(s.b);"]:
+        assert nb.ok(code).stderr == ""
+    nb.error('s.a = s.a + 1; panic!("stop");')
+    assert nb.value("(s.a.item::<i32>(), s.b.item::<i32>())") == "(1, 4)"
+
+
 @pytest.mark.parametrize("stop", STOPS)
 def test_a_cell_that_stops_keeps_earlier_variables(nb, stop):
     nb.ok("let a = ones(2); let v = vec![1]; let mut count = 0; let k = 5; let untouched = 1;")

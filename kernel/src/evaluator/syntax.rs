@@ -157,6 +157,14 @@ pub fn assigned(target: &ast::Expr) -> Vec<String> {
     }
 }
 
+/// The `a` of `a.b.c`.
+fn owner(place: &ast::Expr) -> ast::Expr {
+    match place {
+        ast::Expr::FieldExpr(field) => field.expr().map_or_else(|| place.clone(), |inner| owner(&inner)),
+        _ => place.clone(),
+    }
+}
+
 pub fn bindings(node: &SyntaxNode) -> impl Iterator<Item = (String, bool)> + use<> {
     node.descendants()
         .filter_map(ast::IdentPat::cast)
@@ -188,7 +196,7 @@ impl Usage {
                     .parent()
                     .and_then(ast::ExprStmt::cast)
                     .filter(|whole| whole.semicolon_token().is_some());
-                for name in assignment.lhs().iter().flat_map(assigned) {
+                for name in assignment.lhs().iter().map(owner).flat_map(|target| assigned(&target)) {
                     usage
                         .assignments
                         .entry(name)

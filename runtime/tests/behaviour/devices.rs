@@ -4,19 +4,16 @@ use crate::turn;
 use cuprite::prelude::*;
 use std::io::Write;
 
-/// Says so, past the test harness's capture of output, when there is no GPU.
-pub fn skipped_without_gpu(test: &str) -> bool {
-    if !gpu_available() {
-        writeln!(std::io::stderr(), "SKIPPED {test}: it needs a GPU").unwrap();
-    }
-    !gpu_available()
+#[expect(clippy::explicit_write, reason = "the test harness would capture and hide an eprintln")]
+fn skip(test: &str, need: &str) {
+    writeln!(std::io::stderr(), "SKIPPED {test}: it needs {need}").unwrap();
 }
 
 #[test]
 fn both_back_ends_agree() {
     let _turn = turn();
-    if skipped_without_gpu("both_back_ends_agree") {
-        return;
+    if !gpu_available() {
+        return skip("both_back_ends_agree", "a GPU");
     }
     let on = |device| {
         with_device(device, || {
@@ -55,7 +52,7 @@ fn more_than_two_to_the_32_elements() {
     let _turn = turn();
     let n = (1u64 << 32) + 5;
     if available_memory(default_device()) < 12 << 30 {
-        return writeln!(std::io::stderr(), "SKIPPED more_than_two_to_the_32_elements: it needs 12 GiB").unwrap();
+        return skip("more_than_two_to_the_32_elements", "12 GiB");
     }
     let mut a = full_dtype(n, 1, U8);
     a.assign(s![-2], 9);

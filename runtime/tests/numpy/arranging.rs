@@ -33,7 +33,7 @@ fn shapes_of_stored_and_pending_arrays() {
             make().flip([0, 2]) => "np.flip(a, (0, 2))"; make().roll(-5, 1) => "np.roll(a, -5, 1)"; make().roll(1, 2).roll(1, 0) => "np.roll(a, 1, (0, 2))";
             make().tile([2, 1]) => "np.tile(a, (2, 1))"; v.tile([2, 2]) => "np.tile(v, (2, 2))"; make().repeat(2, 1) => "a.repeat(2, 1)"; make().repeat_counts([2, 0, 1], 1) => "a.repeat([2, 0, 1], 1)";
             make().pad(1, 9) => "np.pad(a, 1, constant_values=9)"; v.pad_widths(&[(0, 2)], 0) => "np.pad(v, (0, 2))"; make().diagonal_offset(1) => "a.diagonal(1, 1, 2)";
-            concat(&[&make(), &make().astype(F64)], -1) => "np.concatenate([a, a.astype('f8')], -1)"; stack(vec![make(), make()], 1) => "np.stack([a, a], 1)";
+            concat(&[&make(), &make().astype(F64)][..], -1) => "np.concatenate([a, a.astype('f8')], -1)"; stack(vec![make(), make()], 1) => "np.stack([a, a], 1)";
             vstack([&v, &v]) => "np.vstack([v, v])"; hstack([make(), make()]) => "np.hstack([a, a])"; make().unstack(1)[2].clone() => "a[:, 2]"; make().split(2, 2)[1].clone() => "a[..., 2:]";
             make().slice(s![1]) => "a[1]"; make().slice(s![.., 1..-1, ..;2]) => "a[:, 1:-1, ::2]"; make().slice(s![Ellipsis, NewAxis, -1]) => "a[..., None, -1]";
             make().slice(s![-9..9, 2..1]) => "a[-9:9, 2:1]"; make().slice(s![0, ..=1, 1..4;-2]) => "a[0, :2, 3:0:-2]"; make().slice(s![NewAxis, .., ..=-1]) => "a[None]";
@@ -57,7 +57,8 @@ fn indices_and_masks() {
 fn writes_change_only_their_own_array() {
     for dtype in [U8, I32, F32, I64, F64, C64] {
         let (a, m, i) = (sample((9, 8), dtype, 1), sample((9, 8), Bool, 2), sample(4000, I64, 3) % 9);
-        let cases: &[(&dyn Fn(&mut Array), &str)] = &[
+        type Write<'a> = &'a dyn Fn(&mut Array);
+        let cases: &[(Write, &str)] = &[
             (&|u| u.assign(s![0, ..], 7), "u[0] = 7"),
             (&|u| u.assign(s![1..], u.slice(s![..-1])), "u[1:] = u[:-1].copy()"),
             (&|u| u.assign(s![.., 3], u.slice(s![.., 2]) * 2), "u[:, 3] = u[:, 2] * 2"),

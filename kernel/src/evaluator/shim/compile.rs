@@ -1,7 +1,7 @@
 //! Compiles one cell with rustc, and answers evcxr as cargo would.
 
 use super::super::workspace::{Setup, Workspace};
-use super::rewrite::{Fate, Fates, Generated};
+use super::rewrite::{Fates, Generated};
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::ffi::OsString;
@@ -84,7 +84,7 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
             stores
                 .iter()
                 .find(|store| store.range.contains(&at))
-                .filter(|_| matches!(error["code"]["code"].as_str(), Some("E0382" | "E0505")))
+                .filter(|_| matches!(error["code"]["code"].as_str(), Some("E0381" | "E0382" | "E0505")))
         };
         let is_real = |line: &&str| {
             store_of(line).is_none()
@@ -97,7 +97,8 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
             return Ok(ExitCode::FAILURE);
         }
         for store in log.lines().filter_map(store_of) {
-            fates.insert(store.name.clone(), if store.may_be_reassigned { Fate::Reassigned } else { Fate::Moved });
+            let fate = fates.entry(store.name.clone()).or_insert(store.otherwise);
+            *fate = store.otherwise.max(*fate);
         }
     }
 }

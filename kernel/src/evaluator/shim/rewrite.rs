@@ -13,10 +13,13 @@ use std::ops::Range;
 const STORE: &str = "cuprite::notebook::store";
 
 /// What the compiler has shown about an earlier variable. One with no fate is only borrowed.
-#[derive(Clone, Copy, PartialEq)]
+/// Each is tried when the one before it does not compile.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     /// Moved, and then assigned again, as in `s = s + "a"`.
     Reassigned,
+    /// The same, field by field, so that it is not whole after each assignment.
+    Reassembled,
     Moved,
 }
 
@@ -26,8 +29,8 @@ pub type Fates = HashMap<String, Fate>;
 pub struct Store {
     pub name: String,
     pub range: Range<usize>,
-    /// Whether to try it inside the closure if it fails here.
-    pub may_be_reassigned: bool,
+    /// The variable's fate if this does not compile.
+    pub otherwise: Fate,
 }
 
 pub struct Generated<'a> {
@@ -52,8 +55,8 @@ struct Call {
 struct Edit {
     range: Range<usize>,
     text: String,
-    /// The variable that the text stores, and `Store::may_be_reassigned`.
-    stores: Option<(String, bool)>,
+    /// The variable that the text stores, and `Store::otherwise`.
+    stores: Option<(String, Fate)>,
 }
 
 fn edit(range: Range<usize>, text: impl Into<String>) -> Edit {
@@ -133,10 +136,10 @@ impl<'a> Generated<'a> {
         let (mut text, mut stores, mut done) = (String::new(), Vec::new(), 0);
         for Edit { range, text: new, stores: variable } in edits {
             text += &self.source[done..range.start];
-            stores.extend(variable.clone().map(|(name, may_be_reassigned)| Store {
+            stores.extend(variable.clone().map(|(name, otherwise)| Store {
                 name,
                 range: text.len()..text.len() + new.len(),
-                may_be_reassigned,
+                otherwise,
             }));
             text += new;
             text += &"\n".repeat(self.source[range.clone()].matches('\n').count());
@@ -152,8 +155,8 @@ impl<'a> Generated<'a> {
         if !usage.mentioned.contains(bare) {
             return edits.extend(own().map(|call| edit(call.range.clone(), "")));
         }
-        let store = |method: &str, type_name: &str, at: usize, may_be_reassigned| Edit {
-            stores: Some((name.clone(), may_be_reassigned)),
+        let store = |method: &str, type_name: &str, at: usize, otherwise| Edit {
+            stores: Some((name.clone(), otherwise)),
             ..edit(
                 at..at,
                 format!(
@@ -171,23 +174,26 @@ impl<'a> Generated<'a> {
         let late_store = own().find(|call| call.method == "put_variable" && !call.is_inside);
         edits.extend(late_store.map(|call| edit(call.range.clone(), "")));
         if fate == Some(Fate::Reassigned) && !usage.bound.contains(bare) {
-            edits.extend(
-                usage.assignments.get(bare).into_iter().flatten().flatten().map(|&end| edit(end..end, copy("refresh"))),
-            );
+            edits.extend(usage.assignments.get(bare).into_iter().flatten().flatten().map(|&end| Edit {
+                stores: Some((name.clone(), Fate::Reassembled)),
+                ..edit(end..end, copy("refresh"))
+            }));
         }
 
         // evcxr misses that a slice pattern makes a new variable, and would store the old one under the new type.
-        if let Some(call) = late_store
-            .filter(|_| is_shadowed && fate != Some(Fate::Moved) || !is_shadowed && fate == Some(Fate::Reassigned))
-        {
-            edits.push(store("put", &call.type_name, self.end, false));
+        if let Some(call) = late_store.filter(|_| fate.map_or(is_shadowed, |fate| fate != Fate::Moved)) {
+            edits.push(store("put", &call.type_name, self.end, Fate::Moved));
         }
         if fate.is_none() {
             edits.push(store(
                 "keep",
                 &load.type_name,
                 self.source.rfind("evcxr_variable_store").unwrap_or(self.end),
-                is_assigned || is_shadowed,
+                if usage.dropped.contains(bare) && !is_assigned && !is_shadowed {
+                    Fate::Moved
+                } else {
+                    Fate::Reassigned
+                },
             ));
         }
         // An assigned array is copied too, in case its new value cannot be computed.
