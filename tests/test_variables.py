@@ -70,6 +70,12 @@ def test_an_interrupt_stops_one_long_operation(nb):
     assert nb.value("x.ndim()") == "1"
 
 
+def test_an_interrupt_stops_a_save_and_leaves_no_file(nb, tmp_path):
+    nb.ok("let x = linspace(0, 1, 50_000_000);")
+    nb.interrupted(f'println!("go"); x.save("{tmp_path}/x.csv")?;')
+    assert nb.value("x.ndim()") == "1" and not list(tmp_path.iterdir())
+
+
 def test_an_interrupt_stops_a_compile_and_a_shell_command(nb):
     nb.ok("let kept = 1;")
     request = nb.client.execute("#[allow(long_running_const_eval)] const N: u8 = loop {}; let n = N;")
@@ -119,6 +125,12 @@ def test_a_stuck_gpu_kernel_is_killed(gpu):
     )
     assert "killed" in gpu.interrupted('unsafe { stuck.launch(1, 1, zeros(1).astype(I32)) }; println!("go");').traceback
     assert gpu.value("ones(3).sum().item::<i32>()") == "3"
+
+
+def test_rebinding_most_of_the_card_says_what_to_drop(gpu):
+    gpu.ok("let n = available_memory(default_device()) / 8 * 6 / 10; let big = ones(n);")
+    assert "drop it first" in gpu.error("let big = ones(n) * 2;")
+    assert gpu.value("drop(big); let big = ones(n) * 2; big.max().item::<i32>()") == "2"
 
 
 def test_redefining_a_type_never_reinterprets_values(nb):

@@ -1,10 +1,15 @@
 //! Fourier transforms on the CPU, by RustFFT.
 
 use super::{for_ranges, slice_mut};
-use crate::{DType, lock};
+use crate::{DType, interrupt, lock};
 use num_complex::Complex;
+use rayon::prelude::*;
 use rustfft::{FftDirection, FftNum, FftPlanner};
+use std::ops::Range;
 use std::sync::{LazyLock, Mutex};
+
+/// A longer row can take over a second, so it is done on a copy that an interrupt may leave behind.
+const LONG: usize = 1 << 23;
 
 /// Transforms each row in place, without scaling.
 ///
@@ -31,11 +36,19 @@ unsafe fn run<T: FftNum>(
     length: usize,
     direction: FftDirection,
 ) {
-    let plan = lock(planner).plan_fft(length, direction);
-    for_ranges(rows, (1 << 16) / length, &|rows| {
-        // SAFETY: each task has its own rows.
-        plan.process(unsafe {
-            slice_mut::<Complex<T>>(address + rows.start * length * size_of::<Complex<T>>(), rows.len() * length)
-        });
+    // SAFETY: each use has its own rows.
+    let part = |rows: Range<usize>| unsafe {
+        slice_mut::<Complex<T>>(address + rows.start * length * size_of::<Complex<T>>(), rows.len() * length)
+    };
+    if length <= LONG {
+        let plan = lock(planner).plan_fft(length, direction);
+        return for_ranges(rows, (1 << 16) / length, &|rows| plan.process(part(rows)));
+    }
+    let mut copy = part(0..rows).to_vec();
+    let done = interrupt::abandonable(move || {
+        let plan = FftPlanner::new().plan_fft(length, direction);
+        copy.par_chunks_mut(length).for_each(|row| plan.process(row));
+        copy
     });
+    part(0..rows).copy_from_slice(&done);
 }

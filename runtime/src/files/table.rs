@@ -221,6 +221,7 @@ pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
     }
     let columns = if array.ndim() == 2 { array.dims()[1] } else { 1 };
     with_type!(array.dtype(), T => array.to_vec::<T>().into_iter().enumerate().try_for_each(|(i, value)| {
+        interrupt::check();
         let end = if (i + 1) % columns == 0 { '\n' } else { ',' };
         match Scalar::from(value) {
             Scalar::Float(value) if array.dtype() == DType::F32 => write!(out, "{:?}{end}", value as f32),

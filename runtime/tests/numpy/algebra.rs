@@ -66,3 +66,9 @@ fn fourier_transforms() {
     }
     same!(; fft::fftfreq(7, 0.1) => "np.fft.fftfreq(7, 0.1)"; fft::fftfreq(8, 1) => "np.fft.fftfreq(8)"; fft::rfftfreq(8, 2) => "np.fft.rfftfreq(8, 2)"; fft::fft(zeros(0)) => "np.fft.fft([])";);
 }
+
+#[test]
+fn a_very_long_transform() {
+    let a = sample(9 << 20, F64, 2);
+    same!(a; fft::fft(&a).slice(s![..;100_001]) => "np.fft.fft(a)[::100001]";);
+}
