@@ -9,6 +9,7 @@ use base64::Engine;
 use image::{RgbaImage, imageops};
 use plotters::coord::Shift;
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::ops::Range;
 
 /// A picture, and the pixels that it covers. plotters would write one into SVG pixel by pixel.
@@ -127,17 +128,26 @@ fn axes<'a, B: DrawingBackend>(
     grid: bool,
 ) -> Result<Chart<'a, B>, DrawingAreaErrorKind<B::ErrorType>> {
     let ((width, height), (left, bottom)) = (area.dim_in_pixel(), border(panel, y));
+    let names = if let Labels::Names(names) = &x.style.labels { names.len() } else { 0 };
+    let longest =
+        x.ticks(names.max(10)).into_iter().map(|tick| x.label(tick).chars().count()).max().unwrap_or(1) as u32;
+    // Names that do not fit side by side stand upright, because a bar means nothing without its name.
+    let is_upright = names > (width / (7 * longest + 40)) as usize;
+    let (columns, bottom) = match is_upright {
+        true => (width / 18, (bottom + 7 * longest).min(height / 2)),
+        false => (width / (7 * longest + 40), bottom),
+    };
     let mut builder = ChartBuilder::on(area);
     builder.margin(MARGIN).margin_right(2 * MARGIN).y_label_area_size(left.min(width / 2)).x_label_area_size(bottom);
     if !panel.title.is_empty() {
         builder.caption(shortened(&panel.title, 200), font(19));
     }
     let mut chart = builder.build_cartesian_2d(x.clone(), y.clone())?;
-    let longest = x.ticks(10).into_iter().map(|tick| x.label(tick).chars().count()).max().unwrap_or(1) as u32;
     let rows = if matches!(y.style.labels, Labels::Names(_)) { 30 } else { height / 45 };
     chart
         .configure_mesh()
-        .x_labels((width / (7 * longest + 40)) as usize)
+        .x_labels(columns as usize)
+        .x_label_formatter(&|&tick| if is_upright { String::new() } else { x.label(tick) })
         .y_labels(rows as usize)
         .x_desc(shortened(&x.style.name, 200))
         .y_desc(shortened(&y.style.name, 200))
@@ -146,6 +156,11 @@ fn axes<'a, B: DrawingBackend>(
         .axis_style(INK)
         .bold_line_style(INK.mix(if grid { 0.22 } else { 0.0 }))
         .draw()?;
+    let upright = font(15).transform(FontTransform::Rotate270).pos(Pos::new(HPos::Right, VPos::Center));
+    for tick in x.ticks(columns as usize).into_iter().filter(|_| is_upright) {
+        let ((across, down), (left, top)) = (chart.backend_coord(&(tick, y.low)), area.get_base_pixel());
+        area.draw_text(&x.label(tick), &upright, (across - left, down - top + 10))?;
+    }
     Ok(chart)
 }
 
@@ -230,7 +245,8 @@ fn overlay<'a, B: DrawingBackend + 'a>(
     if panel.series.iter().any(|series| !series.label.is_empty()) {
         let crowd = |right: bool, top: bool| {
             let in_corner = |point: &&Point| {
-                (x.share(point.0) > 0.5) == right && if top { y.share(point.1) > 0.7 } else { y.share(point.1) < 0.3 }
+                let is_near = |share: f64, high: bool| if high { share > 0.7 } else { share < 0.3 };
+                is_near(x.share(point.0), right) && is_near(y.share(point.1), top)
             };
             all.iter().flatten().filter(in_corner).count()
         };

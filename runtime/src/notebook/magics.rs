@@ -38,7 +38,7 @@ fn show_both(gpu: Option<Timing>, cpu: Timing) {
         .title(title)
         .ylabel("time per call")
         .seconds_on_y()
-        .size(640, 280)
+        .size(720, 280)
         .show();
 }
 

@@ -21,6 +21,14 @@ fn ten_million_points_make_under_a_megabyte() {
 }
 
 #[test]
+fn every_bar_has_its_name() {
+    let _turn = turn();
+    let names: Vec<String> = (10..30).map(|i| format!("a long name {i}")).collect();
+    let svg = bar(&names, arange(20)).svg();
+    assert!(names.iter().all(|name| svg.contains(name)));
+}
+
+#[test]
 fn awkward_data_draws() {
     let _turn = turn();
     let lists = [
