@@ -12,7 +12,7 @@ STOPS = ['panic!("stop")', '"x".parse::<u8>()?', "return"]
 
 def test_one_runtime_serves_all_cells(nb):
     nb.ok("random::seed(7); let a = random::uniform(4, F32); random::seed(7); struct P(i32); let p = P(3);")
-    nb.ok(':dep ndarray = "0.16"')
+    assert "no effect" in nb.value(':cache 100\n:dep ndarray = "0.16"')
     nb.ok("use ndarray::Array; let theirs = Array::from_vec(vec![1, 2]);")
     assert nb.value("(a.array_equal(random::uniform(4, F32)), theirs.sum(), p.0)") == "(true, 3, 3)"
 

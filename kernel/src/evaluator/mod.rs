@@ -149,6 +149,9 @@ impl Evaluator {
                     "cells use the compiler that built the runtime; to change it, run `cuprite install` with the other one on PATH",
                 ));
             }
+            ":cache" | ":sccache" | ":linker" | ":codegen_backend" | ":time_passes" => {
+                return self.say(&format!("{name} has no effect: Cuprite runs the compiler itself."));
+            }
             ":dep" if argument.split(['=', ' ']).next() == Some("cuprite") => {
                 return self.say("The runtime is built in.");
             }
