@@ -62,6 +62,7 @@ fn fourier_transforms() {
             fft::rfft(&a) => "np.fft.rfft(a)"; fft::rfft_axis(&a, 1) => "np.fft.rfft(a, axis=1)"; fft::rfft2(&a) => "np.fft.rfft2(a)"; fft::rfftn(&a) => "np.fft.rfftn(a)";
             fft::irfft(&a) => "np.fft.irfft(a)"; fft::irfft_n(&a, 9) => "np.fft.irfft(a, 9)"; fft::irfft2(&a) => "np.fft.irfft2(a)"; fft::irfftn(&a) => "np.fft.irfftn(a)";
             fft::irfftn_n(&a, 13) => "np.fft.irfftn(a, (3, 6, 13), (0, 1, 2))"; fft::fftshift(&a) => "np.fft.fftshift(a)"; fft::ifftshift(&a) => "np.fft.ifftshift(a)";
+            fft::ifft_axis(&a, [0, 2]) => "np.fft.ifftn(a, axes=(0, 2))"; fft::irfft_axis(&a, 8, 1) => "np.fft.irfft(a, 8, 1)";
         );
     }
     same!(; fft::fftfreq(7, 0.1) => "np.fft.fftfreq(7, 0.1)"; fft::fftfreq(8, 1) => "np.fft.fftfreq(8)"; fft::rfftfreq(8, 2) => "np.fft.rfftfreq(8, 2)"; fft::fft(zeros(0)) => "np.fft.fft([])";);

@@ -37,6 +37,7 @@ fn shapes_of_stored_and_pending_arrays() {
             vstack([&v, &v]) => "np.vstack([v, v])"; hstack([make(), make()]) => "np.hstack([a, a])"; make().unstack(1)[2].clone() => "a[:, 2]"; make().split(2, 2)[1].clone() => "a[..., 2:]";
             make().slice(s![1]) => "a[1]"; make().slice(s![.., 1..-1, ..;2]) => "a[:, 1:-1, ::2]"; make().slice(s![Ellipsis, NewAxis, -1]) => "a[..., None, -1]";
             make().slice(s![-9..9, 2..1]) => "a[-9:9, 2:1]"; make().slice(s![0, ..=1, 1..4;-2]) => "a[0, :2, 3:0:-2]"; make().slice(s![NewAxis, .., ..=-1]) => "a[None]";
+            array([make().ndim(), make().size(), make().nbytes(), make().is_empty().into()]) => "[a.ndim, a.size, a.nbytes, a.size == 0]";
         );
     }
 }

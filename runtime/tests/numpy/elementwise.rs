@@ -53,6 +53,7 @@ fn functions_of_one_array() {
     same!(a;
         a.erf() => "np.vectorize(__import__('math').erf)(a)";
         a.round_decimals(2) => "np.round(a, 2)";
+        a.isclose_tol(a.round(), 0.05, 0.2) => "np.isclose(a, a.round(), 0.05, 0.2)";
         complex(&a, 2).angle() => "np.arctan2(2, a)";
     );
 }

@@ -108,13 +108,14 @@ fn sorting_and_sets() {
 fn statistics() {
     let (a, n, w) = (random::RandomState::new(3).randn((40, 500)), sample(5000, U8, 1), sample(5000, F32, 2));
     same!(a, n, w;
-        a.var_ddof(1) => "a.var(ddof=1)"; a.std_ddof(1) => "a.std(ddof=1)"; a.std_axis_ddof(0, 2) => "a.std(0, ddof=2)";
+        a.var_ddof(1) => "a.var(ddof=1)"; a.std_ddof(1) => "a.std(ddof=1)"; a.std_axis_ddof(0, 2) => "a.std(0, ddof=2)"; a.var_axis_ddof(1, 1) => "a.var(1, ddof=1)";
         a.quantile(0.3) => "np.quantile(a, 0.3)"; a.quantile_axis(0.9, 1) => "np.quantile(a, 0.9, 1)"; a.percentile(100) => "np.percentile(a, 100)";
         a.diff_n(2, 1) => "np.diff(a, 2)"; a.gradient(0) => "np.gradient(a, axis=0)";
         n.bincount() => "np.bincount(n)"; n.bincount_minlength(99) => "np.bincount(n, minlength=99)"; n.bincount_weights(&w) => "np.bincount(n, w)";
         a.histogram(17).0 => "np.histogram(a, 17)[0]"; w.histogram(10).1 => "np.histogram(w, 10)[1]"; n.histogram(8).0 => "np.histogram(n, 8)[0]";
         a.histogram_range(4, -1, 1).0 => "np.histogram(a, 4, (-1, 1))[0]"; n.histogram_weights(5, &w).0 => "np.histogram(n, 5, weights=w)[0]";
         w.histogram_edges(array([-1.0, 0.0, 2.5])) => "np.histogram(w, [-1, 0, 2.5])[0]"; ones(3).histogram(2).1 => "np.histogram(np.ones(3), 2)[1]";
+        w.histogram_edges_weights(array([-1.0, 0.0, 2.5]), w.abs()) => "np.histogram(w, [-1, 0, 2.5], weights=abs(w))[0]";
         a.interp(array([-1.0, 0.0, 2.0]), array([3, 5, -1])) => "np.interp(a, [-1, 0, 2], [3, 5, -1])";
     );
 }
