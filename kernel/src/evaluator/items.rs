@@ -146,8 +146,11 @@ impl Items {
             return list.use_trees().for_each(|inner| self.import(&inner, &path, changes));
         }
         if tree.star_token().is_some() {
-            changes.has_new_glob |= !self.globs.contains(&path);
-            return self.globs.extend((!self.globs.contains(&path)).then_some(path));
+            if !self.globs.contains(&path) {
+                changes.has_new_glob = true;
+                self.globs.push(path);
+            }
+            return;
         }
         let name = tree
             .rename()

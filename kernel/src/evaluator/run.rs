@@ -57,10 +57,11 @@ impl Evaluator {
     }
 
     fn run_as(&mut self, cell: &Rc<Cell>, mut code: Code, is_users: bool) -> Result<(), Exception> {
-        if !Parsed::new(&code.text).is_valid() && syntax::completeness(&code.text) == Completeness::Complete {
+        let mut parsed = Parsed::new(&code.text);
+        if !parsed.is_valid() && syntax::completeness(&code.text) == Completeness::Complete {
             code.text = code.text.edited(vec![insert(code.text.len(), "\n;")]);
+            parsed = Parsed::new(&code.text);
         }
-        let parsed = Parsed::new(&code.text);
         if !parsed.is_valid() {
             return Err(self.syntax_error(cell, &code.text, &parsed));
         }

@@ -160,16 +160,9 @@ impl Cell {
 
 /// A bundle as Jupyter carries it: JSON types as values, and the rest as text.
 pub(super) fn data(bundle: Bundle) -> Value {
-    let value = |mime: &str, content: String| {
-        if mime.ends_with("json") {
-            serde_json::from_str(&content).unwrap_or(content.into())
-        } else {
-            Value::from(content)
-        }
+    let entry = |(mime, content): (String, String)| {
+        let parsed: Option<Value> = mime.ends_with("json").then(|| serde_json::from_str(&content).ok()).flatten();
+        (mime, parsed.unwrap_or_else(|| content.into()))
     };
-    bundle
-        .into_iter()
-        .map(|(mime, content)| (value(&mime, content), mime))
-        .map(|(content, mime)| (mime, content))
-        .collect()
+    bundle.into_iter().map(entry).collect()
 }

@@ -197,7 +197,7 @@ impl Session {
         refuse_excess(code).ok()?;
         self.links.interrupts.clear();
         let mut rust = code.replace('\r', " ");
-        for part in cell::split(&rust.clone(), &self.variables) {
+        for part in cell::split(&rust, &self.variables) {
             let blank = match part {
                 Part::Rust(_) => continue,
                 Part::Command(range)

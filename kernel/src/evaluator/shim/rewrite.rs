@@ -151,7 +151,7 @@ impl<'a> Generated<'a> {
     fn correct_variable(&self, load: &Call, fate: Option<Fate>, edits: &mut Vec<Edit>) {
         let (name, usage) = (&load.name, &self.usage);
         let own = || self.calls.iter().filter(|call| call.name == *name);
-        let bare = name.trim_start_matches("r#");
+        let bare = &syntax::bare(name);
         if !usage.mentioned.contains(bare) {
             return edits.extend(own().map(|call| edit(call.range.clone(), "")));
         }
