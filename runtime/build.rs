@@ -1,6 +1,8 @@
 //! Tells `cuprite-kernel` where this package's sources are, so that the program can carry them.
 
 fn main() {
-    println!("cargo::metadata=root={}", env!("CARGO_MANIFEST_DIR"));
-    println!("cargo::rerun-if-changed=build.rs");
+    let root = std::env::var("CARGO_MANIFEST_DIR").expect("cargo sets this");
+    println!("cargo::metadata=root={root}");
+    // An absolute path makes cargo run this again when the checkout has moved.
+    println!("cargo::rerun-if-changed={root}/build.rs");
 }

@@ -61,3 +61,21 @@ def test_lab_works_with_the_checkout_deleted(source, tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_PATH", str(home / ".local/share/jupyter"))
     with Notebook(env=env) as nb:
         assert nb.value("let a = ones(3) * 2; a.sum().item::<i32>()") == "6"
+
+
+@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
+def test_the_runtime_names_its_sources_where_they_are_now(tmp_path, relocate):
+    first, second = tmp_path / "first", tmp_path / "second"
+    (first / "src").mkdir(parents=True)
+    (first / "src/lib.rs").touch()
+    (first / "Cargo.toml").write_text('[package]\nname = "a"\nedition = "2024"\nlinks = "a"\n[workspace]\n')
+    shutil.copy(ROOT / "runtime/build.rs", first)
+
+    def named_by(checkout):
+        run("cargo", "check", "--offline", "--target-dir", "target", cwd=checkout)
+        [output] = checkout.glob("target/debug/build/*/output")
+        return output.read_text().splitlines()
+
+    assert f"cargo::metadata=root={first}" in named_by(first)
+    relocate(first, second)
+    assert f"cargo::metadata=root={second}" in named_by(second)
