@@ -131,11 +131,12 @@ fn axes<'a, B: DrawingBackend>(
     let names = if let Labels::Names(names) = &x.style.labels { names.len() } else { 0 };
     let longest =
         x.ticks(names.max(10)).into_iter().map(|tick| x.label(tick).chars().count()).max().unwrap_or(1) as u32;
+    let side_by_side = width / (7 * longest + 40);
     // Names that do not fit side by side stand upright, because a bar means nothing without its name.
-    let is_upright = names > (width / (7 * longest + 40)) as usize;
+    let is_upright = names > side_by_side as usize;
     let (columns, bottom) = match is_upright {
         true => (width / 18, (bottom + 7 * longest).min(height / 2)),
-        false => (width / (7 * longest + 40), bottom),
+        false => (side_by_side, bottom),
     };
     let mut builder = ChartBuilder::on(area);
     builder.margin(MARGIN).margin_right(2 * MARGIN).y_label_area_size(left.min(width / 2)).x_label_area_size(bottom);
@@ -156,10 +157,12 @@ fn axes<'a, B: DrawingBackend>(
         .axis_style(INK)
         .bold_line_style(INK.mix(if grid { 0.22 } else { 0.0 }))
         .draw()?;
-    let upright = font(15).transform(FontTransform::Rotate270).pos(Pos::new(HPos::Right, VPos::Center));
-    for tick in x.ticks(columns as usize).into_iter().filter(|_| is_upright) {
-        let ((across, down), (left, top)) = (chart.backend_coord(&(tick, y.low)), area.get_base_pixel());
-        area.draw_text(&x.label(tick), &upright, (across - left, down - top + 10))?;
+    if is_upright {
+        let upright = font(15).transform(FontTransform::Rotate270).pos(Pos::new(HPos::Right, VPos::Center));
+        for tick in x.ticks(columns as usize) {
+            let ((across, down), (left, top)) = (chart.backend_coord(&(tick, y.low)), area.get_base_pixel());
+            area.draw_text(&x.label(tick), &upright, (across - left, down - top + 10))?;
+        }
     }
     Ok(chart)
 }
