@@ -55,6 +55,8 @@ pub(crate) struct Sort {
     pub output: usize,
     pub rows: usize,
     pub length: usize,
+    /// The least and the greatest element, if they are integers and known.
+    pub bounds: Option<[i128; 2]>,
 }
 
 /// Puts or adds values at `I64` flat positions. Positions outside the target are skipped.
@@ -79,6 +81,19 @@ pub(crate) struct Search {
     pub values: usize,
     pub output: usize,
     pub count: usize,
+}
+
+/// One of two passes over a mask. The first counts what is true in each run of elements. The second
+/// takes the running sum of those `I64` counts, and lists the `I64` positions.
+pub(crate) struct Mask {
+    pub mask: usize,
+    pub size: usize,
+    pub counts: usize,
+    pub positions: Option<usize>,
+}
+
+impl Mask {
+    pub const RUN: usize = 1024;
 }
 
 /// A window of the full convolution of two matrices, which starts at `offset`.
@@ -123,6 +138,7 @@ kernels! {
     Sort: sort, |job| if job.positions { "argsort" } else { "sort" }, |job| 2 * job.rows * job.length * job.dtype.itemsize();
     Scatter: scatter, |_| "scatter", |job| job.count * (8 + job.dtype.itemsize());
     Search: search, |_| "searchsorted", |job| job.count * (8 + job.dtype.itemsize());
+    Mask: mask, |_| "nonzero", |job| job.size;
     Convolve: convolve, |_| "convolve", |job| 2 * job.output.1[0] * job.output.1[1] * job.dtype.itemsize();
     Matmul: matmul, |_| "matmul", |Matmul { sizes: [m, k, n], batch, dtype, .. }| batch * (m * k + k * n + m * n) * dtype.itemsize();
 }

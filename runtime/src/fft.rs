@@ -1,7 +1,8 @@
 //! Fourier transforms, named and scaled as in `numpy.fft`. `F32` gives `C64`, and other real dtypes `C128`.
 
+use crate::cuda::{Gpu, fft::Transform};
 use crate::shape::{self, MAX_AXES};
-use crate::{Array, DType, Device, Int, Ints, Scalar, activity, arange, concat, cpu};
+use crate::{Array, DType, Device, Int, Ints, Scalar, activity, arange, concat, cpu, where_};
 
 macro_rules! transforms {
     ($($(#[$doc:meta])* $name:ident($x:ident $(, $extra:ident: $type:ident)*) = $body:expr;)*) => {$(
@@ -39,7 +40,10 @@ transforms! {
     rfft_axis(x, axis: Int) = {
         assert!(x.dtype().real() == x.dtype(), "rfft: the signal must be real, not {}; use fft", x.dtype());
         let axis = x.axis("rfft", axis);
-        fft_axis(x, axis).along(axis, ..x.dims()[axis] / 2 + 1).copy()
+        match fast_gpu(x) {
+            Some(gpu) => on_gpu(gpu, Transform::FromReal, x.clone(), axis, x.dims()[axis]),
+            None => fft_axis(x, axis).along(axis, ..x.dims()[axis] / 2 + 1).copy(),
+        }
     };
     /// The real signal of even length with these non-negative frequencies along the last axis.
     irfft(x) = irfft_n(x, 2 * x.dims()[x.axis("irfft", -1)].saturating_sub(1));
@@ -50,6 +54,12 @@ transforms! {
         let (n, axis) = (shape::length("irfft", n), x.axis("irfft", axis));
         assert!(n > 0, "irfft: the signal must have at least one point");
         let half = resized(x, axis, n / 2 + 1);
+        if let Some(gpu) = fast_gpu(&half) {
+            // NumPy ignores the imaginary part of the frequencies that mirror themselves, and cuFFT does not.
+            let (frequency, half) = (half.index_along(axis), half.astype(spectrum_dtype(x)));
+            let half = where_(frequency.eq(0) | (frequency * 2).eq(n), half.real(), &half) * (1.0 / n as f64);
+            return on_gpu(gpu, Transform::ToReal, half, axis, n);
+        }
         ifft_axis(concat([&half, &half.along(axis, 1..n.div_ceil(2)).flip(axis).conj()], axis), axis).real()
     };
     /// The transform of a real signal over the last two axes.
@@ -102,22 +112,59 @@ fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
         "fft: there are no points along axes {axes:?} of shape {:?}",
         x.dims()
     );
-    let gpu = x.device().gpu().filter(|gpu| gpu.has_fft());
-    let device = gpu.map_or(Device::Cpu, |gpu| gpu.device());
-    let (dtype, mut values) = (x.dtype().quotient().promote(DType::C64), x.to(device));
+    let (gpu, dtype) = (fast_gpu(x), spectrum_dtype(x));
+    let mut values = if gpu.is_some() { x.clone() } else { x.to(Device::Cpu) };
     for &axis in axes.iter().rev().filter(|_| !x.is_empty()) {
-        let mut rows = std::mem::replace(&mut values, x.clone()).moveaxis(axis, -1).astype(dtype);
-        let (address, length) = (rows.writable(), x.dims()[axis]);
-        // SAFETY: `rows` alone holds these contiguous complex values.
-        activity::launch(device, &|| "fft".into(), 2 * rows.nbytes(), || unsafe {
-            match gpu {
-                Some(gpu) => gpu.transform(dtype, address, x.size() / length, length, inverse),
-                None => cpu::fft::transform(dtype, address, x.size() / length, length, inverse),
+        let length = x.dims()[axis];
+        let input = std::mem::replace(&mut values, x.clone());
+        values = match gpu {
+            Some(gpu) => {
+                on_gpu(gpu, if inverse { Transform::Inverse } else { Transform::Forward }, input, axis, length)
             }
-        });
-        values = rows.moveaxis(-1, axis);
+            None => {
+                let mut rows = { input }.moveaxis(axis, -1).astype(dtype);
+                let address = rows.writable();
+                // SAFETY: `rows` alone holds these contiguous complex values.
+                activity::launch(Device::Cpu, &|| "fft".into(), 2 * rows.nbytes(), || unsafe {
+                    cpu::fft::transform(dtype, address, x.size() / length, length, inverse)
+                });
+                rows.moveaxis(-1, axis)
+            }
+        };
     }
     let (values, points) =
         (values.astype(dtype).to(x.device()), axes.iter().map(|&axis| x.dims()[axis] as f64).product::<f64>());
     if inverse { values * (1.0 / points) } else { values }
+}
+
+fn spectrum_dtype(x: &Array) -> DType {
+    x.dtype().quotient().promote(DType::C64)
+}
+
+/// The array's GPU, if it has cuFFT and there is something to transform.
+fn fast_gpu(x: &Array) -> Option<&'static Gpu> {
+    x.device().gpu().filter(|gpu| !x.is_empty() && gpu.has_fft())
+}
+
+/// Transforms along one axis, whose signal has `length` points, without scaling.
+#[track_caller]
+fn on_gpu(gpu: &Gpu, transform: Transform, x: Array, axis: usize, length: usize) -> Array {
+    let dtype = spectrum_dtype(&x);
+    let (from, to, points) = match transform {
+        Transform::FromReal => (dtype.real(), dtype, length / 2 + 1),
+        Transform::ToReal => (dtype, dtype.real(), length),
+        _ => (dtype, dtype, length),
+    };
+    let mut rows = x.moveaxis(axis, -1).astype(from).contiguous();
+    drop(x);
+    if !rows.address().is_multiple_of(16) {
+        rows = rows.copy();
+    }
+    let input = if transform == Transform::ToReal { rows.writable() } else { rows.address() };
+    let output = Array::uninitialised(&[&rows.dims()[..rows.ndim() - 1], &[points]].concat(), to, rows.device());
+    // SAFETY: both are contiguous and aligned, and what is written has no other owner.
+    activity::launch(rows.device(), &|| "fft".into(), rows.nbytes() + output.nbytes(), || unsafe {
+        gpu.transform(transform, dtype, [input, output.address()], [output.size() / points, length])
+    });
+    output.moveaxis(-1, axis)
 }

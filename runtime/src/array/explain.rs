@@ -2,7 +2,7 @@
 
 use crate::Array;
 use crate::cuda::codegen::Source;
-use crate::cuda::fused::{Frame, Lie, Variant};
+use crate::cuda::variant::{Frame, Lie, Variant};
 use crate::graph::{Lowering, State};
 use crate::plan::{Action, Origin, Program};
 use std::fmt::{self, Write};
@@ -85,7 +85,9 @@ fn typical_source(program: &Program, reducer: Option<crate::plan::Reducer>) -> S
         .filter(|step| matches!(step.action, Action::Load { .. } | Action::Position { .. } | Action::Random { .. }))
         .count();
     let (frame, axes, outputs) = match reducer {
-        Some(reducer) => (Frame::Reduce { unroll: 2, reducer, along_rows: true, split: 1, skewed: false }, 2, 0),
+        Some(reducer) => {
+            (Frame::Reduce { unroll: 2, reducer, along_rows: true, split: 1, skewed: false, read_once: 0 }, 2, 0)
+        }
         None => (Frame::Map { unroll: 2 }, 1, program.outputs.len()),
     };
     let lanes = 16 / program.steps.iter().map(|step| step.dtype.itemsize()).fold(4, usize::max);

@@ -1,7 +1,7 @@
 //! Reading and writing by arrays of indices and by masks.
 
 use super::Operand;
-use crate::backend::Scatter;
+use crate::backend::{Mask, Scatter};
 use crate::dtype::Kind;
 use crate::graph::Expr;
 use crate::shape::{self, MAX_AXES};
@@ -99,8 +99,8 @@ impl Array {
             "{operation}: {count} lists of indices do not suit shape {:?}",
             self.dims()
         );
-        let mut flat = Array::filled(&[], 0, DType::I64, self.device());
-        for (axis, indices) in indices.into_iter().enumerate() {
+        let mut flat = self.checked_indices(operation, indices[0].clone(), 0);
+        for (axis, indices) in indices.into_iter().enumerate().skip(1) {
             flat = flat * self.dims()[axis] + self.checked_indices(operation, indices, axis);
         }
         (flat, [&[self.dims()[..count].iter().product()], &self.dims()[count..]].concat())
@@ -115,14 +115,16 @@ impl Array {
 
     /// The row-major positions of the non-zero elements.
     pub fn flatnonzero(&self) -> Array {
-        let mask = self.astype(DType::Bool).flatten();
-        let counts = mask.cumsum(0);
-        let mut found = Array::uninitialised(
-            &[if mask.is_empty() { 0 } else { counts.along(0, -1).item() }],
-            DType::I64,
-            self.device(),
-        );
-        found.scatter(&where_(&mask, counts - 1, -1), &Array::positions(mask.dims(), self.device()), false);
+        let (mask, device) = (self.astype(DType::Bool).contiguous(), self.device());
+        let pass = |counts: &Array, positions| {
+            Mask { mask: mask.address(), size: mask.size(), counts: counts.address(), positions }.run(device);
+        };
+        let counts = Array::uninitialised(&[mask.size().div_ceil(Mask::RUN)], DType::I64, device);
+        pass(&counts, None);
+        let ends = counts.cumsum(0);
+        let found =
+            Array::uninitialised(&[if mask.is_empty() { 0 } else { ends.along(0, -1).item() }], DType::I64, device);
+        pass(&ends, Some(found.address()));
         found
     }
 
@@ -202,7 +204,10 @@ impl Array {
         let fits = shape::broadcast(operation, values.dims(), &shape)[..] == shape[..];
         assert!(fits, "{operation}: values of shape {:?} do not broadcast to {shape:?}", values.dims());
         let inner = merged[1..].iter().product::<usize>();
-        let positions = rows.reshape((rows.size(), 1)) * inner + Array::positions(&[inner], self.device());
+        let positions = match inner {
+            1 => rows.clone(),
+            _ => rows.reshape((rows.size(), 1)) * inner + Array::positions(&[inner], self.device()),
+        };
         self.scatter(&positions, &if values.size() == 1 { values } else { values.broadcast_to(shape) }, add);
     }
 
@@ -247,6 +252,9 @@ impl Array {
     #[track_caller]
     fn checked_indices(&self, operation: &str, indices: Array, axis: usize) -> Array {
         let size = self.dims()[axis] as i64;
+        if !(indices.lt(0) | indices.ge(size)).any().item::<bool>() {
+            return indices;
+        }
         let outside = indices.lt(-size) | indices.ge(size);
         if outside.any().item() {
             let first: i64 = indices.filter(&outside).along(0, 0).item();

@@ -109,7 +109,7 @@ impl Array {
     }
 
     /// The indices along one axis, shaped to broadcast against this array.
-    pub(super) fn index_along(&self, axis: usize) -> Array {
+    pub(crate) fn index_along(&self, axis: usize) -> Array {
         let line: Dims = (0..self.ndim()).map(|i| if i == axis { self.dims()[i] } else { 1 }).collect();
         Array::positions(&line, self.device())
     }

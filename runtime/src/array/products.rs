@@ -46,6 +46,11 @@ impl Array {
         if k == 0 || shape::checked_size("matmul", &shape) == 0 {
             return Array::filled(&shape, 0, dtype, self.device());
         }
+        // cuBLAS pads tiny matrices to whole tiles, so turning many points is faster as elementwise work.
+        if self.device().gpu().is_some() && k.max(m.min(n)) <= 8 && shape.iter().product::<usize>() >= 1 << 16 {
+            let term = |i: usize| self.along(left.len() - 1, i..i + 1) * other.along(right.len() - 2, i..i + 1);
+            return (1..k).fold(term(0), |sum, i| sum + term(i)).eval().clone();
+        }
         let [a, b] = [self, other].map(|factor| factor.astype(dtype).stacked(&batch));
         let output = Array::uninitialised(&shape, dtype, self.device());
         let [a_place, b_place] = [&a, &b].map(|factor| {

@@ -2,6 +2,7 @@
 
 use super::Operand;
 use crate::backend::{Search, Sort};
+use crate::dtype::Kind;
 use crate::{Array, DType, Int, concat, s};
 
 impl Array {
@@ -23,7 +24,16 @@ impl Array {
         let (input, length) = (self.moveaxis(axis, -1).contiguous(), self.dims()[axis]);
         let output =
             Array::uninitialised(input.dims(), if positions { DType::I64 } else { self.dtype() }, self.device());
+        // A GPU sorts a byte at a time, and most integers differ in only a few of theirs.
+        let is_worth_bounding = self.device().gpu().is_some()
+            && self.dtype().kind() == Kind::Int
+            && self.dtype() != DType::U8
+            && length > 2048
+            && self.size() >= 1 << 20;
+        let whole =
+            |end: Array| if end.dtype() == DType::U64 { end.item::<u64>().into() } else { end.item::<i64>().into() };
         Sort {
+            bounds: is_worth_bounding.then(|| [input.min(), input.max()].map(whole)),
             dtype: self.dtype(),
             positions,
             input: input.address(),
@@ -105,7 +115,11 @@ impl Array {
     #[track_caller]
     pub fn isin(&self, others: impl AsRef<Array>) -> Array {
         let sorted = others.as_ref().flatten().sort(0);
-        sorted.searchsorted(self).lt(sorted.searchsorted_right(self)) & !self.isnan()
+        let places = sorted.searchsorted(self);
+        if sorted.is_empty() {
+            return Array::filled(self.dims(), false, DType::Bool, self.device());
+        }
+        sorted.gather(&places.minimum(sorted.size() - 1)).eq(self)
     }
 
     /// The positions at which a sorted vector takes a new value.

@@ -176,9 +176,7 @@ impl Array {
             ys.dims()
         );
         let after = xs.searchsorted_right(self);
-        let (left, right) = ((&after - 1).maximum(0), after.minimum(xs.size() - 1));
-        let slope =
-            where_(left.eq(&right), 0, (ys.gather(&right) - ys.gather(&left)) / (xs.gather(&right) - xs.gather(&left)));
+        let (left, slope) = ((&after - 1).maximum(0), (ys.diff(0) / xs.diff(0)).pad(1, 0).gather(&after));
         slope * (self.astype(DType::F64).clip(xs.along(0, 0), xs.along(0, -1)) - xs.gather(&left)) + ys.gather(&left)
     }
 }

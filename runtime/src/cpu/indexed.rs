@@ -1,11 +1,11 @@
-//! Scans, scatters, searches and convolutions on the CPU.
+//! Scans, scatters, searches, masks and convolutions on the CPU.
 //!
 //! Safety, for each function: the job's addresses must be of live buffers with its dtype and sizes.
 
 use super::loops::simd;
 use super::number::{Ordered, Ring};
 use super::{for_ranges, slice, slice_mut};
-use crate::backend::{Convolve, Scan, Scatter, Search};
+use crate::backend::{Convolve, Mask, Scan, Scatter, Search};
 use crate::dtype::{with_real_type, with_type};
 use crate::interrupt;
 
@@ -67,10 +67,54 @@ pub(crate) unsafe fn search(job: &Search) {
         let (table, values, output) = unsafe {
             (slice::<T>(job.table, job.table_size), slice::<T>(job.values, job.count), slice_mut::<i64>(job.output + range.start * 8, range.len()))
         };
-        for (output, key) in output.iter_mut().zip(values[range].iter().map(|value| value.key())) {
-            *output = table.partition_point(|entry| entry.key() < key || job.after_equals && entry.key() == key) as i64;
+        let steps = values[range].chunks(ABREAST).zip(output.chunks_mut(ABREAST));
+        match job.after_equals {
+            true => steps.for_each(|(values, output)| rank(table, values, output, |entry, key| entry <= key)),
+            false => steps.for_each(|(values, output)| rank(table, values, output, |entry, key| entry < key)),
         }
     }))
+}
+
+/// Searches that advance together, so that none waits for its own last load.
+const ABREAST: usize = 16;
+
+/// How many entries go before each value.
+#[inline(always)]
+fn rank<T: Ordered>(table: &[T], values: &[T], output: &mut [i64], goes_before: impl Fn(u64, u64) -> bool) {
+    let keys: [u64; ABREAST] = std::array::from_fn(|i| values[i.min(values.len() - 1)].key());
+    let (mut lows, mut size) = ([0; ABREAST], table.len());
+    while size > 0 {
+        let half = size.div_ceil(2);
+        for (low, &key) in lows.iter_mut().zip(&keys) {
+            *low += std::hint::select_unpredictable(goes_before(table[*low + half - 1].key(), key), half, 0);
+        }
+        size -= half;
+    }
+    output.iter_mut().zip(lows).for_each(|(output, low)| *output = low as i64);
+}
+
+pub(crate) unsafe fn mask(job: &Mask) {
+    for_ranges(job.size.div_ceil(Mask::RUN), TASK / Mask::RUN, &|runs| {
+        for run in runs {
+            let (first, count) = (run * Mask::RUN, (job.counts as *mut usize).wrapping_add(run));
+            // SAFETY: see the module's comment. Each run has its own count and its own part of the list.
+            unsafe {
+                let flags = slice::<bool>(job.mask + first, Mask::RUN.min(job.size - first));
+                let Some(positions) = job.positions else {
+                    *count = flags.iter().map(|&flag| u16::from(flag)).sum::<u16>().into();
+                    continue;
+                };
+                let before = if run > 0 { *count.sub(1) } else { 0 };
+                let (list, mut next) = (slice_mut::<usize>(positions + 8 * before, *count - before), 0);
+                // Every position is written and only some are kept, so that no branch depends on a flag.
+                for (position, &flag) in (first..).zip(flags) {
+                    let Some(place) = list.get_mut(next) else { break };
+                    *place = position;
+                    next += usize::from(flag);
+                }
+            }
+        }
+    });
 }
 
 pub(crate) unsafe fn convolve(job: &Convolve) {

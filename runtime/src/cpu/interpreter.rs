@@ -164,11 +164,11 @@ unsafe fn positions(block: &Block, access: &Access, to: usize) -> usize {
                 access,
                 #[inline(always)]
                 |at, length, offset, stride| {
-                    let first = access.start as isize + offset;
-                    out[at..at + length]
-                        .iter_mut()
-                        .enumerate()
-                        .for_each(|(i, out)| *out = (first + i as isize * stride) as i64);
+                    let mut position = (access.start as isize + offset) as i64;
+                    for out in &mut out[at..at + length] {
+                        *out = position;
+                        position += stride as i64;
+                    }
                 },
             );
         },

@@ -15,7 +15,7 @@ mod reducers;
 mod sort;
 mod vector_math;
 
-pub(crate) use indexed::{convolve, scan, scatter, search};
+pub(crate) use indexed::{convolve, mask, scan, scatter, search};
 pub(crate) use matmul::matmul;
 pub(crate) use sort::sort;
 

@@ -10,8 +10,9 @@ use std::ops::Range;
 pub(crate) fn run(plan: &Plan, layout: ReduceLayout, reducer: Reducer, out: usize) {
     let loops = reducers::loops(reducer, plan.program.dtype(plan.program.outputs[0]));
     let ReduceLayout { along_rows, kept, reduced, .. } = layout;
-    // A task takes `width` results through `depth` of their elements.
-    let work = (TASK_WORK / plan.program.steps.len().min(16)).max((plan.size() / 256).min(1 << 21));
+    // A task takes `width` results through `depth` of their elements. The program plays no part, so that
+    // fusing keeps the order of a sum.
+    let work = (TASK_WORK / 4).max((plan.size() / 256).min(1 << 21));
     let width = if along_rows { (work / reduced).clamp(1, 16 * BLOCK) } else { 4 * BLOCK }.min(kept);
     let depth = (work / width).max(if along_rows { 1 } else { 256 }).min(reduced);
     let (groups, splits) = (kept.div_ceil(width), reduced.div_ceil(depth));

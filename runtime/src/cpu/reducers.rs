@@ -63,7 +63,8 @@ trait Reduction {
     fn lift(value: Self::Value, position: i64) -> Self::Total;
     fn merge(a: Self::Total, b: Self::Total) -> Self::Total;
     fn finish(total: Self::Total) -> Self::Result;
-    fn fold(values: &[Self::Value], positions: &[i64]) -> Self::Total;
+    /// Takes a row into a total.
+    fn fold(total: Self::Total, values: &[Self::Value], positions: &[i64]) -> Self::Total;
 }
 
 // SAFETY, for every block here: the caller of a loop passes addresses of as many items as it states.
@@ -86,7 +87,7 @@ fn of<R: Reduction>() -> Loops {
                     for (total, (values, positions)) in
                         slice_mut(totals, block.rows).iter_mut().zip(rows_of::<R>(block))
                     {
-                        *total = R::merge(*total, R::fold(values, positions));
+                        *total = R::fold(*total, values, positions);
                     }
                 },
             )
@@ -175,8 +176,9 @@ impl<T: Ring + crate::Element, W: Ring + crate::Element, const MULTIPLY: bool> R
     }
 
     #[inline(always)]
-    fn fold(values: &[T], _: &[i64]) -> W {
-        Self::lift(fold_lanes(values, if MULTIPLY { T::UNIT } else { T::default() }, combine::<T, MULTIPLY>), 0)
+    fn fold(total: W, values: &[T], _: &[i64]) -> W {
+        let own = fold_lanes(values, if MULTIPLY { T::UNIT } else { T::default() }, combine::<T, MULTIPLY>);
+        Self::merge(total, Self::lift(own, 0))
     }
 }
 
@@ -228,8 +230,8 @@ impl<T: Bounded, const MAX: bool> Reduction for Extreme<T, MAX> {
     }
 
     #[inline(always)]
-    fn fold(values: &[T], _: &[i64]) -> T {
-        fold_lanes(values, Self::empty(), Self::merge)
+    fn fold(total: T, values: &[T], _: &[i64]) -> T {
+        Self::merge(total, fold_lanes(values, Self::empty(), Self::merge))
     }
 }
 
@@ -261,12 +263,15 @@ impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
     }
 
     #[inline(always)]
-    fn fold(values: &[T], positions: &[i64]) -> (T, i64) {
-        let best = Extreme::<T, MAX>::fold(values, positions);
+    fn fold(total: (T, i64), values: &[T], positions: &[i64]) -> (T, i64) {
+        let best = fold_lanes(values, Extreme::<T, MAX>::empty(), Extreme::<T, MAX>::merge);
+        if if MAX { best < total.0 } else { best > total.0 } {
+            return total;
+        }
         let places = values
             .iter()
             .zip(positions)
             .map(|(&value, &position)| if (value == best) | is_nan(value) { position } else { i64::MAX });
-        (best, places.fold(i64::MAX, i64::min))
+        Self::merge(total, (best, places.fold(i64::MAX, i64::min)))
     }
 }

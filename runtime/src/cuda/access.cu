@@ -7,7 +7,7 @@ struct Args {
     i64 length, height;      // elements along the last axis, and along the one before
     i64 count;               // threads' worth of elements, or of results in a reduction
 #ifdef REDUCER
-    i64 reduced, chunk;      // vectors in each result, and in one block's part of it
+    i64 reduced;             // vectors in each result
     i64 team_bits, results;
     u64 partial, out;
 #endif

@@ -5,10 +5,24 @@ use crate::backend::Matmul;
 use crate::discovery::libraries::CUBLAS;
 use crate::{DType, Scalar, lock};
 use cudarc::cublas::sys::{self, cublasComputeType_t as Compute, cublasOperation_t as Operation, cudaDataType as Data};
+use std::sync::MutexGuard;
 
 pub(super) struct Blas(Handle<sys::cublasContext>);
 
+impl Blas {
+    pub fn handle(&self) -> sys::cublasHandle_t {
+        self.0.0
+    }
+}
+
 impl Gpu {
+    pub(super) fn blas(&self) -> Option<MutexGuard<'_, Blas>> {
+        let start = || self.optional(&CUBLAS, "matrix products use a slower kernel", || self.start_blas());
+        let blas = lock(self.blas.get_or_init(start).as_ref()?);
+        self.bind();
+        Some(blas)
+    }
+
     /// Returns false if cuBLAS is missing, or cannot take the job's dtype, sizes or strides.
     pub(super) fn blas_matmul(&self, job: &Matmul) -> bool {
         self.try_matmul(job).is_some()
@@ -37,12 +51,7 @@ impl Gpu {
         };
         let ((a_op, a_lead), (b_op, b_lead)) = (form(job.a.1, m, k)?, form(job.b.1, k, n)?);
         let (m, k, n, batch) = (int(m)?, int(k)?, int(n)?, int(job.batch)?);
-        let blas = lock(
-            self.blas
-                .get_or_init(|| self.optional(&CUBLAS, "matrix products use a slower kernel", || self.start_blas()))
-                .as_ref()?,
-        );
-        self.bind();
+        let blas = self.blas()?;
 
         let [one, zero] = [1, 0].map(|value| Aligned(Scalar::Int(value).raw(job.dtype, "matmul")));
         let (one, zero) = ((&raw const one.0).cast(), (&raw const zero.0).cast());

@@ -1,6 +1,6 @@
 //! Writes the CUDA source of a fused kernel.
 
-use super::fused::{Frame, Lie, Variant};
+use super::variant::{Frame, Lie, Variant};
 use crate::DType;
 use crate::dtype::Kind;
 use crate::plan::{Action, Op, Program};
@@ -32,7 +32,10 @@ impl Source {
         }
         let frame = match variant.frame {
             Frame::Map { .. } => include_str!("map.cu"),
-            Frame::Reduce { .. } => include_str!("reduce.cu"),
+            Frame::Reduce { .. } => {
+                library += include_str!("once.cu");
+                include_str!("reduce.cu")
+            }
             Frame::Tile { .. } => {
                 library += include_str!("stage.cu");
                 include_str!("tile.cu")
@@ -68,7 +71,7 @@ fn settings(program: &Program, variant: &Variant) -> String {
     let frame = match variant.frame {
         Frame::Map { unroll } => format!("UNROLL = {unroll};"),
         Frame::Tile { width, height } => format!("TILE_WIDTH = {width}, TILE_HEIGHT = {height};"),
-        Frame::Reduce { unroll, reducer, along_rows, split, skewed } => {
+        Frame::Reduce { unroll, reducer, along_rows, split, skewed, .. } => {
             let value = program.dtype(program.outputs[0]).c_name();
             let is_aligned = |input: u16| skewed && variant.lies[usize::from(input)] == Lie::Aligned;
             let (guide, size) = (program.steps.iter())
@@ -113,6 +116,7 @@ fn generate(program: &Program, variant: &Variant) -> String {
             format!("in.in{input}.lane[lane]")
         };
         let value = match step.action {
+            Action::Load { input } if variant.is_read_once(input) => read(input, "load_once", "", ""),
             Action::Load { input } => read(input, "load", "", ""),
             Action::Position { input } => read(input, "positions", "", ""),
             Action::Random { input, word } => read(input, "random_bits", "a, ", &format!(", {word}")),

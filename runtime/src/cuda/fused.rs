@@ -1,60 +1,17 @@
-//! Chooses the variant of a fused kernel that suits a plan's layout, and launches it.
+//! Compiles each fused kernel once, sizes its launches and packs their arguments.
 
 use super::module::{Function, Launch};
+use super::variant::{Frame, Variant};
 use super::{Gpu, codegen};
 use crate::lock;
 use crate::memory::Buffer;
-use crate::plan::{Access, Origin, Plan, ReduceLayout, Reducer};
+use crate::plan::{Origin, Plan, ReduceLayout, Reducer};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 const THREADS: usize = 256;
-
-/// All that a kernel's source depends on, besides its program.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Variant {
-    pub frame: Frame,
-    pub axes: usize,
-    /// Whether indices need 64 bits.
-    pub wide: bool,
-    /// Neighbouring elements that a thread takes at once.
-    pub lanes: usize,
-    /// For each input, then each output.
-    pub lies: SmallVec<[Lie; 16]>,
-}
-
-/// The loop around the generated code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Frame {
-    Map {
-        unroll: usize,
-    },
-    Tile {
-        width: usize,
-        height: usize,
-    },
-    /// `skewed` rows start between 16-byte boundaries, and are read from the boundary before.
-    Reduce {
-        unroll: usize,
-        reducer: Reducer,
-        along_rows: bool,
-        split: usize,
-        skewed: bool,
-    },
-}
-
-/// How an input or output lies along the last axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Lie {
-    Aligned,
-    Adjacent,
-    Constant,
-    Strided,
-    /// Transposed, and read through shared memory.
-    Staged,
-}
 
 pub(super) struct Kernel {
     variant: Variant,
@@ -85,25 +42,24 @@ impl Gpu {
             (steps[..layout.split].iter().product::<usize>(), steps[layout.split..].iter().product::<usize>());
         let (count, reduced) = if layout.along_rows { (first, second) } else { (second, first) };
 
-        // Each member of a team gets about sixteen loads, unless neighbours need it to coalesce.
-        let by_length = 1 << (reduced / 16).max(1).ilog2();
+        // Each member of a team gets 8 to 32 loads, or fewer where neighbours need it to coalesce.
+        let with_loads = |each: usize| 1usize << (reduced / each).max(1).ilog2();
         let team = match layout.along_rows {
-            true => by_length.max(reduced.next_power_of_two().min(32 / variant.lanes.min(4))).min(THREADS),
-            false => by_length.min(THREADS / count.next_power_of_two().min(64)),
+            true if variant.lanes == 1 => with_loads(8).min(THREADS),
+            true => with_loads(8).max(with_loads(2).min(32 / variant.lanes.min(4))).min(THREADS),
+            false => with_loads(16).min(THREADS / count.next_power_of_two().min(64)),
         };
         let blocks = count.div_ceil(THREADS / team);
-        // Few results are split over more blocks. So are long sums, which would lose accuracy.
-        let each_multiprocessor = if variant.lanes == 1 { 32 } else { 16 };
-        let to_fill =
-            (each_multiprocessor * self.info.multiprocessors as usize).div_ceil(blocks).min(reduced / (8 * team));
-        let chunk =
-            reduced.div_ceil(to_fill.max(reduced.div_ceil(team << 14)).clamp(1, 65_535)).next_multiple_of(8 * team);
-        let splits = reduced.div_ceil(chunk);
+        // Few results are split over as many blocks as run at once, and more over enough to even out the last wave.
+        // A total for each lane takes registers. The program plays no part, so that fusing keeps the order of a sum.
+        let resident = self.resident_threads / THREADS * if layout.along_rows { 4 } else { 3 } / 4;
+        let to_fill = if 4 * blocks <= resident { resident / blocks } else { (2 * resident).div_ceil(blocks) };
+        // Long sums are split too, or they would lose accuracy.
+        let splits = to_fill.min(reduced / (8 * team)).max(reduced.div_ceil(team << 14)).clamp(1, 65_535);
 
         let partial = (splits > 1).then(|| Buffer::new(plan.device, splits * layout.kept * 16));
         let partial_address = partial.as_ref().map_or(0, |buffer| buffer.address);
-        let fields =
-            fields(plan, &steps, &[count, reduced, chunk, team.ilog2() as usize, layout.kept, partial_address, out]);
+        let fields = fields(plan, &steps, &[count, reduced, team.ilog2() as usize, layout.kept, partial_address, out]);
         let mut launch = Launch::new(blocks, THREADS as u32, cost(plan));
         launch.grid[1] = splits as u32;
         // SAFETY: the kernels were generated for this plan, and no total is over 16 bytes.
@@ -146,84 +102,6 @@ fn cost(plan: &Plan) -> usize {
 }
 
 impl Variant {
-    pub fn for_map(plan: &Plan) -> Self {
-        let (axes, steps) = (plan.shape.len(), plan.program.steps.len());
-        let (length, height) = (plan.shape[axes - 1], if axes > 1 { plan.shape[axes - 2] } else { 1 });
-        // Elements for each thread: more keep memory busy, and fewer compile faster.
-        let each = if steps <= 24 { 8 } else { 4 };
-        let mut variant = Self::new(plan, Frame::Map { unroll: 1 }, lanes(plan).min(if steps <= 8 { 16 } else { 4 }));
-        let fits = |lie: &Lie| matches!(lie, Lie::Aligned | Lie::Constant);
-        let (inputs, outputs) = variant.lies.split_at(plan.inputs.len());
-        if outputs.iter().all(|&lie| lie == Lie::Aligned) && (axes == 1 || inputs.iter().all(fits)) {
-            variant.frame = Frame::Map { unroll: (each / variant.lanes).clamp(1, 2) };
-            return variant;
-        }
-
-        let mut variant = Self::new(plan, Frame::Map { unroll: each }, 1);
-        if height >= 12 && length >= 16 {
-            let mut shared = 48 << 10;
-            for (lie, input) in variant.lies.iter_mut().zip(&plan.inputs) {
-                let tile = 64 * 33 * input.itemsize;
-                if *lie == Lie::Strided && input.strides[axes - 2].abs() == 1 && (1..=shared).contains(&tile) {
-                    (*lie, shared) = (Lie::Staged, shared - tile);
-                }
-            }
-            if variant.lies.contains(&Lie::Staged) {
-                variant.frame = Frame::Tile { width: 8 * each, height: 32 };
-            } else if length >= 96 {
-                variant.frame = Frame::Tile { width: 128, height: 2 * each };
-            }
-        }
-        variant
-    }
-
-    pub fn for_reduction(plan: &Plan, layout: ReduceLayout, reducer: Reducer) -> Self {
-        let ReduceLayout { along_rows, split, .. } = layout;
-        let each = match (plan.program.steps.len(), plan.inputs.len()) {
-            (..=12, ..=2) => 16,
-            (..=24, _) => 8,
-            _ => 4,
-        };
-        let with = |lanes: usize, skewed| {
-            // Two loads in flight fill the memory bus, and leave registers for more threads.
-            let unroll = (each / lanes).clamp(1, if skewed { 4 } else { 2 });
-            Self::new(plan, Frame::Reduce { unroll, reducer, along_rows, split, skewed }, lanes)
-        };
-        let lanes = lanes(plan).min(if along_rows { each } else { 4 });
-        let variant = with(lanes, false);
-        let fits = |(lie, input): (&Lie, &Access)| input.itemsize == 0 || matches!(lie, Lie::Aligned | Lie::Constant);
-        if variant.lies.iter().zip(&plan.inputs).all(fits) {
-            return variant;
-        }
-        if !along_rows || split + 1 != plan.shape.len() || !rows_share_a_skew(plan, lanes) {
-            return with(1, false);
-        }
-        let mut variant = with(lanes, true);
-        for (lie, input) in variant.lies.iter_mut().zip(&plan.inputs).filter(|(_, input)| input.strides[split] == 1) {
-            *lie = if input.itemsize == 0 { Lie::Adjacent } else { Lie::Aligned };
-        }
-        variant
-    }
-
-    fn new(plan: &Plan, frame: Frame, lanes: usize) -> Self {
-        let last = plan.shape.len() - 1;
-        let lie = |access: &Access| match access.strides[last] {
-            0 => Lie::Constant,
-            1 if access.start.is_multiple_of(lanes * access.itemsize.max(1))
-                && access.strides[..last].iter().all(|stride| stride % lanes as isize == 0) =>
-            {
-                Lie::Aligned
-            }
-            1 => Lie::Adjacent,
-            _ => Lie::Strided,
-        };
-        let reach = |access: &Access| {
-            access.strides.iter().zip(&plan.shape).map(|(stride, size)| stride.unsigned_abs() * size).sum::<usize>()
-        };
-        let wide = plan.accesses().map(reach).fold(plan.size(), usize::max) >= 1 << 30;
-        Self { frame, axes: last + 1, wide, lanes, lies: plan.accesses().map(lie).collect() }
-    }
-
     /// The blocks and arguments of an elementwise launch.
     pub fn map_arguments(&self, plan: &Plan) -> (usize, Fields) {
         let steps = self.steps(plan);
@@ -244,23 +122,6 @@ impl Variant {
         steps.iter_mut().rev().zip([width, height]).for_each(|(size, step)| *size = size.div_ceil(step));
         steps
     }
-}
-
-/// Whether rows are long, and all that is read along them is as far from a boundary as the first such input.
-fn rows_share_a_skew(plan: &Plan, lanes: usize) -> bool {
-    let last = plan.shape.len() - 1;
-    let mut read = plan.inputs.iter().filter(|input| input.itemsize > 0 && input.strides[last] != 0);
-    let skew = |input: &Access| input.start / input.itemsize % lanes;
-    read.next().is_some_and(|first| {
-        plan.shape[last] >= 64
-            && first.strides[last] == 1
-            && read.all(|other| other.strides == first.strides && skew(other) == skew(first))
-    })
-}
-
-/// The elements in 16 bytes of the widest input or output.
-fn lanes(plan: &Plan) -> usize {
-    16 / plan.accesses().map(|access| access.itemsize).filter(|&size| size > 0).max().unwrap_or(4)
 }
 
 fn fields(plan: &Plan, steps: &[usize], frame: &[usize]) -> Fields {

@@ -1,8 +1,8 @@
-//! Launches the kernels that are not generated: scans, sorts, scatters, searches and products.
+//! Launches the kernels that are not generated: scans, sorts, scatters, searches, masks and products.
 
 use super::module::{Function, Launch};
 use super::{Gpu, check, codegen};
-use crate::backend::{Convolve, Matmul, Scan, Scatter, Search, Sort};
+use crate::backend::{Convolve, Mask, Matmul, Scan, Scatter, Search, Sort};
 use crate::memory::Buffer;
 use crate::{DType, lock};
 use cudarc::driver::sys;
@@ -15,7 +15,9 @@ pub(super) enum Family {
     Sort { positions: bool },
     Scatter,
     Search,
-    Products,
+    Mask,
+    Convolve,
+    Matmul,
 }
 
 pub(super) type Cache = FxHashMap<(Family, DType), &'static [Function]>;
@@ -37,18 +39,24 @@ impl Family {
             ),
             Self::Scatter => (String::new(), include_str!("scatter.cu")),
             Self::Search => (String::new(), include_str!("search.cu")),
-            Self::Products => (String::new(), include_str!("products.cu")),
+            Self::Mask => (format!("constexpr int RUN = {};", Mask::RUN), include_str!("mask.cu")),
+            Self::Convolve => {
+                (format!("constexpr int EACH = {};", convolve_span(dtype) / 128), include_str!("convolve.cu"))
+            }
+            Self::Matmul => (String::new(), include_str!("matmul.cu")),
         };
         format!("{}typedef {} T;\n{settings}\n{body}", codegen::prelude([dtype].into_iter()), dtype.c_name())
     }
 
     fn kernels(self) -> &'static [&'static str] {
         match self {
-            Self::Scan { .. } => &["scan_lines", "scan_tiles"],
+            Self::Scan { .. } => &["scan_lines", "scan_rows", "scan_tiles"],
             Self::Sort { .. } => &["sort_short", "count_digits", "move_digits"],
             Self::Scatter => &["put", "add", "add_to_few"],
             Self::Search => &["search"],
-            Self::Products => &["convolve", "matmul"],
+            Self::Mask => &["count_true", "list_true"],
+            Self::Convolve => &["convolve_points", "convolve_spans"],
+            Self::Matmul => &["matmul"],
         }
     }
 }
@@ -56,6 +64,11 @@ impl Family {
 /// The elements that fill 32 KiB of shared memory.
 fn sort_tile(dtype: DType, positions: bool) -> usize {
     if positions || dtype.itemsize() == 8 { 4096 } else { 8192 }
+}
+
+/// The results that a block of 128 threads makes. An odd number each keeps the threads in different banks.
+fn convolve_span(dtype: DType) -> usize {
+    128 * if dtype.itemsize() <= 4 { 15 } else { 7 }
 }
 
 impl Gpu {
@@ -74,13 +87,24 @@ impl Gpu {
         let (family, [outer, length, inner], itemsize) =
             (Family::Scan { multiply: job.multiply }, job.shape, job.dtype.itemsize());
         let (lines, cost) = (outer * inner, 2 * outer * length * inner * itemsize);
-        if inner > 1 || length <= 256 {
+        if inner > 1 {
             return self.run(
                 family,
                 job.dtype,
                 "scan_lines",
                 Launch::new(lines.div_ceil(64), 64, cost),
                 &[job.input, job.output, lines, length, inner, 0, 0],
+            );
+        }
+        if length <= 2048 {
+            let team = length.next_power_of_two().min(32);
+            let launch = Launch::new((lines * team).div_ceil(256), 256, cost);
+            return self.run(
+                family,
+                job.dtype,
+                "scan_rows",
+                launch,
+                &[job.input, job.output, lines, length, 1, team, 0],
             );
         }
         let tiles = (length * itemsize).div_ceil(32 << 10);
@@ -102,7 +126,7 @@ impl Gpu {
         let (family, bytes) = (Family::Sort { positions }, rows * length * dtype.itemsize());
         if length <= 2048 {
             let padded = length.next_power_of_two();
-            let fields = [job.input, job.output, 0, job.output, 0, rows, length, padded, 0];
+            let fields = [job.input, job.output, 0, job.output, 0, rows, length, padded, 0, 0];
             return self.run(
                 family,
                 dtype,
@@ -120,10 +144,15 @@ impl Gpu {
             Some((values, origins)) => ([values.address, spare.address], [job.output, origins.address]),
             None => ([job.output, spare.address], [0, 0]),
         };
-        let (mut from, passes) = ((job.input, 0), dtype.itemsize());
+        let (least, passes) = job.bounds.map_or((0, dtype.itemsize()), |[least, greatest]| {
+            // A signed integer's key is its distance from the least of its type.
+            let bias = if matches!(dtype, DType::I32 | DType::I64) { 1 << (8 * dtype.itemsize() - 1) } else { 0 };
+            ((least + bias) as usize, (greatest - least).max(1).ilog2() as usize / 8 + 1)
+        });
+        let mut from = (job.input, 0);
         for pass in 0..passes {
             let to = (values[(passes - 1 - pass) % 2], origins[(passes - 1 - pass) % 2]);
-            let fields = [from.0, to.0, from.1, to.1, counts.address, rows, length, tiles, 8 * pass];
+            let fields = [from.0, to.0, from.1, to.1, counts.address, rows, length, tiles, 8 * pass, least];
             self.run(family, dtype, "count_digits", Launch::new(rows * tiles, 512, bytes), &fields);
             self.scan(&Scan {
                 dtype: DType::I64,
@@ -162,20 +191,31 @@ impl Gpu {
 
     pub fn search(&self, job: &Search) {
         let fields = [job.table, job.table_size, job.values, job.output, job.count, job.after_equals.into()];
+        let blocks = job.count.div_ceil(512).min(16 * self.info.multiprocessors as usize);
+        self.run(Family::Search, job.dtype, "search", Launch::new(blocks, 512, 64 * job.count), &fields);
+    }
+
+    pub fn mask(&self, job: &Mask) {
+        let kernel = if job.positions.is_some() { "list_true" } else { "count_true" };
+        let launch = Launch::new(job.size.div_ceil(8 * Mask::RUN), 256, 4 * job.size);
         self.run(
-            Family::Search,
-            job.dtype,
-            "search",
-            Launch::new(job.count.div_ceil(256), 256, 64 * job.count),
-            &fields,
+            Family::Mask,
+            DType::Bool,
+            kernel,
+            launch,
+            &[job.mask, job.size, job.counts, job.positions.unwrap_or(0)],
         );
     }
 
     pub fn convolve(&self, job: &Convolve) {
         let matrices = [job.image, job.filter, job.output].map(|(address, [rows, columns])| [address, rows, columns]);
-        let (count, taps) = (job.output.1[0] * job.output.1[1], job.filter.1[0] * job.filter.1[1]);
-        let launch = Launch::new(count.div_ceil(256), 256, count.saturating_mul(taps));
-        self.run(Family::Products, job.dtype, "convolve", launch, &[matrices.as_flattened(), &job.offset].concat());
+        let ([rows, columns], span) = (job.output.1, convolve_span(job.dtype));
+        let cost = (rows * columns).saturating_mul(job.filter.1[0] * job.filter.1[1]);
+        let (kernel, launch) = match columns >= span / 4 {
+            true => ("convolve_spans", Launch::new(rows * columns.div_ceil(span), 128, cost)),
+            false => ("convolve_points", Launch::new((rows * columns).div_ceil(256), 256, cost)),
+        };
+        self.run(Family::Convolve, job.dtype, kernel, launch, &[matrices.as_flattened(), &job.offset].concat());
     }
 
     pub fn matmul(&self, job: &Matmul) {
@@ -186,7 +226,7 @@ impl Gpu {
         }
         let fields = [&[job.a.0][..], &job.a.1, &[job.b.0], &job.b.1, &[job.output], &job.sizes].concat();
         self.run(
-            Family::Products,
+            Family::Matmul,
             job.dtype,
             "matmul",
             Launch::new(job.batch * m.div_ceil(32) * n.div_ceil(32), 256, work),

@@ -2,15 +2,17 @@
 
 mod blas;
 pub(crate) mod codegen;
-mod fft;
-pub(crate) mod fused;
+pub(crate) mod fft;
+mod fused;
 mod kernels;
 pub(crate) mod module;
 pub(crate) mod solver;
+pub(crate) mod stacks;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod transfer;
+pub(crate) mod variant;
 
 pub(crate) use stream::Event;
 pub use stream::synchronize;
@@ -33,6 +35,8 @@ pub(crate) struct Gpu {
     pub pool: Mutex<Pool>,
     toolkit: Toolkit,
     target: Target,
+    /// How many threads the whole card runs at once.
+    resident_threads: usize,
     context: Handle<sys::CUctx_st>,
     stream: Handle<sys::CUstream_st>,
     backlog: Mutex<stream::Backlog>,
@@ -118,7 +122,7 @@ impl Gpu {
     fn new(info: &DeviceInfo, toolkit: &Toolkit) -> Result<Self, String> {
         let target =
             toolkit.target(info.compute_capability).ok_or("NVRTC cannot compile for this card (unsupported-arch).")?;
-        let (mut device, mut context, mut stream) = (0, std::ptr::null_mut(), std::ptr::null_mut());
+        let (mut device, mut threads, mut context, mut stream) = (0, 0, std::ptr::null_mut(), std::ptr::null_mut());
         let step = |result: CUresult| {
             result
                 .result()
@@ -127,6 +131,8 @@ impl Gpu {
         // SAFETY: each call gets handles from the one before, and pointers to live locals.
         unsafe {
             step(sys::cuDeviceGet(&mut device, info.index as i32))?;
+            let each = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR;
+            step(sys::cuDeviceGetAttribute(&mut threads, each, device))?;
             step(sys::cuDevicePrimaryCtxRetain(&mut context, device))?;
             step(sys::cuCtxSetCurrent(context))?;
             CURRENT.set(info.index);
@@ -137,6 +143,7 @@ impl Gpu {
             pool: Mutex::new(Pool::new()),
             toolkit: toolkit.clone(),
             target,
+            resident_threads: threads as usize * info.multiprocessors as usize,
             context: Handle(context),
             stream: Handle(stream),
             backlog: Mutex::default(),

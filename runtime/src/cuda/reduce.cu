@@ -83,19 +83,20 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
     // A skewed row is read from the boundary before it, so that its loads are whole vectors too.
     const int skew = SKEWED ? (a.access[GUIDE].start / GUIDE_SIZE + offset<Constant>(a.access[GUIDE], home, 0)) % LANES : 0;
     const Index vectors = SKEWED ? (Index(a.length) + skew + LANES - 1) / LANES : Index(a.reduced);
-    const Index begin = Index(blockIdx.y) * Index(a.chunk), end = is_needed ? smaller(begin + Index(a.chunk), vectors) : 0;
+    // The blocks that share a result take turns along it, so that the card reads one stretch of memory at a time.
+    const Index begin = Index(blockIdx.y) * team, step = Index(gridDim.y) * team, end = is_needed ? vectors : 0;
 
     constexpr int TOTALS = ALONG_ROWS ? 1 : LANES;
     Total totals[TOTALS];
 #pragma unroll
     for (int i = 0; i < TOTALS; i++) totals[i] = R::empty();
-    for (Index next = begin + member; next < end; next += team * UNROLL) {
+    for (Index next = begin + member; next < end; next += step * UNROLL) {
         Place at[UNROLL];
         Inputs in[UNROLL];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             at[u] = home;
-            locate<ALONG_ROWS ? SPLIT : 0, ALONG_ROWS ? AXES : SPLIT>(a, at[u], next + u * team < end ? next + u * team : next);
+            locate<ALONG_ROWS ? SPLIT : 0, ALONG_ROWS ? AXES : SPLIT>(a, at[u], next + u * step < end ? next + u * step : next);
             if (SKEWED) {
                 at[u].index[AXES - 1] -= skew;
                 at[u].lanes = smaller(Index(LANES), Index(a.length) - at[u].index[AXES - 1]);
@@ -104,10 +105,14 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
-            if (next + u * team >= end) break;
+            if (next + u * step >= end) break;
             const Outputs values = compute(a, at[u], in[u]);
-            EACH_LANE if (!ALONG_ROWS || (lane < at[u].lanes && (!SKEWED || at[u].index[AXES - 1] + lane >= 0)))
-                totals[lane % TOTALS] = R::merge(totals[lane % TOTALS], R::lift(values, lane));
+            const int first_lane = SKEWED ? -smaller(at[u].index[AXES - 1], Index(0)) : 0;
+            if (!ALONG_ROWS || (first_lane == 0 && at[u].lanes == LANES)) {
+                EACH_LANE totals[lane % TOTALS] = R::merge(totals[lane % TOTALS], R::lift(values, lane));
+            } else {
+                EACH_LANE if (lane >= first_lane && lane < at[u].lanes) totals[0] = R::merge(totals[0], R::lift(values, lane));
+            }
         }
     }
 

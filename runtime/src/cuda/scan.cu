@@ -2,7 +2,7 @@
 
 struct Args { const T* in; T* out; i64 lines, length, inner, tiles; volatile u64* states; };
 
-// One thread for each line, for many lines or short ones.
+// One thread for each line, for lines that run across rows.
 extern "C" __global__ void scan_lines(const Args a) {
     const i64 line = i64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (line >= a.lines) return;
@@ -28,13 +28,33 @@ FN T from_lane(T value, int lane) {
     return both.value;
 }
 
-FN T scan_warp(T value, int lane) {
+// Scans each `team` lanes, a power of two, by themselves.
+FN T scan_warp(T value, int lane, int team = 32) {
 #pragma unroll
-    for (int step = 1; step < 32; step *= 2) {
+    for (int step = 1; step < 32 && step < team; step *= 2) {
         const T before = from_lane(value, lane - step);
-        if (lane >= step) value = COMBINE(before, value);
+        if ((lane & (team - 1)) >= step) value = COMBINE(before, value);
     }
     return value;
+}
+
+// A warp for each short row, or for several very short ones. Each row has `tiles` lanes.
+extern "C" __global__ void __launch_bounds__(256) scan_rows(const Args a) {
+    const int team = a.tiles, lane = threadIdx.x % 32, member = lane & (team - 1), length = a.length;
+    const i64 row = (i64(blockIdx.x) * 256 + threadIdx.x) >> (__ffs(team) - 1), first = row * length + member;
+    const int left = row < a.lines ? length - member : 0;
+    T total = T(UNIT);
+    for (int start = 0; start < length; start += 4 * 32) {
+        T values[4];
+#pragma unroll
+        for (int i = 0; i < 4; i++) values[i] = start + 32 * i < left ? a.in[first + start + 32 * i] : T(UNIT);
+#pragma unroll
+        for (int i = 0; i < 4 && start + 32 * i < length; i++) {
+            const T through = COMBINE(total, scan_warp(values[i], lane, team));
+            if (start + 32 * i < left) a.out[first + start + 32 * i] = through;
+            total = from_lane(through, 31);
+        }
+    }
 }
 
 // A tile publishes its own total, then the total up to its end. Every word carries the stage,

@@ -19,7 +19,7 @@ pub(crate) struct Solver {
 ///
 /// Safety, for each method: addresses must be of device memory with the sizes that LAPACK's routine states.
 pub(crate) struct Session {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     solver: MutexGuard<'static, Solver>,
     data: Data,
 }
@@ -50,11 +50,11 @@ impl Gpu {
     }
 }
 
-fn check(status: Status) {
+pub(super) fn check(status: Status) {
     assert!(status == Status::CUSOLVER_STATUS_SUCCESS, "linalg: cuSOLVER failed: {status:?}");
 }
 
-fn pointer<T>(address: usize) -> *mut T {
+pub(super) fn pointer<T>(address: usize) -> *mut T {
     address as *mut T
 }
 
@@ -73,6 +73,10 @@ macro_rules! call {
 }
 
 impl Session {
+    pub(super) fn handle(&self) -> sys::cusolverDnHandle_t {
+        self.solver.handle.0
+    }
+
     fn info(&self, run: impl FnOnce(*mut i32) -> Status) -> i32 {
         let (slot, mut info) = (Buffer::new(self.gpu.device(), 4), 0i32);
         check(run(pointer(slot.address)));

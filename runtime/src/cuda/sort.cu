@@ -5,6 +5,7 @@ struct Args {
     const T* in; T* out; const i64* positions_in; i64* positions_out;
     i64* counts;             // [row][digit][tile]; `move_digits` takes their running sum
     i64 rows, length, tiles, shift;
+    u64 least;               // no key is smaller, so digits are taken from the difference
 };
 typedef decltype(sort_key(T())) Key;
 
@@ -43,7 +44,7 @@ extern "C" __global__ void __launch_bounds__(512) sort_short(const Args a) {
 
 constexpr int THREADS = 512, WARPS = THREADS / 32, TILE = THREADS * EACH;
 
-FN int digit_of(T value, int shift) { return sort_key(value) >> shift & 255; }
+FN int digit_of(T value, const Args& a) { return (sort_key(value) - (Limits<T>::whole ? Key(a.least) : 0)) >> int(a.shift) & 255; }
 
 struct Span {
     i64 start, first, counts;
@@ -65,7 +66,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) count_digits(const Args a)
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < EACH; i++)
-        if (i * THREADS + threadIdx.x < span.count) atomicAdd(&counts[digit_of(values[i], a.shift)], 1);
+        if (i * THREADS + threadIdx.x < span.count) atomicAdd(&counts[digit_of(values[i], a)], 1);
     __syncthreads();
     if (threadIdx.x < 256) a.counts[span.counts + threadIdx.x * a.tiles] = counts[threadIdx.x];
 }
@@ -77,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     __shared__ int group_totals[8];
     __shared__ i64 destinations[256];
     const Span span(a);
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = warp * 32 * EACH + lane, shift = a.shift;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = warp * 32 * EACH + lane;
     T values[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(first + 32 * i, span.count - 1)];
@@ -90,7 +91,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     int places[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-        const int digit = first + 32 * i < span.count ? digit_of(values[i], shift) : 255;
+        const int digit = first + 32 * i < span.count ? digit_of(values[i], a) : 255;
         u32 peers = ~0u;
 #pragma unroll
         for (int bit = 1; bit < 256; bit *= 2) {
@@ -138,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     for (int i = 0; i < EACH; i++) {
         const int place = i * THREADS + threadIdx.x;
         const T value = sorted.values[place];
-        to[i] = destinations[digit_of(value, shift)] + place;
+        to[i] = destinations[digit_of(value, a)] + place;
         if (place < span.count) a.out[to[i]] = value;
     }
     if (!POSITIONS) return;

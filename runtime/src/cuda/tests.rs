@@ -1,9 +1,9 @@
 //! Checks the CUDA source with no GPU: real NVRTC compiles it, and the emulator runs the elementwise kernels.
 
 use super::codegen::Source;
-use super::fused::{Frame, Variant};
 use super::kernels::Family;
 use super::module::{EXACT, Launch};
+use super::variant::{Frame, Variant};
 use crate::array::apply;
 use crate::custom::emulator::Emulated;
 use crate::discovery::{Version, nvrtc};
@@ -135,14 +135,16 @@ fn reductions_compile() {
 
 #[test]
 fn the_other_kernels_compile() {
-    let families: [(Family, &[DType]); 7] = [
+    let families: [(Family, &[DType]); 9] = [
         (Family::Scan { multiply: false }, &[F32, I64]),
         (Family::Scan { multiply: true }, &[C128]),
         (Family::Sort { positions: false }, &[F32, Bool]),
         (Family::Sort { positions: true }, &[F64]),
         (Family::Scatter, DType::ALL),
-        (Family::Search, &[I32]),
-        (Family::Products, &[Bool, I32, C128]),
+        (Family::Search, &[I32, F64]),
+        (Family::Mask, &[Bool]),
+        (Family::Convolve, &[Bool, I32, F32, C128]),
+        (Family::Matmul, &[Bool, I32, C128]),
     ];
     for (family, dtypes) in families {
         dtypes.iter().for_each(|&dtype| compiles(&family.source(dtype)));

@@ -56,8 +56,8 @@ pub(crate) fn settle(node: &Arc<Node>) {
     if !FUSION.load(Relaxed) {
         return store(node);
     }
-    if is_too_large(node) {
-        cut(node);
+    if let Some(lowering) = lowered_if_too_large(node) {
+        cut(node, lowering);
     }
     let mut list = lock(&PENDING);
     while list.last().is_some_and(|last| last.strong_count() == 0) {
@@ -71,14 +71,14 @@ pub(crate) fn settle(node: &Arc<Node>) {
     list.push(Arc::downgrade(node));
 }
 
-fn is_too_large(node: &Arc<Node>) -> bool {
+fn lowered_if_too_large(node: &Arc<Node>) -> Option<Lowering> {
     let cost = match &*node.state() {
         State::Pending(pending) => pending.cost,
-        State::Stored(_) => return false,
+        State::Stored(_) => return None,
     };
     let may_be_long = cost.operations as usize > MAX_OPERATIONS;
     if !may_be_long && (cost.leaves as usize <= MAX_INPUTS || cost.leaf_marks.count_ones() as usize <= MAX_INPUTS / 2) {
-        return false;
+        return None;
     }
     let lowering = lowered(node).0;
     let (operations, inputs) = (lowering.met.len(), lowering.plan.inputs.len());
@@ -86,7 +86,7 @@ fn is_too_large(node: &Arc<Node>) -> bool {
         (pending.cost.operations, pending.cost.leaves) = (operations as u32, inputs as u32);
     }
     // A graph that is near the limit is not counted again at each further operation.
-    may_be_long && operations > MAX_OPERATIONS * 5 / 8 || inputs > MAX_INPUTS
+    (may_be_long && operations > MAX_OPERATIONS * 5 / 8 || inputs > MAX_INPUTS).then_some(lowering)
 }
 
 fn lowered(node: &Arc<Node>) -> (Lowering, u16) {
@@ -140,8 +140,8 @@ pub(crate) fn store(node: &Arc<Node>) {
 /// of the statement in progress are a few steps from those, and stay pending. So a loop is cut at
 /// the same place each time and settles on a few kernels.
 #[track_caller]
-fn cut(node: &Arc<Node>) {
-    let lowering = lowered_with_kin(node);
+fn cut(node: &Arc<Node>, lowering: Lowering) {
+    let lowering = with_kin(node, lowering);
     let held: Vec<&Met> = lowering.met.iter().filter(|met| met.is_aligned && met.node.is_held()).collect();
     let (mut lengths, mut variables) = (Vec::<usize>::new(), Vec::new());
     for (i, step) in lowering.plan.program.steps.iter().enumerate() {
@@ -176,13 +176,12 @@ fn store_with_kin(node: &Arc<Node>) {
     }
     // The node itself must be among the outputs, however many others are held.
     let mut spare = MAX_OUTPUTS - 1;
-    run(lowered_with_kin(node), |met| {
+    run(with_kin(node, lowered(node).0), |met| {
         Arc::ptr_eq(&met.node, node) || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
     });
 }
 
-fn lowered_with_kin(node: &Arc<Node>) -> Lowering {
-    let mut lowering = lowered(node).0;
+fn with_kin(node: &Arc<Node>, mut lowering: Lowering) -> Lowering {
     for other in recent_held().iter().rev().filter(|other| other.shape == node.shape && other.device == node.device) {
         let has_room = lowering.met.len() <= MAX_OPERATIONS * 3 / 2 && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
         if has_room && !lowering.has_met(other) && lowering.shares_work(other, &mut Vec::new()) {

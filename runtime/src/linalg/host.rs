@@ -6,8 +6,10 @@ use faer::linalg::solvers::Solve;
 use faer::traits::ComplexField;
 use faer::{Mat, MatRef, Side};
 use num_complex::Complex;
+use rayon::prelude::*;
+use std::sync::Arc;
 
-/// Decomposes one matrix of `F64` or `C128`. `inputs` also has the right side for `Solve`.
+/// Decomposes a stack of `F64` or `C128`. `inputs` also has the right sides for `Solve`.
 pub(super) fn decompose(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
     let bytes = inputs.iter().map(Array::nbytes).sum();
     activity::launch(Device::Cpu, &|| kind.name().into(), bytes, || match inputs[0].dtype() {
@@ -17,20 +19,39 @@ pub(super) fn decompose(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Arr
 }
 
 fn decompose_as<T: ComplexField + Element>(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
-    let matrix =
-        |input: &Array| MatRef::from_row_major_slice(&input.to_vec::<T>(), input.dims()[0], input.dims()[1]).to_owned();
-    let is_large = inputs[0].size() > 1 << 17;
-    let inputs: Vec<Mat<T>> = inputs.iter().map(matrix).collect();
-    let results =
-        if is_large { interrupt::abandonable(move || factors(kind, &inputs)) } else { factors(kind, &inputs) }?;
-    let to_array = |matrix: &Mat<T>| {
-        let values: Vec<T> = matrix.row_iter().flat_map(|row| row.iter().copied()).collect();
-        Array::from_values(&[matrix.nrows(), matrix.ncols()], &values, Device::Cpu)
+    let (count, size) = (inputs[0].len(), inputs[0].size());
+    let stacks: Vec<_> = inputs.iter().map(|stack| (stack.to_vec::<T>(), stack.dims()[1], stack.dims()[2])).collect();
+    let (is_large, each_task) = (size / count > 1 << 17, ((1 << 12) * count).div_ceil(size));
+    let results = kind.shapes(0, 0, 0).len();
+    // The results for a run of matrices, each with its rows end to end.
+    let run = move |first: usize| {
+        let mut lists = vec![Vec::new(); results];
+        for index in (first..count.min(first + each_task)).take_while(|_| is_large || !interrupt::requested()) {
+            let matrices: Vec<MatRef<T>> = (stacks.iter())
+                .map(|&(ref values, m, n)| MatRef::from_row_major_slice(&values[index * m * n..][..m * n], m, n))
+                .collect();
+            for (list, factor) in lists.iter_mut().zip(factors(kind, &matrices)?) {
+                factor.row_iter().for_each(|row| list.extend(row.iter().copied()));
+            }
+        }
+        Ok(lists)
     };
-    Ok(results.iter().map(to_array).collect())
+    let runs: Result<Vec<Vec<Vec<T>>>, Failure> = if is_large {
+        let run = Arc::new(run);
+        (0..count)
+            .map(|index| (Arc::clone(&run), index))
+            .map(|(run, index)| interrupt::abandonable(move || run(index)))
+            .collect()
+    } else {
+        (0..count).into_par_iter().step_by(each_task).map(run).collect()
+    };
+    interrupt::check();
+    let runs = runs?;
+    let joined = |i: usize| runs.iter().map(|lists| &lists[i][..]).collect::<Vec<_>>().concat();
+    Ok((0..results).map(joined).map(|values| Array::from_values(&[values.len()], &values, Device::Cpu)).collect())
 }
 
-fn factors<T: ComplexField + Element>(kind: Decomposition, inputs: &[Mat<T>]) -> Result<Vec<Mat<T>>, Failure> {
+fn factors<T: ComplexField + Element>(kind: Decomposition, inputs: &[MatRef<T>]) -> Result<Vec<Mat<T>>, Failure> {
     let a = &inputs[0];
     let column = |values: faer::diag::DiagRef<T>| values.column_vector().as_mat().to_owned();
     let is_zero = |value: &T| !Into::<Scalar>::into(*value).to::<bool>();
@@ -40,7 +61,7 @@ fn factors<T: ComplexField + Element>(kind: Decomposition, inputs: &[Mat<T>]) ->
             if lu.U().diagonal().column_vector().iter().any(is_zero) {
                 return Err(Failure::Singular);
             }
-            vec![lu.solve(&inputs[1])]
+            vec![lu.solve(inputs[1])]
         }
         Decomposition::Pivots => {
             let lu = a.partial_piv_lu();

@@ -2,109 +2,15 @@
 //!
 //! As in NumPy, decompositions work in double precision and return the input's precision.
 
+mod decomposition;
 mod gpu;
+mod gpu_stack;
 mod host;
 
 use crate::array::create::diagonals;
 use crate::shape::{self, MAX_AXES};
-use crate::{Array, DType, Device, Int, Ints, Scalar, s, stack, where_};
-
-/// What a back end does to one matrix. Each result is a matrix, with lists as one column.
-#[derive(Clone, Copy, PartialEq)]
-enum Decomposition {
-    Solve,
-    /// Numbers whose product is the determinant.
-    Pivots,
-    Cholesky,
-    Qr,
-    Svd {
-        full: bool,
-    },
-    Eigh,
-}
-
-enum Failure {
-    Singular,
-    NotPositiveDefinite,
-    NoConvergence,
-}
-
-impl Decomposition {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Solve => "solve",
-            Self::Pivots => "det",
-            Self::Cholesky => "cholesky",
-            Self::Qr => "qr",
-            Self::Svd { .. } => "svd",
-            Self::Eigh => "eigh",
-        }
-    }
-
-    /// The shapes of the results for an `m` by `n` matrix, with `columns` right sides.
-    fn shapes(self, m: usize, n: usize, columns: usize) -> Vec<Vec<usize>> {
-        let k = m.min(n);
-        match self {
-            Self::Solve => vec![vec![n, columns]],
-            Self::Pivots => vec![vec![n]],
-            Self::Cholesky => vec![vec![n, n]],
-            Self::Qr => vec![vec![m, k], vec![k, n]],
-            Self::Svd { full } => vec![vec![m, if full { m } else { k }], vec![k], vec![if full { n } else { k }, n]],
-            Self::Eigh => vec![vec![n], vec![n, n]],
-        }
-    }
-
-    /// Runs on each matrix of the inputs, whose leading axes are alike.
-    #[track_caller]
-    fn run<const N: usize>(self, inputs: &[&Array]) -> [Array; N] {
-        let (name, a, last) = (self.name(), inputs[0], inputs[inputs.len() - 1]);
-        a.check_ndim(name, 2..=MAX_AXES);
-        let (batch, &[m, n]) = a.dims().split_last_chunk().expect("there are two axes");
-        assert!(
-            m == n || matches!(self, Self::Qr | Self::Svd { .. }),
-            "{name}: needs a square matrix, not shape {:?}",
-            a.dims()
-        );
-        let is_iterative = matches!(self, Self::Svd { .. } | Self::Eigh);
-        assert!(!is_iterative || a.isfinite().all().item(), "{name}: the matrix holds NaN or infinity");
-        let dtype = a.dtype().quotient().promote(last.dtype().quotient());
-        let shapes = self.shapes(m, n, last.dims()[last.ndim() - 1]);
-        let count = if last.is_empty() { 0 } else { batch.iter().product() };
-        let stacks: Vec<Array> = inputs
-            .iter()
-            .map(|input| {
-                input
-                    .astype(dtype.promote(DType::F64))
-                    .reshape([&[batch.iter().product()], &input.dims()[batch.len()..]].concat())
-            })
-            .collect();
-
-        let mut results = vec![Vec::new(); N];
-        for index in 0..count {
-            let parts = match self.one(&stacks.iter().map(|input| input.along(0, index)).collect::<Vec<_>>()) {
-                Ok(parts) => parts,
-                Err(Failure::Singular) => panic!("{name}: the matrix is singular; for a best fit use linalg::lstsq"),
-                Err(Failure::NotPositiveDefinite) => panic!("{name}: the matrix is not positive definite"),
-                Err(Failure::NoConvergence) => panic!("{name}: the iteration did not converge"),
-            };
-            results.iter_mut().zip(parts).for_each(|(list, part)| list.push(part));
-        }
-        std::array::from_fn(|i| match [batch, &shapes[i]].concat() {
-            // With no elements to decompose, a square factor is the identity.
-            shape if count == 0 && shapes[i].len() == 2 => identity(&shapes[i], dtype, a.device()).broadcast_to(shape),
-            shape if count == 0 => Array::filled(&shape, 0, dtype, a.device()),
-            shape => stack(&results[i], 0).reshape(shape).astype(dtype),
-        })
-    }
-
-    fn one(self, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
-        let device = inputs[0].device();
-        if let Some(solver) = device.gpu().and_then(|gpu| gpu.solver(inputs[0].dtype())) {
-            return gpu::decompose(&solver, self, inputs);
-        }
-        Ok(host::decompose(self, inputs)?.iter().map(|result| result.to(device)).collect())
-    }
-}
+use crate::{Array, DType, Device, Int, Ints, Scalar, s, where_};
+use decomposition::{Decomposition, Failure};
 
 fn identity(shape: &[usize], dtype: DType, device: Device) -> Array {
     diagonals(shape, device).eq(0).astype(dtype)

@@ -65,3 +65,16 @@ fn fused_programs_equal_unfused_ones() {
     });
     outcome.unwrap();
 }
+
+#[test]
+fn a_fused_sum_equals_the_sum_of_the_stored_values() {
+    let _turn = turn();
+    random::seed(1);
+    for dtype in [F32, F64] {
+        let [x, y, z] = [(); 3].map(|()| random::normal((1200, 2000), dtype).copy());
+        let formula = || (0..4).fold((&x * &y).sin(), |value, _| (value + &z).abs().sqrt() * 0.3 - &x);
+        for axes in [&[0][..], &[1], &[0, 1]] {
+            assert!(formula().sum_axis(axes).array_equal(formula().copy().sum_axis(axes)), "{dtype} over {axes:?}");
+        }
+    }
+}

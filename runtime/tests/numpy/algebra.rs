@@ -22,6 +22,58 @@ fn products() {
 }
 
 #[test]
+fn products_of_many_tiny_matrices() {
+    for dtype in [Bool, I32, F32, C128] {
+        let (p, r, t) = (sample((30_000, 3), dtype, 1), sample((3, 3), dtype, 2), sample((9000, 4, 2), dtype, 3));
+        same!(p, r, t; p.matmul(&r) => "p @ r"; r.matmul(p.t()) => "r @ p.T"; t.matmul(t.matrix_transpose()) => "t @ t.mT";);
+    }
+}
+
+#[test]
+fn long_convolutions() {
+    for dtype in [Bool, U8, I64, F32, F64, C128] {
+        let (v, k, a) = (sample(5001, dtype, 1), sample(777, dtype, 2), sample((5, 2100), dtype, 3));
+        same!(v, k, a;
+            v.convolve(&k, ConvolveMode::Full) => "np.convolve(v, k)"; v.convolve(k.slice(s![..9]), ConvolveMode::Same) => "np.convolve(v, k[:9], 'same')";
+            v.convolve(&k, ConvolveMode::Valid) => "np.convolve(v, k, 'valid')"; v.convolve(&v, ConvolveMode::Full) => "np.convolve(v, v)";
+            a.convolve(a.slice(s![..3, ..17]), ConvolveMode::Full) => "convolve2d(a, a[:3, :17])";
+        );
+    }
+    let (v, k) = (ones(3000), array([1.0, 2.0, f64::INFINITY, 3.0]));
+    same!(v, k; v.convolve(&k, ConvolveMode::Full) => "np.convolve(v, k)";);
+}
+
+#[test]
+fn stacks_of_matrices() {
+    let diagonal = |s: Array| s.expand_dims(-2);
+    for (dtype, count, n) in [(F64, 70_000, 2), (F64, 5, 1), (C128, 300, 6), (F64, 9, 32), (F64, 9, 40)] {
+        let (a, b) = (sample((count, n, n), dtype, 1) + eye(n) * 20 * n, sample((count, n, 3), dtype, 2));
+        let (h, swapped) = (&a + a.conj().matrix_transpose(), a.flip(1) / (20 * n));
+        same!(a, b, h, swapped;
+            linalg::solve(&swapped, &b) => "np.linalg.solve(swapped, b)"; linalg::inv(&a) => "np.linalg.inv(a)"; linalg::det(&swapped) => "np.linalg.det(swapped)";
+            linalg::cholesky(h.tril(0)) => "np.linalg.cholesky(h)"; linalg::eigvalsh(h.tril(0)) => "np.linalg.eigvalsh(h)"; linalg::svdvals(&b) => "np.linalg.svdvals(b)";
+            { let (w, v) = linalg::eigh(&h / (20 * n)); (&v * diagonal(w)).matmul(v.conj().matrix_transpose()) } => format!("h / {}", 20 * n);
+            { let (q, r) = linalg::qr(&b); q.matmul(r) } => "b"; linalg::qr(&swapped).0.abs() => "abs(np.linalg.qr(swapped)[0])";
+            { let (u, s, vh) = linalg::svd_reduced(&b); (u * diagonal(s)).matmul(vh) } => "b";
+            { let (u, s, vh) = linalg::svd_reduced(b.matrix_transpose()); (u * diagonal(s)).matmul(vh) } => "b.mT";
+        );
+    }
+
+    // Matrices of low rank and of extreme scales, among ordinary ones.
+    let a = sample((4, 4), F64, 3);
+    let (h, scales) = (&a + a.t(), array([1.0, 1e-200, 1e200, 1e-20]));
+    let (odd, scaled) = (stack([&h, &zeros((4, 4)), &ones((4, 4))], 0), &h * scales.reshape((4, 1, 1)));
+    let gram = |u: Array| u.matrix_transpose().matmul(&u);
+    same!(h, odd;
+        linalg::det(&odd) => "np.linalg.det(odd)"; linalg::matrix_rank(&odd) => "np.linalg.matrix_rank(odd)"; linalg::pinv(&odd) => "np.linalg.pinv(odd)";
+        linalg::inv(&odd) => "np.linalg.inv(odd)"; linalg::cholesky(&odd) => "np.linalg.cholesky(odd)";
+        gram(linalg::svd(&odd).0) + gram(linalg::svd(&odd).2) + gram(linalg::eigh(&odd).1) + gram(linalg::qr(&odd).0) => "np.stack([4 * np.eye(4)] * 3)";
+        linalg::svdvals(&scaled) / scales.expand_dims(1) => "np.stack([np.linalg.svdvals(h)] * 4)";
+        linalg::eigvalsh(&scaled) / scales.expand_dims(1) => "np.stack([np.linalg.eigvalsh(h)] * 4)";
+    );
+}
+
+#[test]
 fn decompositions() {
     for dtype in [I64, F32, F64, C64, C128] {
         let (a, b, tall) = (sample((2, 5, 5), dtype, 1), sample((5, 3), dtype, 2), sample((7, 4), dtype, 3));
@@ -65,6 +117,11 @@ fn fourier_transforms() {
             fft::ifft_axis(&a, [0, 2]) => "np.fft.ifftn(a, axes=(0, 2))"; fft::irfft_axis(&a, 8, 1) => "np.fft.irfft(a, 8, 1)";
         );
     }
+    let (v, z) = (sample(1001, F64, 2), sample(513, C128, 3));
+    same!(v, z;
+        fft::rfft(v.slice(s![1..])) => "np.fft.rfft(v[1:])"; fft::rfft(v.slice(s![..1])) => "np.fft.rfft(v[:1])"; fft::rfft(zeros((0, 4))) => "np.fft.rfft(np.zeros((0, 4)))";
+        fft::irfft(&z) => "np.fft.irfft(z)"; fft::irfft_n(&z, 1) => "np.fft.irfft(z, 1)"; { drop([fft::irfft(&z), fft::fft(&z)]); z.clone() } => "z";
+    );
     same!(; fft::fftfreq(7, 0.1) => "np.fft.fftfreq(7, 0.1)"; fft::fftfreq(8, 1) => "np.fft.fftfreq(8)"; fft::rfftfreq(8, 2) => "np.fft.rfftfreq(8, 2)"; fft::fft(zeros(0)) => "np.fft.fft([])";);
 }
 

@@ -52,6 +52,13 @@ fn indices_and_masks() {
             a.filter(&m) => "a[m]"; a.filter(a.real().gt(99)) => "a[a.real > 99]"; a.nonzero()[1].clone() => "a.nonzero()[1]"; m.argwhere() => "np.argwhere(m)"; a.flatnonzero() => "np.flatnonzero(a)";
         );
     }
+    for size in [0, 1, 1024, 1025, 3_000_001] {
+        let v = sample(size, F32, 3);
+        same!(v;
+            v.gt(0).flatnonzero() => "np.flatnonzero(v > 0)"; v.lt(9).flatnonzero() => "np.flatnonzero(v < 9)";
+            v.filter(v.lt(-4.9)) => "v[v < -4.9]"; v.lt(0).slice(s![1..]).flatnonzero() => "np.flatnonzero(v[1:] < 0)";
+        );
+    }
 }
 
 #[test]

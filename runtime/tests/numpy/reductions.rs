@@ -78,6 +78,28 @@ fn long_reductions_in_every_layout() {
 }
 
 #[test]
+fn short_rows() {
+    for length in [1, 2, 3, 7, 16, 33, 100, 129, 2048, 2049] {
+        let (a, bytes, w) = (sample((70, length), F32, 1), sample((70, length), U8, 2), sample((70, 1), F32, 3));
+        same!(a, bytes, w;
+            a.sum_axis(1) => "a.sum(1)"; a.argmax_axis(1) => "a.argmax(1)"; bytes.max_axis(1) => "bytes.max(1)"; (&a * &w).sum_axis(0) => "(a * w).sum(0)";
+            a.cumsum(1) => "a.cumsum(1)"; (&bytes | 1).cumprod(1) => "(bytes | 1).cumprod(1)";
+        );
+    }
+}
+
+#[test]
+fn searches_of_tables_of_every_size() {
+    for (dtype, size) in [(F32, 0), (F32, 1), (F32, 8192), (F32, 8193), (F64, 4097), (F64, 100_003)] {
+        let drawn = |count: usize, seed| random::RandomState::new(seed).randint(0..size / 2 + 2, count).astype(dtype);
+        let (table, v) = (drawn(size, 1).sort(0), concat([drawn(3000, 2), array([-1.0, 1e9]).astype(dtype)], 0));
+        same!(table, v;
+            table.searchsorted(&v) => "np.searchsorted(table, v)"; table.searchsorted_right(&v) => "np.searchsorted(table, v, 'right')"; v.isin(&table) => "np.isin(v, table)";
+        );
+    }
+}
+
+#[test]
 fn a_mean_of_twenty_million_ones_is_one_along_any_axis() {
     for (shape, axis) in [([20_000_000, 2], 0), ([2, 20_000_000], 1)] {
         assert_eq!(ones(shape).astype(F32).copy().mean_axis(axis).to_vec::<f32>(), [1.0; 2]);
@@ -105,6 +127,17 @@ fn sorting_and_sets() {
 }
 
 #[test]
+fn long_sorts_of_integers_in_any_range() {
+    let drawn = |range: std::ops::Range<i64>| random::RandomState::new(1).randint(range, (2, 600_000));
+    let ends = concat([drawn(-9..9), array([[i64::MIN], [i64::MAX]])], 1);
+    for a in [drawn(7..8), drawn(-128..128), drawn(-128..129), drawn(1 << 40..(1 << 40) + 70_000), ends] {
+        for a in [I32, U32, I64, U64].map(|dtype| a.astype(dtype)) {
+            same!(a; a.sort(1) => "np.sort(a)"; a.argsort(1) => "np.argsort(a, stable=True)";);
+        }
+    }
+}
+
+#[test]
 fn statistics() {
     let (a, n, w) = (random::RandomState::new(3).randn((40, 500)), sample(5000, U8, 1), sample(5000, F32, 2));
     same!(a, n, w;
@@ -116,7 +149,7 @@ fn statistics() {
         a.histogram_range(4, -1, 1).0 => "np.histogram(a, 4, (-1, 1))[0]"; n.histogram_weights(5, &w).0 => "np.histogram(n, 5, weights=w)[0]";
         w.histogram_edges(array([-1.0, 0.0, 2.5])) => "np.histogram(w, [-1, 0, 2.5])[0]"; ones(3).histogram(2).1 => "np.histogram(np.ones(3), 2)[1]";
         w.histogram_edges_weights(array([-1.0, 0.0, 2.5]), w.abs()) => "np.histogram(w, [-1, 0, 2.5], weights=abs(w))[0]";
-        a.interp(array([-1.0, 0.0, 2.0]), array([3, 5, -1])) => "np.interp(a, [-1, 0, 2], [3, 5, -1])";
+        a.interp(array([-1.0, 0.0, 2.0]), array([3, 5, -1])) => "np.interp(a, [-1, 0, 2], [3, 5, -1])"; w.interp(array([1]), array([3])) => "np.interp(w, [1], [3])";
     );
 }
 

@@ -1,20 +1,4 @@
-// Sums of products of `T`: convolution, and the matrix product where cuBLAS cannot be used.
-
-struct Matrix { T* data; i64 rows, columns; };
-struct Convolution { Matrix image, filter, out; i64 row_offset, column_offset; };
-
-extern "C" __global__ void convolve(const Convolution a) {
-    const i64 place = i64(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (place >= a.out.rows * a.out.columns) return;
-    const i64 y = place / a.out.columns + a.row_offset, x = place % a.out.columns + a.column_offset;
-    const i64 first = larger(0ll, x + 1 - a.image.columns), last = smaller(a.filter.columns, x + 1);
-    T total = T(0);
-    for (i64 i = larger(0ll, y + 1 - a.image.rows); i < smaller(a.filter.rows, y + 1); i++) {
-        const T *pixels = a.image.data + (y - i) * a.image.columns + x, *taps = a.filter.data + i * a.filter.columns;
-        for (i64 j = first; j < last; j++) total = plus(total, times(pixels[-j], taps[j]));
-    }
-    a.out.data[place] = total;
-}
+// The matrix product of `T`, where cuBLAS cannot be used.
 
 struct Factor { const T* data; i64 batch, row, column; };
 struct Product { Factor a, b; T* out; i64 m, k, n; };
