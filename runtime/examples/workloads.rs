@@ -53,12 +53,23 @@ fn softmax(m: &Array) -> Array {
     &e / e.sum_axis(1).expand_dims(1)
 }
 
+fn life(start: &Array) -> Array {
+    let mut cells = start.gt(0.5).astype(U8);
+    for _ in 0..10 {
+        let columns = &cells + cells.roll(1, 0) + cells.roll(-1, 0);
+        let around = &columns + columns.roll(1, 1) + columns.roll(-1, 1) - &cells;
+        cells = (around.eq(3) | around.eq(2) & cells.eq(1)).astype(U8);
+    }
+    cells
+}
+
 fn main() -> Result<(), cuprite::Error> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (folder, chosen) = arguments.split_first().expect("usage: workloads FOLDER [NAME...]");
     let inputs = load_npz(format!("{folder}/inputs.npz"))?;
     let [x, y, z, m, square, small, a, b, double, odd] =
         ["x", "y", "z", "m", "square", "small", "a", "b", "double", "odd"].map(|name| &inputs[name]);
+    let [v, index, points, tiny, edges] = ["v", "index", "points", "tiny", "edges"].map(|name| &inputs[name]);
     let (n, host) = (x.size(), x.to_vec::<f32>());
     let part = x.slice(s![..8_000_000.min(n / 8 * 8)]);
     let (tall, wide) = (part.reshape((-1, 8)), part.reshape((8, -1)));
@@ -101,6 +112,24 @@ fn main() -> Result<(), cuprite::Error> {
         ("8 rows: cumsum", &|| wide.cumsum(1)),
         ("stepped product", &|| x.slice(s![..;2]) * y.slice(s![1..;2])),
         ("stepped sum", &|| m.slice(s![..;2, ..;3]).sum()),
+        ("rows of 3: row sums", &|| points.sum_axis(1)),
+        ("rows of 3: matmul", &|| points.matmul(m.slice(s![..3, ..3]))),
+        ("argmax", &|| x.argmax()),
+        ("row variances", &|| m.var_axis(1)),
+        ("filter", &|| v.filter(v.gt(0.5))),
+        ("take", &|| v.take(index, 0)),
+        ("histogram", &|| v.histogram(100).0),
+        ("searchsorted", &|| edges.searchsorted(v)),
+        ("integer sort", &|| index.sort(0)),
+        ("f64 sort", &|| double.slice(s![..v.size()]).sort(0)),
+        ("normal", &|| random::normal(v.size(), F32)),
+        ("permutation", &|| random::permutation(v.size())),
+        ("convolve", &|| v.convolve(edges, ConvolveMode::Same)),
+        ("rfft", &|| fft::rfft(m).slice(s![0]).real()),
+        ("tiny inverses", &|| linalg::inv(tiny)),
+        ("tiny SVDs", &|| linalg::svd(tiny).1),
+        ("stack", &|| stack(m.slice(s![..200]).unstack(0), 0)),
+        ("Life", &|| life(m)),
         ("Black-Scholes", &|| black_scholes(&inputs["spot"], &inputs["strike"], &inputs["years"])),
         ("Mandelbrot", &|| mandelbrot(&inputs["cr"], &inputs["ci"])),
         ("N-body", &|| n_body(&inputs["position"], &inputs["mass"])),

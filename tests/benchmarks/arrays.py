@@ -29,7 +29,14 @@ TABLE = {
 }  # fmt: skip
 # The least that our speed may be, over CuPy's.
 PROGRAMS = {"Black-Scholes": 12, "Mandelbrot": 15, "N-body": 5, "heat": 3.5}
-CLIFFS = [name for name in peers.WORKLOADS if name not in [*TABLE, *PROGRAMS, "copy", "first call"]]
+# Functions beyond the first table's. They have no target.
+FUNCTIONS = [
+    "rows of 3: row sums", "rows of 3: matmul", "argmax", "row variances", "filter", "take", "histogram",
+    "searchsorted", "integer sort", "f64 sort", "normal", "permutation", "convolve", "rfft", "tiny inverses",
+    "tiny SVDs", "stack", "Life",
+]  # fmt: skip
+CLIFFS = [name for name in peers.WORKLOADS if name not in [*TABLE, *PROGRAMS, *FUNCTIONS, "copy", "first call"]]
+RANDOM = ["uniform", "normal", "permutation"]
 TRANSFERS = ["upload", "download"]
 FIXED_SIZE = ["small exp", "tiny product", "matmul"]
 
@@ -50,6 +57,8 @@ def make_inputs(folder: Path, size: int, on_gpu: bool) -> None:
         odd=uniform(side // 2 * 2 - 1, side // 2 * 2 - 1), spot=5 + 25 * uniform(options),
         strike=1 + 99 * uniform(options), years=0.25 + 9.75 * uniform(options), cr=cr, ci=ci,
         position=uniform(16_384, 3), mass=uniform(16_384), plate=uniform(4096, 4096),
+        v=x[: size // 4], index=generator.integers(0, size // 4, size // 4), points=uniform(size // 12, 3),
+        tiny=uniform(10_000, 4, 4) + 4 * np.eye(4), edges=np.sort(uniform(1001)),
     )  # fmt: skip
 
 
@@ -66,8 +75,8 @@ def disagreements(results: Results) -> list[str]:
     for library, rows in results.items():
         for name, row in rows.items():
             ours, theirs = np.array(results["Cuprite"][name]["sample"]), np.array(row["sample"])
-            if name == "uniform":
-                agrees = abs(ours.mean() - theirs.mean()) < 0.06
+            if name in RANDOM:
+                agrees = np.allclose([ours.mean(), ours.std()], [theirs.mean(), theirs.std()], 0, 0.2 * theirs.std())
             else:
                 close = np.isclose(ours, theirs, rtol=2e-3, atol=1e-5 * np.abs(theirs).max())
                 # One rounding decides when a point near the set's edge escapes.
@@ -132,6 +141,8 @@ def report(results: Results, on_gpu: bool) -> None:
         for name, ratio in ratios.items()
     ]
     table(["Other shapes", "Cuprite", others[0], f"÷ {others[0]}", "Target"], rows)
+    rows = [[name, *times(name)[:2], f"{over(name, others[:1]):.2f}"] for name in FUNCTIONS if name in ours]
+    table(["Other functions", "Cuprite", others[0], f"÷ {others[0]}"], rows)
     if "first call" in ours:
         cold = [library["first call"]["first"] * 1e3 for library in (ours, first)]
         print(f"A new expression's first call, with empty caches: {cold[0]:.0f} ms, and CuPy's {cold[1]:.0f} ms.")

@@ -30,9 +30,11 @@ def black_scholes(xp: Any, spot: Any, strike: Any, years: Any) -> Any:
     return spot * normal_cdf(d1) - strike * xp.exp(-rate * years) * normal_cdf(d1 - spread)
 
 
-def repeat(xp: Any, times: int, step: Callable[[Any], Any], state: Any) -> Any:
+def repeat(xp: Any, times: int, step: Callable[[Any], Any], state: Any, unroll: int = 1) -> Any:
+    """A loop. JAX fuses only the steps that it unrolls, and is very slow to compile them all."""
     if xp.__name__ == "jax.numpy":
-        return importlib.import_module("jax.lax").fori_loop(0, times, lambda _, state: step(state), state)
+        loop = importlib.import_module("jax.lax").fori_loop
+        return loop(0, times, lambda _, state: step(state), state, unroll=unroll)
     for _ in range(times):
         state = step(state)
     return state
@@ -45,7 +47,7 @@ def mandelbrot(xp: Any, cr: Any, ci: Any) -> Any:
         zr, zi = xp.where(inside, zr * zr - zi * zi + cr, zr), xp.where(inside, 2.0 * zr * zi + ci, zi)
         return zr, zi, xp.where(inside, count + 1.0, count)
 
-    return repeat(xp, 200, step, (xp.zeros_like(cr), xp.zeros_like(cr), xp.zeros_like(cr)))[2]
+    return repeat(xp, 200, step, (xp.zeros_like(cr), xp.zeros_like(cr), xp.zeros_like(cr)), unroll=10)[2]
 
 
 def n_body(xp: Any, position: Any, mass: Any) -> Any:
@@ -71,6 +73,15 @@ def heat(xp: Any, plate: Any) -> Any:
 def softmax(xp: Any, m: Any) -> Any:
     e = xp.exp(m - xp.amax(m, 1)[:, None])
     return e / e.sum(1)[:, None]
+
+
+def life(xp: Any, m: Any) -> Any:
+    cells = (m > 0.5).astype("u1")
+    for _ in range(10):
+        columns = cells + xp.roll(cells, 1, 0) + xp.roll(cells, -1, 0)
+        around = columns + xp.roll(columns, 1, 1) + xp.roll(columns, -1, 1) - cells
+        cells = ((around == 3) | (around == 2) & (cells == 1)).astype("u1")
+    return cells
 
 
 def tall(x: Any) -> Any:
@@ -120,6 +131,24 @@ WORKLOADS: dict[str, Callable[..., Any]] = {
     "8 rows: cumsum": lambda xp, x: wide(x).cumsum(1),
     "stepped product": lambda xp, x, y: x[::2] * y[1::2],
     "stepped sum": lambda xp, m: m[::2, ::3].sum(),
+    "rows of 3: row sums": lambda xp, points: points.sum(1),
+    "rows of 3: matmul": lambda xp, points, m: points @ m[:3, :3],
+    "argmax": lambda xp, x: x.argmax(),
+    "row variances": lambda xp, m: m.var(1),
+    "filter": lambda xp, v: v[v > 0.5],
+    "take": lambda xp, v, index: v[index],
+    "histogram": lambda xp, v: xp.histogram(v, 100)[0],
+    "searchsorted": lambda xp, edges, v: xp.searchsorted(edges, v),
+    "integer sort": lambda xp, index: xp.sort(index),
+    "f64 sort": lambda xp, double, v: xp.sort(double[: len(v)]),
+    "normal": lambda xp, v, generator: generator.standard_normal(len(v), dtype=xp.float32),
+    "permutation": lambda xp, v: xp.random.permutation(len(v)),
+    "convolve": lambda xp, v, edges: xp.convolve(v, edges, "same"),
+    "rfft": lambda xp, m: xp.fft.rfft(m)[0].real,
+    "tiny inverses": lambda xp, tiny: xp.linalg.inv(tiny),
+    "tiny SVDs": lambda xp, tiny: xp.linalg.svd(tiny)[1],
+    "stack": lambda xp, m: xp.stack(list(m[:200])),
+    "Life": life,
     "Black-Scholes": black_scholes,
     "Mandelbrot": mandelbrot,
     "N-body": n_body,
