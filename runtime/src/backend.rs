@@ -59,6 +59,11 @@ pub(crate) struct Sort {
     pub bounds: Option<[i128; 2]>,
 }
 
+impl Sort {
+    /// A GPU sorts rows of up to this length whole, and longer ones by digits.
+    pub const SHORT: usize = 2048;
+}
+
 /// Puts or adds values at `I64` flat positions. Positions outside the target are skipped.
 pub(crate) struct Scatter {
     pub dtype: DType,

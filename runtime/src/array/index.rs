@@ -61,7 +61,7 @@ impl Array {
     #[track_caller]
     pub(super) fn take_unchecked(&self, indices: &Array, axis: usize) -> Array {
         let shape = [&self.dims()[..axis], indices.dims(), &self.dims()[axis + 1..]].concat();
-        self.gather(&self.flat_positions(indices, axis)).eval().reshape(shape)
+        self.gather(&indices.flat_positions(self.dims(), axis)).eval().reshape(shape)
     }
 
     /// One element for each index, from the line along `axis` at the index's own place. It applies an `argsort`.
@@ -203,11 +203,7 @@ impl Array {
         let (values, shape) = (self.to_store(values, operation), [rows.dims(), &merged[1..]].concat());
         let fits = shape::broadcast(operation, values.dims(), &shape)[..] == shape[..];
         assert!(fits, "{operation}: values of shape {:?} do not broadcast to {shape:?}", values.dims());
-        let inner = merged[1..].iter().product::<usize>();
-        let positions = match inner {
-            1 => rows.clone(),
-            _ => rows.reshape((rows.size(), 1)) * inner + Array::positions(&[inner], self.device()),
-        };
+        let positions = rows.flat_positions(merged, 0);
         self.scatter(&positions, &if values.size() == 1 { values } else { values.broadcast_to(shape) }, add);
     }
 
@@ -238,10 +234,10 @@ impl Array {
         Array::lazy(positions.node.shape.clone(), self.dtype(), self.device(), expr)
     }
 
-    /// The flat positions of the slices at `indices`, with the axes before and after merged.
-    fn flat_positions(&self, indices: &Array, axis: usize) -> Array {
-        let [outer, size, inner] = shape::around(self.dims(), axis);
-        let (line, device) = (indices.reshape((indices.size(), 1)), self.device());
+    /// The flat positions in `shape` of the slices at these indices, with the axes before and after merged.
+    fn flat_positions(&self, shape: &[usize], axis: usize) -> Array {
+        let [outer, size, inner] = shape::around(shape, axis);
+        let (line, device) = (self.reshape((self.size(), 1)), self.device());
         if outer * inner == 1 {
             return line;
         }

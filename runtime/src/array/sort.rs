@@ -28,7 +28,7 @@ impl Array {
         let is_worth_bounding = self.device().gpu().is_some()
             && self.dtype().kind() == Kind::Int
             && self.dtype() != DType::U8
-            && length > 2048
+            && length > Sort::SHORT
             && self.size() >= 1 << 20;
         let whole =
             |end: Array| if end.dtype() == DType::U64 { end.item::<u64>().into() } else { end.item::<i64>().into() };

@@ -84,7 +84,7 @@ unsafe fn slice<'a, T>(address: usize, length: usize) -> &'a [T] {
 
 /// # Safety
 /// `address` must have room for `length` values of `T` that nothing else touches during `'a`.
-unsafe fn slice_mut<'a, T>(address: usize, length: usize) -> &'a mut [T] {
+pub(crate) unsafe fn slice_mut<'a, T>(address: usize, length: usize) -> &'a mut [T] {
     // SAFETY: as the caller promises.
     unsafe { std::slice::from_raw_parts_mut(address as *mut T, length) }
 }

@@ -124,14 +124,14 @@ impl Gpu {
     pub fn sort(&self, job: &Sort) {
         let Sort { dtype, positions, rows, length, .. } = *job;
         let (family, bytes) = (Family::Sort { positions }, rows * length * dtype.itemsize());
-        if length <= 2048 {
+        if length <= Sort::SHORT {
             let padded = length.next_power_of_two();
             let fields = [job.input, job.output, 0, job.output, 0, rows, length, padded, 0, 0];
             return self.run(
                 family,
                 dtype,
                 "sort_short",
-                Launch::new(rows.div_ceil(2048 / padded), 512, 16 * bytes),
+                Launch::new(rows.div_ceil(Sort::SHORT / padded), 512, 16 * bytes),
                 &fields,
             );
         }

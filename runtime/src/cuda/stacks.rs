@@ -25,12 +25,16 @@ pub(crate) struct Stack<'a> {
 }
 
 impl Session {
-    /// `None` if cuBLAS does not start.
-    pub fn stack(&self, dtype: DType, shape: &[usize]) -> Option<Stack<'_>> {
+    /// Whether cuBLAS starts too.
+    pub fn takes_stacks(&self) -> bool {
+        self.gpu.blas().is_some()
+    }
+
+    pub fn stack(&self, dtype: DType, shape: &[usize]) -> Stack<'_> {
         let [count, m, n] =
             std::array::from_fn(|axis| i32::try_from(shape[axis]).expect("a stack is cut into small parts"));
-        let (blas, device) = (self.gpu.blas()?, self.gpu.device());
-        Some(Stack { solver: self.handle(), blas, device, is_real: dtype == DType::F64, count, m, n })
+        let (blas, device) = (self.gpu.blas().expect("the caller checked for cuBLAS"), self.gpu.device());
+        Stack { solver: self.handle(), blas, device, is_real: dtype == DType::F64, count, m, n }
     }
 }
 
@@ -39,6 +43,20 @@ macro_rules! call {
     ($stack:ident, $real:path | $complex:path, $($argument:expr),*) => {
         // SAFETY: as the method's caller promises.
         unsafe { if $stack.is_real { $real($($argument),*) } else { $complex($($argument),*) } }
+    };
+}
+
+/// Gives one of Jacobi's iterations its default settings and the work area that it asks for, and calls it.
+macro_rules! jacobi {
+    ($stack:ident, $infos:ident, $create:ident, $destroy:ident, $real_size:ident | $complex_size:ident,
+     $real:ident | $complex:ident, ($($argument:expr),*)) => {
+        let (Stack { solver, device, count, .. }, mut settings, mut length) = ($stack, std::ptr::null_mut(), 0);
+        // SAFETY: the pointer is to a live local.
+        check(unsafe { sys::$create(&mut settings) });
+        let _settings = Finally(|| unsafe { sys::$destroy(settings) });
+        check(call!($stack, sys::$real_size | sys::$complex_size, *solver, VECTORS, $($argument,)* &mut length, settings, *count));
+        let work = Buffer::new(*device, length as usize * 16);
+        check(call!($stack, sys::$real | sys::$complex, *solver, VECTORS, $($argument,)* pointer(work.address), length, pointer($infos), settings, *count));
     };
 }
 
@@ -115,88 +133,23 @@ impl Stack<'_> {
 
     /// Takes at most 32 by 32. The vectors replace the matrices.
     pub unsafe fn syevj(&self, a: usize, values: usize, infos: usize) {
-        let (Self { solver, n, count, .. }, mut settings, mut length) = (self, std::ptr::null_mut(), 0);
-        // SAFETY: the pointer is to a live local.
-        check(unsafe { sys::cusolverDnCreateSyevjInfo(&mut settings) });
-        let _settings = Finally(|| unsafe { sys::cusolverDnDestroySyevjInfo(settings) });
-        check(call!(
-            self,
-            sys::cusolverDnDsyevjBatched_bufferSize | sys::cusolverDnZheevjBatched_bufferSize,
-            *solver,
-            VECTORS,
-            LOWER,
-            *n,
-            pointer(a),
-            *n,
-            pointer(values),
-            &mut length,
-            settings,
-            *count
-        ));
-        let work = Buffer::new(self.device, length as usize * 16);
-        check(call!(
-            self,
-            sys::cusolverDnDsyevjBatched | sys::cusolverDnZheevjBatched,
-            *solver,
-            VECTORS,
-            LOWER,
-            *n,
-            pointer(a),
-            *n,
-            pointer(values),
-            pointer(work.address),
-            length,
-            pointer(infos),
-            settings,
-            *count
-        ));
+        jacobi! {
+            self, infos, cusolverDnCreateSyevjInfo, cusolverDnDestroySyevjInfo,
+            cusolverDnDsyevjBatched_bufferSize | cusolverDnZheevjBatched_bufferSize,
+            cusolverDnDsyevjBatched | cusolverDnZheevjBatched,
+            (LOWER, self.n, pointer(a), self.n, pointer(values))
+        }
     }
 
     /// Takes at most 32 by 32. U and V are square.
     pub unsafe fn gesvdj(&self, a: usize, [s, u, v]: [usize; 3], infos: usize) {
-        let (Self { solver, m, n, count, .. }, mut settings, mut length) = (self, std::ptr::null_mut(), 0);
-        // SAFETY: the pointer is to a live local.
-        check(unsafe { sys::cusolverDnCreateGesvdjInfo(&mut settings) });
-        let _settings = Finally(|| unsafe { sys::cusolverDnDestroyGesvdjInfo(settings) });
-        check(call!(
-            self,
-            sys::cusolverDnDgesvdjBatched_bufferSize | sys::cusolverDnZgesvdjBatched_bufferSize,
-            *solver,
-            VECTORS,
-            *m,
-            *n,
-            pointer(a),
-            *m,
-            pointer(s),
-            pointer(u),
-            *m,
-            pointer(v),
-            *n,
-            &mut length,
-            settings,
-            *count
-        ));
-        let work = Buffer::new(self.device, length as usize * 16);
-        check(call!(
-            self,
-            sys::cusolverDnDgesvdjBatched | sys::cusolverDnZgesvdjBatched,
-            *solver,
-            VECTORS,
-            *m,
-            *n,
-            pointer(a),
-            *m,
-            pointer(s),
-            pointer(u),
-            *m,
-            pointer(v),
-            *n,
-            pointer(work.address),
-            length,
-            pointer(infos),
-            settings,
-            *count
-        ));
+        let Self { m, n, .. } = *self;
+        jacobi! {
+            self, infos, cusolverDnCreateGesvdjInfo, cusolverDnDestroyGesvdjInfo,
+            cusolverDnDgesvdjBatched_bufferSize | cusolverDnZgesvdjBatched_bufferSize,
+            cusolverDnDgesvdjBatched | cusolverDnZgesvdjBatched,
+            (m, n, pointer(a), m, pointer(s), pointer(u), m, pointer(v), n)
+        }
     }
 }
 

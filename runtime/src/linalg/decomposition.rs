@@ -108,21 +108,20 @@ impl Decomposition {
         let Some(solver) = device.gpu().and_then(|gpu| gpu.solver(dtype)) else {
             return Ok(host::decompose(self, stacks)?.iter().map(|result| result.to(device)).collect());
         };
-        let (step, mut parts) = (gpu_stack::batch_size(self, stacks), Vec::new());
-        for first in (0..count).step_by(step) {
+        let step = gpu_stack::batch_size(self, stacks);
+        let part = |first: usize| {
             let inputs: Vec<Array> =
                 stacks.iter().map(|stack| stack.along(0, first..count.min(first + step))).collect();
-            match (step > 1).then(|| solver.stack(dtype, inputs[0].dims())).flatten() {
-                Some(stack) => parts.push(gpu_stack::decompose(&stack, self, &inputs)?),
-                None => {
-                    for index in 0..inputs[0].len() {
-                        let matrices: Vec<Array> = inputs.iter().map(|input| input.along(0, index)).collect();
-                        let results = gpu::decompose(&solver, self, &matrices)?;
-                        parts.push(results.iter().map(|result| result.expand_dims(0)).collect());
-                    }
-                }
-            }
-        }
+            gpu_stack::decompose(&solver.stack(dtype, inputs[0].dims()), self, &inputs)
+        };
+        let single = |index: usize| {
+            let matrices: Vec<Array> = stacks.iter().map(|stack| stack.along(0, index)).collect();
+            Ok(gpu::decompose(&solver, self, &matrices)?.iter().map(|result| result.expand_dims(0)).collect())
+        };
+        let mut parts: Vec<Vec<Array>> = match step > 1 && solver.takes_stacks() {
+            true => (0..count).step_by(step).map(part).collect::<Result<_, _>>()?,
+            false => (0..count).map(single).collect::<Result<_, _>>()?,
+        };
         if parts.len() == 1 {
             return Ok(parts.remove(0));
         }

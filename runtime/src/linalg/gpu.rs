@@ -29,11 +29,7 @@ pub(super) fn decompose(solver: &Session, kind: Decomposition, inputs: &[Array])
             let swaps = fresh(&[n], DType::I64);
             let factored = call(Failure::Singular, &|| unsafe { solver.getrf(rows, work.address(), swaps.address()) });
             if kind == Decomposition::Pivots {
-                return Ok(vec![where_(
-                    swaps.eq(Array::positions(&[n], device) + 1),
-                    work.diagonal(),
-                    -work.diagonal(),
-                )]);
+                return Ok(vec![signed_pivots(&work, &swaps)]);
             }
             factored?;
             let x = inputs[1].t().copy();
@@ -68,4 +64,9 @@ pub(super) fn decompose(solver: &Session, kind: Decomposition, inputs: &[Array])
             vec![values, work.t()]
         }
     })
+}
+
+/// The diagonal of LU factors, negated where a row was swapped. `swaps` counts rows from 1.
+pub(super) fn signed_pivots(lu: &Array, swaps: &Array) -> Array {
+    where_(swaps.eq(swaps.index_along(swaps.ndim() - 1) + 1), lu.diagonal(), -lu.diagonal())
 }

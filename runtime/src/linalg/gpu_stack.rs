@@ -1,5 +1,6 @@
 //! Decompositions of many small matrices at once on a GPU. As in `gpu`, they go in and out transposed.
 
+use super::gpu::signed_pivots;
 use super::{Decomposition, Failure, identity};
 use crate::cuda::stacks::Stack;
 use crate::{Array, DType, activity, s, where_};
@@ -33,8 +34,7 @@ pub(super) fn decompose(stack: &Stack, kind: Decomposition, inputs: &[Array]) ->
             let (matrices, swaps) = (list(&work), fresh(&[n], DType::I32));
             call(&|| unsafe { stack.getrf(matrices.address(), swaps.address(), infos.address()) });
             if kind == Decomposition::Pivots {
-                let pivots = where_(swaps.eq(Array::positions(&[n], device) + 1), work.diagonal(), -work.diagonal());
-                return Ok(vec![where_(infos.eq(0).expand_dims(1), pivots, 0)]);
+                return Ok(vec![where_(infos.eq(0).expand_dims(1), signed_pivots(&work, &swaps), 0)]);
             }
             let x = inputs[1].matrix_transpose().copy();
             let (sides, columns) = (list(&x), x.dims()[1] as i32);

@@ -1,13 +1,12 @@
 //! Matrix decompositions on the CPU, by faer. Like NumPy's, they work in double precision.
 
 use super::{Decomposition, Failure};
-use crate::{Array, DType, Device, Element, Scalar, activity, interrupt};
+use crate::{Array, DType, Device, Element, Scalar, activity, cpu, interrupt};
 use faer::linalg::solvers::Solve;
 use faer::traits::ComplexField;
-use faer::{Mat, MatRef, Side};
+use faer::{Mat, MatMut, MatRef, Side};
 use num_complex::Complex;
-use rayon::prelude::*;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 /// Decomposes a stack of `F64` or `C128`. `inputs` also has the right sides for `Solve`.
 pub(super) fn decompose(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
@@ -19,36 +18,38 @@ pub(super) fn decompose(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Arr
 }
 
 fn decompose_as<T: ComplexField + Element>(kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
-    let (count, size) = (inputs[0].len(), inputs[0].size());
-    let stacks: Vec<_> = inputs.iter().map(|stack| (stack.to_vec::<T>(), stack.dims()[1], stack.dims()[2])).collect();
-    let (is_large, each_task) = (size / count > 1 << 17, ((1 << 12) * count).div_ceil(size));
-    let results = kind.shapes(0, 0, 0).len();
-    // The results for a run of matrices, each with its rows end to end.
-    let run = move |first: usize| {
-        let mut lists = vec![Vec::new(); results];
-        for index in (first..count.min(first + each_task)).take_while(|_| is_large || !interrupt::requested()) {
-            let matrices: Vec<MatRef<T>> = (stacks.iter())
-                .map(|&(ref values, m, n)| MatRef::from_row_major_slice(&values[index * m * n..][..m * n], m, n))
-                .collect();
-            for (list, factor) in lists.iter_mut().zip(factors(kind, &matrices)?) {
-                factor.row_iter().for_each(|row| list.extend(row.iter().copied()));
-            }
+    let (count, m, n) = (inputs[0].len(), inputs[0].dims()[1], inputs[0].dims()[2]);
+    let stacks: Vec<_> = inputs.iter().map(|stack| (stack.to_vec::<T>(), stack.dims()[2])).collect();
+    let results: Vec<Array> = (kind.shapes(m, n, stacks[stacks.len() - 1].1).iter())
+        .map(|shape| Array::uninitialised(&[count, shape.iter().product()], inputs[0].dtype(), Device::Cpu))
+        .collect();
+    let places: Vec<_> = results.iter().map(|result| (result.address(), result.dims()[1])).collect();
+    let is_large = m * n > 1 << 17;
+    let one = |index: usize| {
+        let matrices: Vec<MatRef<T>> = (stacks.iter())
+            .map(|&(ref values, n)| MatRef::from_row_major_slice(&values[index * m * n..][..m * n], m, n))
+            .collect();
+        let factors = if is_large {
+            let owned: Vec<Mat<T>> = matrices.iter().map(|matrix| matrix.to_owned()).collect();
+            interrupt::abandonable(move || factors(kind, &owned.iter().map(Mat::as_ref).collect::<Vec<_>>()))
+        } else {
+            factors(kind, &matrices)
+        }?;
+        for (factor, &(address, size)) in factors.iter().zip(&places) {
+            // SAFETY: the result has `size` elements for each matrix, and each is done by one task.
+            let place = unsafe { cpu::slice_mut::<T>(address + index * size * size_of::<T>(), size) };
+            MatMut::from_row_major_slice_mut(place, factor.nrows(), factor.ncols()).copy_from(factor);
         }
-        Ok(lists)
+        Ok(())
     };
-    let runs: Result<Vec<Vec<Vec<T>>>, Failure> = if is_large {
-        let run = Arc::new(run);
-        (0..count)
-            .map(|index| (Arc::clone(&run), index))
-            .map(|(run, index)| interrupt::abandonable(move || run(index)))
-            .collect()
-    } else {
-        (0..count).into_par_iter().step_by(each_task).map(run).collect()
-    };
-    interrupt::check();
-    let runs = runs?;
-    let joined = |i: usize| runs.iter().map(|lists| &lists[i][..]).collect::<Vec<_>>().concat();
-    Ok((0..results).map(joined).map(|values| Array::from_values(&[values.len()], &values, Device::Cpu)).collect())
+    // A large matrix keeps all cores busy by itself.
+    let failure = OnceLock::new();
+    cpu::for_ranges(count, if is_large { count } else { (1 << 12) / (m * n) }, &|range| {
+        if let Err(first) = range.take_while(|_| failure.get().is_none()).try_for_each(one) {
+            failure.get_or_init(|| first);
+        }
+    });
+    failure.into_inner().map_or(Ok(results), Err)
 }
 
 fn factors<T: ComplexField + Element>(kind: Decomposition, inputs: &[MatRef<T>]) -> Result<Vec<Mat<T>>, Failure> {
