@@ -6,7 +6,9 @@ use std::{env, fs};
 
 fn main() {
     let here = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("cargo sets this"));
-    let runtime = PathBuf::from(env::var_os("DEP_CUPRITE_RUNTIME_ROOT").expect("the runtime's build script sets this"));
+    let runtime = PathBuf::from(
+        env::var_os("DEP_CUPRITE_RUNTIME_ROOT").expect("the runtime's build script sets this"),
+    );
     // A packaged crate has its own lock file, and a checkout has the workspace's.
     let lock = here
         .ancestors()
@@ -22,18 +24,24 @@ fn main() {
     for name in ["notebooks", "kernelspec"] {
         add(&mut list, name, &here.join("assets").join(name));
     }
-    fs::write(Path::new(&env::var_os("OUT_DIR").expect("cargo sets this")).join("carried.rs"), list + "]")
-        .expect("OUT_DIR is writable");
+    fs::write(
+        Path::new(&env::var_os("OUT_DIR").expect("cargo sets this")).join("carried.rs"),
+        list + "]",
+    )
+    .expect("OUT_DIR is writable");
 }
 
 fn add(list: &mut String, name: &str, path: &Path) {
     println!("cargo::rerun-if-changed={}", path.display());
     if path.is_file() {
-        return writeln!(list, "({name:?}, include_bytes!({path:?})),").expect("a string takes any text");
+        return writeln!(list, "({name:?}, include_bytes!({path:?})),")
+            .expect("a string takes any text");
     }
     let entries = fs::read_dir(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    let mut names: Vec<String> =
-        entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    let mut names: Vec<String> = entries
+        .flatten()
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect();
     names.sort();
     names
         .iter()

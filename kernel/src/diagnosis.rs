@@ -10,8 +10,10 @@ pub fn report(usage: Option<Usage>) -> Report {
     let deadline = Instant::now() + Duration::from_secs(12);
     // A compiler may hang too, as on a dead network disk.
     std::thread::spawn(move || sender.send(Toolchain::facts()));
-    let mut facts =
-        std::env::current_exe().map_or_else(|_| doctor::probe_in_thread(), |program| doctor::probe_in_child(&program));
+    let mut facts = std::env::current_exe().map_or_else(
+        |_| doctor::probe_in_thread(),
+        |program| doctor::probe_in_child(&program),
+    );
     facts.rust = Some(
         rust.recv_timeout(deadline.saturating_duration_since(Instant::now()))
             .unwrap_or_else(|_| RustToolchain::default()),

@@ -15,7 +15,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(Parser)]
-#[command(name = "cuprite", version, about = "A Jupyter kernel for GPU array computing in Rust")]
+#[command(
+    name = "cuprite",
+    version,
+    about = "A Jupyter kernel for GPU array computing in Rust"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -55,12 +59,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    evaluator::shim::run_if_called_as_tool().unwrap_or_else(|| run(Arguments::parse().command)).unwrap_or_else(
-        |error| {
+    evaluator::shim::run_if_called_as_tool()
+        .unwrap_or_else(|| run(Arguments::parse().command))
+        .unwrap_or_else(|error| {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
-        },
-    )
+        })
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -75,7 +79,15 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Gpuinfo { json } => {
             let report = diagnosis::report(None);
             // A closed pipe, as with `| head`, is no error.
-            let _ = writeln!(std::io::stdout(), "{}", if json { report.json() } else { report.to_string() });
+            let _ = writeln!(
+                std::io::stdout(),
+                "{}",
+                if json {
+                    report.json()
+                } else {
+                    report.to_string()
+                }
+            );
             return Ok(ExitCode::from(u8::from(!report.cuda_available)));
         }
         Command::Kernel { connection_file } => session::run(&connection_file)?,
@@ -86,5 +98,7 @@ fn run(command: Command) -> Result<ExitCode> {
 
 /// Locks a mutex, also after a panic on another thread.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

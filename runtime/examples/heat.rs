@@ -12,9 +12,16 @@ fn main() -> Result<(), cuprite::Error> {
         let horizontal = plate.slice(s![1..-1, ..-2]) + plate.slice(s![1..-1, 2..]);
         plate.assign(s![1..-1, 1..-1], 0.25 * (vertical + horizontal));
     }
-    println!("The mean temperature is {:.2}, computed on {}.", plate.mean().item::<f64>(), plate.device());
+    println!(
+        "The mean temperature is {:.2}, computed on {}.",
+        plate.mean().item::<f64>(),
+        plate.device()
+    );
     match std::env::args_os().nth(1) {
-        Some(path) => imshow(&plate).cmap("hot").title("After 2,000 steps").save(path),
+        Some(path) => imshow(&plate)
+            .cmap("hot")
+            .title("After 2,000 steps")
+            .save(path),
         None => Ok(()),
     }
 }

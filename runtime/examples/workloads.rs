@@ -10,8 +10,10 @@ fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
     let (rate, volatility) = (0.02, 0.3);
     let normal_cdf = |d: &Array| {
         let k = 1.0 / (1.0 + 0.2316419 * d.abs());
-        let polynomial =
-            &k * (0.319381530 + &k * (-0.356563782 + &k * (1.781477937 + &k * (-1.821255978 + &k * 1.330274429))));
+        let polynomial = &k
+            * (0.319381530
+                + &k * (-0.356563782
+                    + &k * (1.781477937 + &k * (-1.821255978 + &k * 1.330274429))));
         let tail = 0.3989422804014327 * (-0.5 * d * d).exp() * polynomial;
         where_(d.gt(0), 1.0 - &tail, &tail)
     };
@@ -24,7 +26,10 @@ fn mandelbrot(cr: &Array, ci: &Array) -> Array {
     let (mut zr, mut zi, mut count) = (zeros_like(cr), zeros_like(cr), zeros_like(cr));
     for _ in 0..200 {
         let inside = (&zr * &zr + &zi * &zi).le(4.0);
-        (zr, zi) = (where_(&inside, &zr * &zr - &zi * &zi + cr, &zr), where_(&inside, 2.0 * &zr * &zi + ci, &zi));
+        (zr, zi) = (
+            where_(&inside, &zr * &zr - &zi * &zi + cr, &zr),
+            where_(&inside, 2.0 * &zr * &zi + ci, &zi),
+        );
         count = where_(&inside, &count + 1.0, &count);
     }
     count
@@ -37,7 +42,10 @@ fn n_body(position: &Array, mass: &Array) -> Array {
 }
 
 fn neighbours(m: &Array) -> Array {
-    0.25 * (m.slice(s![..-2, 1..-1]) + m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, ..-2]) + m.slice(s![1..-1, 2..]))
+    0.25 * (m.slice(s![..-2, 1..-1])
+        + m.slice(s![2.., 1..-1])
+        + m.slice(s![1..-1, ..-2])
+        + m.slice(s![1..-1, 2..]))
 }
 
 fn heat(start: &Array) -> Array {
@@ -65,17 +73,24 @@ fn life(start: &Array) -> Array {
 
 fn main() -> Result<(), cuprite::Error> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (folder, chosen) = arguments.split_first().expect("usage: workloads FOLDER [NAME...]");
+    let (folder, chosen) = arguments
+        .split_first()
+        .expect("usage: workloads FOLDER [NAME...]");
     let inputs = load_npz(format!("{folder}/inputs.npz"))?;
-    let [x, y, z, m, square, small, a, b, double, odd] =
-        ["x", "y", "z", "m", "square", "small", "a", "b", "double", "odd"].map(|name| &inputs[name]);
-    let [v, index, points, tiny, edges] = ["v", "index", "points", "tiny", "edges"].map(|name| &inputs[name]);
+    let [x, y, z, m, square, small, a, b, double, odd] = [
+        "x", "y", "z", "m", "square", "small", "a", "b", "double", "odd",
+    ]
+    .map(|name| &inputs[name]);
+    let [v, index, points, tiny, edges] =
+        ["v", "index", "points", "tiny", "edges"].map(|name| &inputs[name]);
     let (n, host) = (x.size(), x.to_vec::<f32>());
     let part = x.slice(s![..8_000_000.min(n / 8 * 8)]);
     let (tall, wide) = (part.reshape((-1, 8)), part.reshape((8, -1)));
 
     let workloads: &[(&str, &dyn Fn() -> Array)] = &[
-        ("first call", &|| (-small * small).exp() * small.sin() + 2.0 * small),
+        ("first call", &|| {
+            (-small * small).exp() * small.sin() + 2.0 * small
+        }),
         ("copy", &|| x.copy()),
         ("ones", &|| ones(n)),
         ("small exp", &|| small.exp()),
@@ -110,10 +125,14 @@ fn main() -> Result<(), cuprite::Error> {
         ("8 rows: column sums", &|| wide.sum_axis(0)),
         ("8 rows: softmax", &|| softmax(&wide)),
         ("8 rows: cumsum", &|| wide.cumsum(1)),
-        ("stepped product", &|| x.slice(s![..;2]) * y.slice(s![1..;2])),
+        ("stepped product", &|| {
+            x.slice(s![..;2]) * y.slice(s![1..;2])
+        }),
         ("stepped sum", &|| m.slice(s![..;2, ..;3]).sum()),
         ("rows of 3: row sums", &|| points.sum_axis(1)),
-        ("rows of 3: matmul", &|| points.matmul(m.slice(s![..3, ..3]))),
+        ("rows of 3: matmul", &|| {
+            points.matmul(m.slice(s![..3, ..3]))
+        }),
         ("argmax", &|| x.argmax()),
         ("row variances", &|| m.var_axis(1)),
         ("filter", &|| v.filter(v.gt(0.5))),
@@ -130,20 +149,31 @@ fn main() -> Result<(), cuprite::Error> {
         ("tiny SVDs", &|| linalg::svd(tiny).1),
         ("stack", &|| stack(m.slice(s![..200]).unstack(0), 0)),
         ("Life", &|| life(m)),
-        ("Black-Scholes", &|| black_scholes(&inputs["spot"], &inputs["strike"], &inputs["years"])),
+        ("Black-Scholes", &|| {
+            black_scholes(&inputs["spot"], &inputs["strike"], &inputs["years"])
+        }),
         ("Mandelbrot", &|| mandelbrot(&inputs["cr"], &inputs["ci"])),
         ("N-body", &|| n_body(&inputs["position"], &inputs["mass"])),
         ("heat", &|| heat(&inputs["plate"])),
     ];
-    for (name, work) in workloads.iter().filter(|(name, _)| chosen.iter().any(|wanted| wanted == name)) {
+    for (name, work) in workloads
+        .iter()
+        .filter(|(name, _)| chosen.iter().any(|wanted| wanted == name))
+    {
         let (before, held) = (counters(), memory_usage(default_device()).live);
         reset_peak_memory();
         let start = Instant::now();
         let result = work().eval().clone();
         synchronize();
-        let (first, first_counts, peak) =
-            (start.elapsed(), counters() - before, memory_usage(default_device()).peak - held);
-        let sample = result.flatten().slice(s![..;result.size() / 1000 + 1]).to_vec::<f64>();
+        let (first, first_counts, peak) = (
+            start.elapsed(),
+            counters() - before,
+            memory_usage(default_device()).peak - held,
+        );
+        let sample = result
+            .flatten()
+            .slice(s![..;result.size() / 1000 + 1])
+            .to_vec::<f64>();
         drop(result);
         let timing = timeit(work);
         let line = json!({

@@ -48,9 +48,24 @@ impl Counter {
 
 /// The counters as they stand.
 pub fn counters() -> Counters {
-    let [cpu, gpu_launches, emulated_launches, bytes, transferred, compiled, from_disk] =
-        TOTALS.each_ref().map(|total| total.load(Relaxed));
-    Counters { launches: cpu + gpu_launches, gpu_launches, emulated_launches, bytes, transferred, compiled, from_disk }
+    let [
+        cpu,
+        gpu_launches,
+        emulated_launches,
+        bytes,
+        transferred,
+        compiled,
+        from_disk,
+    ] = TOTALS.each_ref().map(|total| total.load(Relaxed));
+    Counters {
+        launches: cpu + gpu_launches,
+        gpu_launches,
+        emulated_launches,
+        bytes,
+        transferred,
+        compiled,
+        from_disk,
+    }
 }
 
 impl std::ops::Sub for Counters {
@@ -97,8 +112,18 @@ pub(crate) fn set_recording(on: bool) -> Vec<Record> {
 }
 
 /// Runs one kernel, which reads and writes `bytes` in all. `name` is called only for a profile.
-pub(crate) fn launch<T>(device: Device, name: &dyn Fn() -> String, bytes: usize, work: impl FnOnce() -> T) -> T {
-    if device == Device::Cpu { Counter::CpuLaunches } else { Counter::GpuLaunches }.add(1);
+pub(crate) fn launch<T>(
+    device: Device,
+    name: &dyn Fn() -> String,
+    bytes: usize,
+    work: impl FnOnce() -> T,
+) -> T {
+    if device == Device::Cpu {
+        Counter::CpuLaunches
+    } else {
+        Counter::GpuLaunches
+    }
+    .add(1);
     Counter::Bytes.add(bytes);
     record(device, name, bytes, work)
 }
@@ -109,7 +134,12 @@ pub(crate) fn transfer(device: Device, name: &str, bytes: usize, work: impl FnOn
     record(device, &|| name.into(), bytes, work);
 }
 
-fn record<T>(device: Device, name: &dyn Fn() -> String, bytes: usize, work: impl FnOnce() -> T) -> T {
+fn record<T>(
+    device: Device,
+    name: &dyn Fn() -> String,
+    bytes: usize,
+    work: impl FnOnce() -> T,
+) -> T {
     interrupt::check();
     if !RECORDING.load(Relaxed) || lock(&RECORDS).len() >= RECORD_LIMIT {
         return work();
@@ -122,7 +152,13 @@ fn record<T>(device: Device, name: &dyn Fn() -> String, bytes: usize, work: impl
         Some((gpu, start)) => Span::Gpu(restart.unwrap_or(start), gpu.mark()),
         None => Span::Host(host_start, Instant::now()),
     };
-    lock(&RECORDS).push(Record { name: name(), device, bytes, span, set_up });
+    lock(&RECORDS).push(Record {
+        name: name(),
+        device,
+        bytes,
+        span,
+        set_up,
+    });
     result
 }
 

@@ -12,30 +12,51 @@ pub(crate) fn map(plan: &mut Plan) -> Option<Arc<Origin>> {
         return None;
     }
     plan.arrange();
-    Some(activity::launch(plan.device, &|| plan.program.name(), plan.bytes(), || match plan.device.gpu() {
-        Some(gpu) => gpu.map(plan),
-        None => {
-            cpu::map::run(plan);
-            Arc::new(Origin { program: plan.program.clone(), reducer: None, cuda: None })
-        }
-    }))
+    Some(activity::launch(
+        plan.device,
+        &|| plan.program.name(),
+        plan.bytes(),
+        || match plan.device.gpu() {
+            Some(gpu) => gpu.map(plan),
+            None => {
+                cpu::map::run(plan);
+                Arc::new(Origin {
+                    program: plan.program.clone(),
+                    reducer: None,
+                    cuda: None,
+                })
+            }
+        },
+    ))
 }
 
 /// Reduces a plan's output over `axes`, which are not empty, into row-major memory at `out`.
-pub(crate) fn reduce(plan: &mut Plan, axes: &[usize], reducer: Reducer, out: usize) -> Option<Arc<Origin>> {
+pub(crate) fn reduce(
+    plan: &mut Plan,
+    axes: &[usize],
+    reducer: Reducer,
+    out: usize,
+) -> Option<Arc<Origin>> {
     if plan.size() == 0 {
         return None;
     }
     let layout = plan.arrange_reduction(axes);
-    Some(activity::launch(plan.device, &|| reducer.name_with(&plan.program), plan.bytes(), || {
-        match plan.device.gpu() {
+    Some(activity::launch(
+        plan.device,
+        &|| reducer.name_with(&plan.program),
+        plan.bytes(),
+        || match plan.device.gpu() {
             Some(gpu) => gpu.reduce(plan, layout, reducer, out),
             None => {
                 cpu::reduce::run(plan, layout, reducer, out);
-                Arc::new(Origin { program: plan.program.clone(), reducer: Some(reducer), cuda: None })
+                Arc::new(Origin {
+                    program: plan.program.clone(),
+                    reducer: Some(reducer),
+                    cuda: None,
+                })
             }
-        }
-    }))
+        },
+    ))
 }
 
 /// Running sums or products along the middle axis of `[outer, length, inner]`.

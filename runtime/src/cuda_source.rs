@@ -35,7 +35,8 @@ pub fn tokens(source: &str, with_directives: bool) -> Vec<&str> {
             '"' | '\'' => until(first),
             _ => {
                 let length = if is_word(first) {
-                    rest.find(|c: char| !(is_word(c) || c == '\'' && first.is_ascii_digit())).unwrap_or(rest.len())
+                    rest.find(|c: char| !(is_word(c) || c == '\'' && first.is_ascii_digit()))
+                        .unwrap_or(rest.len())
                 } else {
                     first.len_utf8()
                 };
@@ -60,8 +61,10 @@ pub fn kernels(source: &str) -> Vec<Declared> {
                 String::new()
             }),
             "}" => drop(scopes.pop()),
-            "__global__" => found
-                .extend(declared(&tokens[start..], &scopes).filter(|new| found.iter().all(|old| old.path != new.path))),
+            "__global__" => found.extend(
+                declared(&tokens[start..], &scopes)
+                    .filter(|new| found.iter().all(|old| old.path != new.path)),
+            ),
             _ => {}
         }
         if matches!(token, "{" | "}" | ";") {
@@ -80,17 +83,24 @@ fn declared(tokens: &[&str], scopes: &[String]) -> Option<Declared> {
     let (mut depth, global) = (0, tokens.iter().position(|&token| token == "__global__")?);
     let at = (global..tokens.len() - 1).find(|&i| {
         depth += i32::from(tokens[i] == "(") - i32::from(tokens[i] == ")");
-        depth == 0 && tokens[i + 1] == "(" && !(tokens[i].starts_with("__") && tokens[i].ends_with("__"))
+        depth == 0
+            && tokens[i + 1] == "("
+            && !(tokens[i].starts_with("__") && tokens[i].ends_with("__"))
     })?;
     let name = tokens[at];
-    let path =
-        scopes.iter().filter(|scope| !scope.is_empty()).map(|scope| format!("{scope}::")).collect::<String>() + name;
-    name.starts_with(|c: char| c.is_alphabetic() || c == '_').then(|| Declared {
-        name: name.into(),
-        path,
-        template,
-        parameters: list(&tokens[at + 2..]),
-    })
+    let path = scopes
+        .iter()
+        .filter(|scope| !scope.is_empty())
+        .map(|scope| format!("{scope}::"))
+        .collect::<String>()
+        + name;
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        .then(|| Declared {
+            name: name.into(),
+            path,
+            template,
+            parameters: list(&tokens[at + 2..]),
+        })
 }
 
 /// The items between commas, up to the bracket that closes the list.
@@ -102,7 +112,11 @@ fn list(tokens: &[&str]) -> Vec<String> {
         match token {
             _ if depth < 0 => break,
             "," if depth == 0 => items.push(String::new()),
-            _ if item.is_empty() || !token.starts_with(|c: char| c.is_alphanumeric() || c == '_') => *item += token,
+            _ if item.is_empty()
+                || !token.starts_with(|c: char| c.is_alphanumeric() || c == '_') =>
+            {
+                *item += token
+            }
             _ => *item += &format!(" {token}"),
         }
     }
@@ -115,7 +129,8 @@ pub fn constants(source: &str) -> Vec<String> {
     let (tokens, mut names) = (tokens(source, false), Vec::new());
     let (mut depth, mut is_constant, mut is_named) = (0, false, false);
     for pair in tokens.windows(2) {
-        depth += i32::from(matches!(pair[0], "{" | "[" | "(")) - i32::from(matches!(pair[0], "}" | "]" | ")"));
+        depth += i32::from(matches!(pair[0], "{" | "[" | "("))
+            - i32::from(matches!(pair[0], "}" | "]" | ")"));
         match pair {
             _ if depth > 0 => {}
             ["__constant__", _] => (is_constant, is_named) = (true, false),
@@ -148,9 +163,21 @@ mod tests {
             template __global__ void outer::generic<float>(float*);
         "#;
         let found = kernels(source);
-        assert_eq!(found.iter().map(|kernel| kernel.path.as_str()).collect::<Vec<_>>(), ["plain", "outer::generic"]);
-        assert_eq!(found[0].parameters, ["float* out", "const float* in", "int n"]);
-        assert_eq!(found[1].template, Some(vec!["typename T".into(), "int N= 4".into()]));
+        assert_eq!(
+            found
+                .iter()
+                .map(|kernel| kernel.path.as_str())
+                .collect::<Vec<_>>(),
+            ["plain", "outer::generic"]
+        );
+        assert_eq!(
+            found[0].parameters,
+            ["float* out", "const float* in", "int n"]
+        );
+        assert_eq!(
+            found[1].template,
+            Some(vec!["typename T".into(), "int N= 4".into()])
+        );
     }
 
     #[test]

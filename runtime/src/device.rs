@@ -39,7 +39,11 @@ thread_local!(static SCOPED: Cell<Option<Device>> = const { Cell::new(None) });
 /// If `CUPRITE_DEVICE` is `gpu` and no GPU works, or if it has an unknown value.
 #[track_caller]
 pub fn default_device() -> Device {
-    SCOPED.get().or(*crate::lock(&DEFAULT)).unwrap_or(Device::Gpu(0)).resolve()
+    SCOPED
+        .get()
+        .or(*crate::lock(&DEFAULT))
+        .unwrap_or(Device::Gpu(0))
+        .resolve()
 }
 
 /// Sends new arrays to `device`. Existing arrays stay where they are.
@@ -69,14 +73,22 @@ pub fn gpu_available() -> bool {
 
 /// The default device if that is a GPU, or else the first GPU if there is one.
 pub(crate) fn chosen_gpu() -> Option<Device> {
-    [default_device(), Device::Gpu(0).resolve()].into_iter().find(|&device| device != Device::Cpu)
+    [default_device(), Device::Gpu(0).resolve()]
+        .into_iter()
+        .find(|&device| device != Device::Cpu)
 }
 
 #[track_caller]
 fn choice() -> Choice {
     static VALUE: OnceLock<String> = OnceLock::new();
     match VALUE
-        .get_or_init(|| std::env::var_os("CUPRITE_DEVICE").unwrap_or_default().to_string_lossy().trim().to_lowercase())
+        .get_or_init(|| {
+            std::env::var_os("CUPRITE_DEVICE")
+                .unwrap_or_default()
+                .to_string_lossy()
+                .trim()
+                .to_lowercase()
+        })
         .as_str()
     {
         "" | "auto" => Choice::Auto,
@@ -121,7 +133,10 @@ impl Device {
     pub fn name(self) -> String {
         match self.resolve().gpu() {
             Some(gpu) => gpu.info.name.clone(),
-            None => format!("CPU, {}", crate::text::count(rayon::current_num_threads(), "thread")),
+            None => format!(
+                "CPU, {}",
+                crate::text::count(rayon::current_num_threads(), "thread")
+            ),
         }
     }
 }

@@ -56,7 +56,11 @@ impl DType {
 
     /// The smallest dtype that holds both, as NumPy's `promote_types`.
     pub fn promote(self, other: DType) -> DType {
-        let (low, high) = if self as u8 <= other as u8 { (self, other) } else { (other, self) };
+        let (low, high) = if self as u8 <= other as u8 {
+            (self, other)
+        } else {
+            (other, self)
+        };
         match (low, high) {
             _ if low == high => high,
             (Bool | U8, _) | (I32 | U32, I64) | (U32, U64) | (F32, C64) => high,
@@ -115,7 +119,9 @@ impl DType {
 
     /// The type's name in CUDA source.
     pub(crate) fn c_name(self) -> &'static str {
-        ["bool", "u8", "int", "u32", "i64", "u64", "float", "double", "c64", "c128"][self as usize]
+        [
+            "bool", "u8", "int", "u32", "i64", "u64", "float", "double", "c64", "c128",
+        ][self as usize]
     }
 }
 

@@ -99,9 +99,23 @@ fn leading(x: &Array, without_last: usize) -> Vec<usize> {
 }
 
 fn resized(x: &Array, axis: usize, n: usize) -> Array {
-    let widths: Vec<_> =
-        (0..x.ndim()).map(|i| (0, if i == axis { n.saturating_sub(x.dims()[i]) } else { 0 })).collect();
-    if n <= x.dims()[axis] { x.along(axis, ..n) } else { x.pad_widths(&widths, 0) }
+    let widths: Vec<_> = (0..x.ndim())
+        .map(|i| {
+            (
+                0,
+                if i == axis {
+                    n.saturating_sub(x.dims()[i])
+                } else {
+                    0
+                },
+            )
+        })
+        .collect();
+    if n <= x.dims()[axis] {
+        x.along(axis, ..n)
+    } else {
+        x.pad_widths(&widths, 0)
+    }
 }
 
 #[track_caller]
@@ -113,28 +127,53 @@ fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
         x.dims()
     );
     let (gpu, dtype) = (fast_gpu(x), spectrum_dtype(x));
-    let mut values = if gpu.is_some() { x.clone() } else { x.to(Device::Cpu) };
+    let mut values = if gpu.is_some() {
+        x.clone()
+    } else {
+        x.to(Device::Cpu)
+    };
     for &axis in axes.iter().rev().filter(|_| !x.is_empty()) {
         let length = x.dims()[axis];
         let input = std::mem::replace(&mut values, x.clone());
         values = match gpu {
-            Some(gpu) => {
-                on_gpu(gpu, if inverse { Transform::Inverse } else { Transform::Forward }, input, axis, length)
-            }
+            Some(gpu) => on_gpu(
+                gpu,
+                if inverse {
+                    Transform::Inverse
+                } else {
+                    Transform::Forward
+                },
+                input,
+                axis,
+                length,
+            ),
             None => {
                 let mut rows = { input }.moveaxis(axis, -1).astype(dtype);
                 let address = rows.writable();
                 // SAFETY: `rows` alone holds these contiguous complex values.
-                activity::launch(Device::Cpu, &|| "fft".into(), 2 * rows.nbytes(), || unsafe {
-                    cpu::fft::transform(dtype, address, x.size() / length, length, inverse)
-                });
+                activity::launch(
+                    Device::Cpu,
+                    &|| "fft".into(),
+                    2 * rows.nbytes(),
+                    || unsafe {
+                        cpu::fft::transform(dtype, address, x.size() / length, length, inverse)
+                    },
+                );
                 rows.moveaxis(-1, axis)
             }
         };
     }
-    let (values, points) =
-        (values.astype(dtype).to(x.device()), axes.iter().map(|&axis| x.dims()[axis] as f64).product::<f64>());
-    if inverse { values * (1.0 / points) } else { values }
+    let (values, points) = (
+        values.astype(dtype).to(x.device()),
+        axes.iter()
+            .map(|&axis| x.dims()[axis] as f64)
+            .product::<f64>(),
+    );
+    if inverse {
+        values * (1.0 / points)
+    } else {
+        values
+    }
 }
 
 fn spectrum_dtype(x: &Array) -> DType {
@@ -143,7 +182,9 @@ fn spectrum_dtype(x: &Array) -> DType {
 
 /// The array's GPU, if it has cuFFT and there is something to transform.
 fn fast_gpu(x: &Array) -> Option<&'static Gpu> {
-    x.device().gpu().filter(|gpu| !x.is_empty() && gpu.has_fft())
+    x.device()
+        .gpu()
+        .filter(|gpu| !x.is_empty() && gpu.has_fft())
 }
 
 /// Transforms along one axis, whose signal has `length` points, without scaling.
@@ -160,11 +201,29 @@ fn on_gpu(gpu: &Gpu, transform: Transform, x: Array, axis: usize, length: usize)
     if !rows.address().is_multiple_of(16) {
         rows = rows.copy();
     }
-    let input = if transform == Transform::ToReal { rows.writable() } else { rows.address() };
-    let output = Array::uninitialised(&[&rows.dims()[..rows.ndim() - 1], &[points]].concat(), to, rows.device());
+    let input = if transform == Transform::ToReal {
+        rows.writable()
+    } else {
+        rows.address()
+    };
+    let output = Array::uninitialised(
+        &[&rows.dims()[..rows.ndim() - 1], &[points]].concat(),
+        to,
+        rows.device(),
+    );
     // SAFETY: both are contiguous and aligned, and what is written has no other owner.
-    activity::launch(rows.device(), &|| "fft".into(), rows.nbytes() + output.nbytes(), || unsafe {
-        gpu.transform(transform, dtype, [input, output.address()], [output.size() / points, length])
-    });
+    activity::launch(
+        rows.device(),
+        &|| "fft".into(),
+        rows.nbytes() + output.nbytes(),
+        || unsafe {
+            gpu.transform(
+                transform,
+                dtype,
+                [input, output.address()],
+                [output.size() / points, length],
+            )
+        },
+    );
     output.moveaxis(-1, axis)
 }

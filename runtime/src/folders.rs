@@ -16,6 +16,12 @@ pub fn cache() -> PathBuf {
 }
 
 fn xdg(variable: &str, under_home: &str) -> PathBuf {
-    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    chosen.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(|| "/nonexistent".into()).join(under_home))
+    let chosen = std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    chosen.unwrap_or_else(|| {
+        std::env::home_dir()
+            .unwrap_or_else(|| "/nonexistent".into())
+            .join(under_home)
+    })
 }

@@ -79,14 +79,16 @@ mod timing;
 pub use {
     activity::{Counters, counters},
     array::create::{
-        Span, arange, arange_step, diag, diag_offset, empty, empty_like, eye, eye_offset, full, full_dtype, full_like,
-        linspace, linspace_endpoint, logspace, meshgrid, meshgrid_ij, ones, ones_like, zeros, zeros_like,
+        Span, arange, arange_step, diag, diag_offset, empty, empty_like, eye, eye_offset, full,
+        full_dtype, full_like, linspace, linspace_endpoint, logspace, meshgrid, meshgrid_ij, ones,
+        ones_like, zeros, zeros_like,
     },
     array::join::{broadcast_arrays, concat, hstack, stack, vstack},
     array::products::{ConvolveMode, outer},
     array::slice::SliceItem::{self, Ellipsis, NewAxis},
     array::{
-        Array, Explanation, Indices, Nested, Operand, allclose, array, complex, from_fn, maximum, minimum, where_,
+        Array, Explanation, Indices, Nested, Operand, allclose, array, complex, from_fn, maximum,
+        minimum, where_,
     },
     charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
     cuda::synchronize,
@@ -108,5 +110,7 @@ pub use {
 /// Locks a mutex. A panic is an ordinary event in a notebook, and leaves nothing here half-changed.
 #[cfg(feature = "arrays")]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

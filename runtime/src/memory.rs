@@ -22,7 +22,12 @@ impl Buffer {
     pub fn new(device: Device, bytes: usize) -> Arc<Self> {
         let taken = lock(pool(device)).take(device, bytes);
         match taken {
-            Ok((address, capacity)) => Arc::new(Self { device, address, capacity, readers: Mutex::default() }),
+            Ok((address, capacity)) => Arc::new(Self {
+                device,
+                address,
+                capacity,
+                readers: Mutex::default(),
+            }),
             Err(message) => panic!("{message}"),
         }
     }
@@ -34,7 +39,10 @@ impl Drop for Buffer {
         let mut pool = lock(pool(self.device));
         pool.live -= self.capacity;
         pool.pooled += self.capacity;
-        pool.free.entry(self.capacity).or_default().push(self.address);
+        pool.free
+            .entry(self.capacity)
+            .or_default()
+            .push(self.address);
     }
 }
 
@@ -52,25 +60,36 @@ fn pool(device: Device) -> &'static Mutex<Pool> {
 
 impl Pool {
     pub const fn new() -> Self {
-        Self { free: BTreeMap::new(), live: 0, pooled: 0, peak: 0 }
+        Self {
+            free: BTreeMap::new(),
+            live: 0,
+            pooled: 0,
+            peak: 0,
+        }
     }
 
     fn take(&mut self, device: Device, bytes: usize) -> Result<(usize, usize), String> {
         let size = size_class(bytes);
         let room = limit()?.map_or(usize::MAX, |limit| limit.saturating_sub(self.live));
         if size > room {
-            return Err(self.refusal(device, bytes, &format!("CUPRITE_MEMORY_LIMIT leaves {}", show(room as u64))));
+            return Err(self.refusal(
+                device,
+                bytes,
+                &format!("CUPRITE_MEMORY_LIMIT leaves {}", show(room as u64)),
+            ));
         }
         let mut close_fits = self.free.range_mut(size..=room.min(size + size / 16));
-        let (address, capacity) = match close_fits.find_map(|(&capacity, addresses)| Some((addresses.pop()?, capacity)))
+        let (address, capacity) = match close_fits
+            .find_map(|(&capacity, addresses)| Some((addresses.pop()?, capacity)))
         {
             Some(reused) => {
                 self.pooled -= reused.1;
                 reused
             }
             None => (
-                self.allocate(device, size, room)
-                    .map_err(|free| self.refusal(device, bytes, &format!("{} is free", show(free as u64))))?,
+                self.allocate(device, size, room).map_err(|free| {
+                    self.refusal(device, bytes, &format!("{} is free", show(free as u64)))
+                })?,
                 size,
             ),
         };
@@ -83,11 +102,16 @@ impl Pool {
     fn allocate(&mut self, device: Device, size: usize, room: usize) -> Result<usize, usize> {
         // Sizes that are no longer asked for must not pile up.
         const SLACK: usize = 64 << 20;
-        let is_bloated = self.pooled > SLACK && self.live + self.pooled + size > self.peak + self.peak / 4 + SLACK;
+        let is_bloated = self.pooled > SLACK
+            && self.live + self.pooled + size > self.peak + self.peak / 4 + SLACK;
         if is_bloated || self.pooled + size > room {
             self.release(device);
         }
-        let fresh = || device.gpu().map_or_else(|| cpu::memory::allocate(size), |gpu| gpu.allocate(size));
+        let fresh = || {
+            device
+                .gpu()
+                .map_or_else(|| cpu::memory::allocate(size), |gpu| gpu.allocate(size))
+        };
         fresh().or_else(|_| {
             self.release(device);
             fresh()
@@ -98,7 +122,12 @@ impl Pool {
         for (capacity, addresses) in std::mem::take(&mut self.free) {
             for address in addresses {
                 // SAFETY: the pool allocated this block on this device, and no buffer holds it.
-                unsafe { device.gpu().map_or_else(|| cpu::memory::free(address, capacity), |gpu| gpu.free(address)) }
+                unsafe {
+                    device.gpu().map_or_else(
+                        || cpu::memory::free(address, capacity),
+                        |gpu| gpu.free(address),
+                    )
+                }
             }
         }
         self.pooled = 0;
@@ -116,15 +145,19 @@ impl Pool {
 
 /// Rounds a size up, so that similar sizes share blocks.
 fn size_class(bytes: usize) -> usize {
-    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).clamp(256, 2 << 20))
+    bytes
+        .max(1)
+        .next_multiple_of((bytes.next_power_of_two() / 16).clamp(256, 2 << 20))
 }
 
 fn limit() -> Result<Option<usize>, String> {
     static LIMIT: OnceLock<Result<Option<usize>, String>> = OnceLock::new();
-    let read = || match std::env::var_os("CUPRITE_MEMORY_LIMIT").map(|text| text.to_string_lossy().trim().to_owned()) {
-        Some(text) if !text.is_empty() => parse_size(&text)
-            .map(Some)
-            .ok_or(format!("CUPRITE_MEMORY_LIMIT is {text:?}; write a size such as 512M or 4G")),
+    let read = || match std::env::var_os("CUPRITE_MEMORY_LIMIT")
+        .map(|text| text.to_string_lossy().trim().to_owned())
+    {
+        Some(text) if !text.is_empty() => parse_size(&text).map(Some).ok_or(format!(
+            "CUPRITE_MEMORY_LIMIT is {text:?}; write a size such as 512M or 4G"
+        )),
         _ => Ok(None),
     };
     LIMIT.get_or_init(read).clone()
@@ -132,10 +165,12 @@ fn limit() -> Result<Option<usize>, String> {
 
 fn parse_size(text: &str) -> Option<usize> {
     let text = text.to_uppercase();
-    let (number, unit) = text.split_at(text.find(|c: char| c.is_alphabetic()).unwrap_or(text.len()));
-    let power = ["", "K", "M", "G", "T"]
-        .iter()
-        .position(|&prefix| unit.strip_prefix(prefix).is_some_and(|rest| ["", "B", "IB"].contains(&rest)))?;
+    let (number, unit) =
+        text.split_at(text.find(|c: char| c.is_alphabetic()).unwrap_or(text.len()));
+    let power = ["", "K", "M", "G", "T"].iter().position(|&prefix| {
+        unit.strip_prefix(prefix)
+            .is_some_and(|rest| ["", "B", "IB"].contains(&rest))
+    })?;
     let size = number.trim().parse::<f64>().ok()? * 1024f64.powi(power as i32);
     (size >= 1.0).then_some(size as usize)
 }
@@ -175,8 +210,14 @@ pub fn reset_peak_memory() {
 pub fn available_memory(device: Device) -> usize {
     let device = device.resolve();
     let pool = lock(pool(device));
-    let free = device.gpu().map_or_else(cpu::memory::available, |gpu| gpu.free_memory()).saturating_add(pool.pooled);
-    limit().ok().flatten().map_or(free, |limit| free.min(limit.saturating_sub(pool.live)))
+    let free = device
+        .gpu()
+        .map_or_else(cpu::memory::available, |gpu| gpu.free_memory())
+        .saturating_add(pool.pooled);
+    limit()
+        .ok()
+        .flatten()
+        .map_or(free, |limit| free.min(limit.saturating_sub(pool.live)))
 }
 
 pub(crate) fn all_usage() -> Vec<MemoryUsage> {
@@ -189,9 +230,13 @@ mod tests {
 
     #[test]
     fn limits_are_read_as_people_write_them() {
-        for (text, size) in
-            [("4G", 4 << 30), ("4 gb", 4 << 30), ("1.5GiB", 3 << 29), ("512m", 512 << 20), ("1000", 1000)]
-        {
+        for (text, size) in [
+            ("4G", 4 << 30),
+            ("4 gb", 4 << 30),
+            ("1.5GiB", 3 << 29),
+            ("512m", 512 << 20),
+            ("1000", 1000),
+        ] {
             assert_eq!(parse_size(text), Some(size), "{text}");
         }
         for text in ["lots", "-1G", "0", "4X", "G", "nan"] {

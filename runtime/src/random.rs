@@ -36,9 +36,16 @@ pub fn uniform(shape: impl Ints, dtype: DType) -> Array {
 fn unit(operation: &str, shape: &[i128], dtype: DType) -> Array {
     let shape = shape::dims(operation, shape);
     match dtype {
-        DType::F32 => (bits(&shape, DType::U32) >> 8).astype(DType::I32).astype(dtype) * 2f64.powi(-24),
+        DType::F32 => {
+            (bits(&shape, DType::U32) >> 8)
+                .astype(DType::I32)
+                .astype(dtype)
+                * 2f64.powi(-24)
+        }
         DType::F64 => (bits(&shape, DType::U64) >> 11).astype(dtype) * 2f64.powi(-53),
-        _ => panic!("{operation}: the dtype must be F32 or F64, not {dtype}; for whole numbers use random::integers"),
+        _ => panic!(
+            "{operation}: the dtype must be F32 or F64, not {dtype}; for whole numbers use random::integers"
+        ),
     }
 }
 
@@ -46,14 +53,25 @@ fn unit(operation: &str, shape: &[i128], dtype: DType) -> Array {
 #[track_caller]
 pub fn normal(shape: impl Ints, dtype: DType) -> Array {
     let shape = shape.values();
-    apply(Op::Normal, &[unit("random::normal", &shape, dtype).into(), unit("random::normal", &shape, dtype).into()])
+    apply(
+        Op::Normal,
+        &[
+            unit("random::normal", &shape, dtype).into(),
+            unit("random::normal", &shape, dtype).into(),
+        ],
+    )
 }
 
 /// Uniform `I64` values from a range such as `0..10` or `1..=6`.
 #[track_caller]
 pub fn integers(range: impl Span, shape: impl Ints) -> Array {
     let (low, count) = whole_range("random::integers", range);
-    (bits(&shape::dims("random::integers", &shape.values()), DType::U64) % count).astype(DType::I64) + low
+    (bits(
+        &shape::dims("random::integers", &shape.values()),
+        DType::U64,
+    ) % count)
+        .astype(DType::I64)
+        + low
 }
 
 #[track_caller]
@@ -61,8 +79,13 @@ fn whole_range(operation: &str, range: impl Span) -> (i64, u64) {
     let (Scalar::Int(low), Scalar::Int(high), inclusive) = range.bounds() else {
         panic!("{operation}: the range must be of integers")
     };
-    match (i64::try_from(low), u64::try_from(high - low + i128::from(inclusive))) {
-        (Ok(first), Ok(count @ 1..)) if low + i128::from(count) - 1 <= i64::MAX.into() => (first, count),
+    match (
+        i64::try_from(low),
+        u64::try_from(high - low + i128::from(inclusive)),
+    ) {
+        (Ok(first), Ok(count @ 1..)) if low + i128::from(count) - 1 <= i64::MAX.into() => {
+            (first, count)
+        }
         _ => panic!("{operation}: the range from {low} to {high} is empty or does not fit in I64"),
     }
 }
@@ -77,14 +100,20 @@ pub fn permutation(n: impl Int) -> Array {
 #[track_caller]
 pub fn shuffled(array: impl AsRef<Array>) -> Array {
     let array = array.as_ref();
-    array.take(crate::with_device(array.device(), || permutation(array.len())), 0)
+    array.take(
+        crate::with_device(array.device(), || permutation(array.len())),
+        0,
+    )
 }
 
 /// Slices along an array's first axis, drawn with replacement.
 #[track_caller]
 pub fn choice(array: impl AsRef<Array>, shape: impl Ints) -> Array {
     let array = array.as_ref();
-    array.take(crate::with_device(array.device(), || integers(0..array.len(), shape)), 0)
+    array.take(
+        crate::with_device(array.device(), || integers(0..array.len(), shape)),
+        0,
+    )
 }
 
 /// NumPy's legacy generator, bit for bit. It runs on the CPU, and its arrays go to the default device.
@@ -104,8 +133,13 @@ impl RandomState {
     /// If the seed does not fit in 32 bits.
     #[track_caller]
     pub fn new(seed: impl Int) -> Self {
-        let Ok(seed) = u32::try_from(seed.value()) else { panic!("RandomState: the seed must be from 0 to 2^32 - 1") };
-        Self(Mutex::new(Legacy { twister: rand_mt::Mt::new(seed), spare_normal: None }))
+        let Ok(seed) = u32::try_from(seed.value()) else {
+            panic!("RandomState: the seed must be from 0 to 2^32 - 1")
+        };
+        Self(Mutex::new(Legacy {
+            twister: rand_mt::Mt::new(seed),
+            spare_normal: None,
+        }))
     }
 
     /// Uniform `F64` values from 0 up to but not including 1.
@@ -132,17 +166,24 @@ impl RandomState {
     /// The numbers `0..n` in random order.
     #[track_caller]
     pub fn permutation(&self, n: impl Int) -> Array {
-        let (mut order, mut state) =
-            (Array::positions(&[shape::length("permutation", n)], crate::Device::Cpu), lock(&self.0));
+        let (mut order, mut state) = (
+            Array::positions(&[shape::length("permutation", n)], crate::Device::Cpu),
+            lock(&self.0),
+        );
         let values = order.as_slice_mut::<i64>();
-        (1..values.len()).rev().for_each(|i| values.swap(i, state.up_to(i as u64) as usize));
+        (1..values.len())
+            .rev()
+            .for_each(|i| values.swap(i, state.up_to(i as u64) as usize));
         order.to(default_device())
     }
 }
 
 impl Legacy {
     fn uniform(&mut self) -> f64 {
-        let (high, low) = (u64::from(self.twister.next_u32() >> 5), u64::from(self.twister.next_u32() >> 6));
+        let (high, low) = (
+            u64::from(self.twister.next_u32() >> 5),
+            u64::from(self.twister.next_u32() >> 6),
+        );
         (high << 26 | low) as f64 * 2f64.powi(-53)
     }
 
@@ -164,10 +205,17 @@ impl Legacy {
 
     /// Draws as many bits as `most` has, until they are no more than it.
     fn up_to(&mut self, most: u64) -> u64 {
-        let Some(mask) = u64::MAX.checked_shr(most.leading_zeros()) else { return 0 };
+        let Some(mask) = u64::MAX.checked_shr(most.leading_zeros()) else {
+            return 0;
+        };
         loop {
             let first = u64::from(self.twister.next_u32());
-            let value = mask & if most >> 32 == 0 { first } else { first << 32 | u64::from(self.twister.next_u32()) };
+            let value = mask
+                & if most >> 32 == 0 {
+                    first
+                } else {
+                    first << 32 | u64::from(self.twister.next_u32())
+                };
             if value <= most {
                 return value;
             }

@@ -54,9 +54,12 @@ impl Scalar {
             "{operation}: {} does not fit in {dtype}; widen the array with astype",
             self.to::<i128>()
         );
-        let drops_imaginary =
-            matches!(self, Self::Complex(z) if z.im != 0.0) && matches!(dtype.kind(), Kind::Int | Kind::Float);
-        assert!(!drops_imaginary, "{operation}: a complex number does not fit in {dtype}");
+        let drops_imaginary = matches!(self, Self::Complex(z) if z.im != 0.0)
+            && matches!(dtype.kind(), Kind::Int | Kind::Float);
+        assert!(
+            !drops_imaginary,
+            "{operation}: a complex number does not fit in {dtype}"
+        );
         let mut raw = Raw::default();
         // SAFETY: no element is larger or more aligned than `Raw`.
         with_type!(dtype, T => unsafe { raw.as_mut_ptr().cast::<T>().write(self.to()) });

@@ -89,8 +89,14 @@ tuple_ints!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, 
 /// A shape from a caller.
 #[track_caller]
 pub(crate) fn dims(operation: &str, values: &[i128]) -> Dims {
-    assert!(values.iter().all(|&size| size >= 0), "{operation}: sizes cannot be negative: {values:?}");
-    let shape: Dims = values.iter().map(|&size| usize::try_from(size).unwrap_or(usize::MAX)).collect();
+    assert!(
+        values.iter().all(|&size| size >= 0),
+        "{operation}: sizes cannot be negative: {values:?}"
+    );
+    let shape: Dims = values
+        .iter()
+        .map(|&size| usize::try_from(size).unwrap_or(usize::MAX))
+        .collect();
     checked_size(operation, &shape);
     shape
 }
@@ -108,9 +114,18 @@ pub(crate) fn length(operation: &str, value: impl Int) -> usize {
 /// The number of elements. Every offset in bytes within such an array fits an `isize`.
 #[track_caller]
 pub(crate) fn checked_size(operation: &str, shape: &[usize]) -> usize {
-    assert!(shape.len() <= MAX_AXES, "{operation}: {} axes are more than the limit of {MAX_AXES}", shape.len());
-    let extent = shape.iter().try_fold(16isize, |product, &size| product.checked_mul(size.max(1).try_into().ok()?));
-    assert!(extent.is_some(), "{operation}: the shape {shape:?} has too many elements");
+    assert!(
+        shape.len() <= MAX_AXES,
+        "{operation}: {} axes are more than the limit of {MAX_AXES}",
+        shape.len()
+    );
+    let extent = shape.iter().try_fold(16isize, |product, &size| {
+        product.checked_mul(size.max(1).try_into().ok()?)
+    });
+    assert!(
+        extent.is_some(),
+        "{operation}: the shape {shape:?} has too many elements"
+    );
     shape.iter().product()
 }
 
@@ -118,7 +133,10 @@ pub(crate) fn checked_size(operation: &str, shape: &[usize]) -> usize {
 #[track_caller]
 pub(crate) fn axis(operation: &str, axis: i128, shape: &[usize]) -> usize {
     let count = shape.len() as i128;
-    assert!((-count..count).contains(&axis), "{operation}: axis {axis} is out of range for shape {shape:?}");
+    assert!(
+        (-count..count).contains(&axis),
+        "{operation}: axis {axis} is out of range for shape {shape:?}"
+    );
     axis.rem_euclid(count) as usize
 }
 
@@ -128,7 +146,10 @@ pub(crate) fn axes(operation: &str, values: &[i128], shape: &[usize]) -> Dims {
     let mut all = Dims::new();
     for &value in values {
         let next = axis(operation, value, shape);
-        assert!(!all.contains(&next), "{operation}: axis {value} is repeated in {values:?}");
+        assert!(
+            !all.contains(&next),
+            "{operation}: axis {value} is repeated in {values:?}"
+        );
         all.push(next);
     }
     all
@@ -171,5 +192,9 @@ pub(crate) fn is_contiguous(shape: &[usize], strides: &[isize]) -> bool {
 
 /// The sizes before, along and after an axis.
 pub(crate) fn around(shape: &[usize], axis: usize) -> [usize; 3] {
-    [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+    [
+        shape[..axis].iter().product(),
+        shape[axis],
+        shape[axis + 1..].iter().product(),
+    ]
 }

@@ -5,7 +5,11 @@ use std::time::Duration;
 
 /// A byte count in binary units, such as `1.50 GiB`.
 pub fn bytes(count: u64) -> String {
-    scaled(count as f64, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"])
+    scaled(
+        count as f64,
+        1024.0,
+        &["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"],
+    )
 }
 
 /// A time to three digits, such as `12.3 µs`.
@@ -19,7 +23,11 @@ fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
         value /= step;
         unit += 1;
     }
-    let number = if unit == 0 { value.to_string() } else { three_digits(value) };
+    let number = if unit == 0 {
+        value.to_string()
+    } else {
+        three_digits(value)
+    };
     format!("{number} {}", units[unit])
 }
 
@@ -57,7 +65,8 @@ pub fn escape(text: &str) -> String {
 
 /// Replaces control characters, which terminals act on and XML forbids.
 pub fn printable(text: &str) -> String {
-    let unsafe_char = |c: char| c.is_control() && c != '\n' && c != '\t' || c == '\u{fffe}' || c == '\u{ffff}';
+    let unsafe_char =
+        |c: char| c.is_control() && c != '\n' && c != '\t' || c == '\u{fffe}' || c == '\u{ffff}';
     text.replace(unsafe_char, "\u{fffd}")
 }
 
@@ -71,7 +80,10 @@ pub struct Table {
 impl Table {
     /// A table with these column names. With none, it has no header row.
     pub fn new(header: &[&str]) -> Self {
-        Self { header: header.iter().map(|&name| name.into()).collect(), rows: Vec::new() }
+        Self {
+            header: header.iter().map(|&name| name.into()).collect(),
+            rows: Vec::new(),
+        }
     }
 
     /// Adds a row.
@@ -81,12 +93,25 @@ impl Table {
 
     /// The table as aligned plain text, each line ending in a newline.
     pub fn text(&self) -> String {
-        let lines = || std::iter::once(&self.header).chain(&self.rows).filter(|row| !row.is_empty());
-        let width = |column: usize| lines().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+        let lines = || {
+            std::iter::once(&self.header)
+                .chain(&self.rows)
+                .filter(|row| !row.is_empty())
+        };
+        let width = |column: usize| {
+            lines()
+                .filter_map(|row| row.get(column))
+                .map(|cell| cell.chars().count())
+                .max()
+        };
         let widths: Vec<usize> = (0..).map_while(width).collect();
         let mut out = String::new();
         for row in lines() {
-            let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+            let cells: Vec<String> = row
+                .iter()
+                .zip(&widths)
+                .map(|(cell, &width)| format!("{cell:width$}"))
+                .collect();
             out += printable(&cells.join("  ")).trim_end();
             out.push('\n');
         }
@@ -98,12 +123,19 @@ impl Table {
         let row = |tag: &str, cells: &[String]| {
             let mut line = String::from("<tr>");
             for cell in cells {
-                let _ = write!(line, "<{tag} style=\"text-align:left\">{}</{tag}>", escape(cell));
+                let _ = write!(
+                    line,
+                    "<{tag} style=\"text-align:left\">{}</{tag}>",
+                    escape(cell)
+                );
             }
             line + "</tr>"
         };
-        let head =
-            if self.header.is_empty() { String::new() } else { format!("<thead>{}</thead>", row("th", &self.header)) };
+        let head = if self.header.is_empty() {
+            String::new()
+        } else {
+            format!("<thead>{}</thead>", row("th", &self.header))
+        };
         let body: String = self.rows.iter().map(|cells| row("td", cells)).collect();
         // The class keeps MathJax from reading `$PATH ... $HOME` as a formula.
         format!(

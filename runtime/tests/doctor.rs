@@ -1,7 +1,9 @@
 //! The doctor on described machines. `tests/test_doctor.py` has the faults that need libraries.
 
 use cuprite::discovery::{Host, search};
-use cuprite::doctor::{CompilerFile, DeviceInfo, DriverFile, Facts, Machine, Report, RustToolchain, SelfTest, Version};
+use cuprite::doctor::{
+    CompilerFile, DeviceInfo, DriverFile, Facts, Machine, Report, RustToolchain, SelfTest, Version,
+};
 
 fn with_card(host: Host) -> Host {
     host.with_file("/sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n")
@@ -16,19 +18,38 @@ fn without_driver(host: &Host) -> Facts {
 
 fn driver(path: &str, status: i32) -> DriverFile {
     let mut file = DriverFile::default();
-    (file.path, file.real_path, file.status, file.in_use) = (path.into(), path.into(), Some(status), status == 0);
+    (file.path, file.real_path, file.status, file.in_use) =
+        (path.into(), path.into(), Some(status), status == 0);
     file.cuda_ceiling = Some(Version::new(13, 0));
     file
 }
 
 /// The host with a driver, a card and CUDA 13 that all work.
 fn working(host: &Host) -> Facts {
-    let (mut facts, mut device, mut nvrtc, mut test) =
-        (without_driver(host), DeviceInfo::default(), CompilerFile::default(), SelfTest::default());
+    let (mut facts, mut device, mut nvrtc, mut test) = (
+        without_driver(host),
+        DeviceInfo::default(),
+        CompilerFile::default(),
+        SelfTest::default(),
+    );
     device.compute_capability = Version::new(9, 0);
-    (nvrtc.version, nvrtc.architectures, nvrtc.in_use, test.passed) = (Some(Version::new(13, 0)), vec![90], true, true);
-    (facts.drivers, facts.devices, facts.compilers, facts.self_test) =
-        (vec![driver("/usr/lib/wsl/lib/libcuda.so.1", 0)], vec![device], vec![nvrtc], Some(test));
+    (
+        nvrtc.version,
+        nvrtc.architectures,
+        nvrtc.in_use,
+        test.passed,
+    ) = (Some(Version::new(13, 0)), vec![90], true, true);
+    (
+        facts.drivers,
+        facts.devices,
+        facts.compilers,
+        facts.self_test,
+    ) = (
+        vec![driver("/usr/lib/wsl/lib/libcuda.so.1", 0)],
+        vec![device],
+        vec![nvrtc],
+        Some(test),
+    );
     facts
 }
 
@@ -44,61 +65,102 @@ fn assert_names(facts: Facts, code: &str, words: &str) {
 
 #[test]
 fn a_missing_driver_is_explained_by_the_machine() {
-    let cluster = Host::linux().with_variable("PATH", "/usr/bin").with_file("/usr/bin/sbatch", "");
+    let cluster = Host::linux()
+        .with_variable("PATH", "/usr/bin")
+        .with_file("/usr/bin/sbatch", "");
     let container = with_card(Host::linux()).with_file("/.dockerenv", "");
-    let windows = Host::windows()
-        .with_file(r"C:\Windows\System32\DriverStore\FileRepository\nv_dispi.inf_amd64\nvlddmkm.sys", "");
+    let windows = Host::windows().with_file(
+        r"C:\Windows\System32\DriverStore\FileRepository\nv_dispi.inf_amd64\nvlddmkm.sys",
+        "",
+    );
     let cases = [
         (Host::linux(), "no-gpu", "None is needed"),
-        (with_card(Host::linux()), "no-driver", "toolkit is not needed"),
+        (
+            with_card(Host::linux()),
+            "no-driver",
+            "toolkit is not needed",
+        ),
         (windows, "no-driver", "nvcuda.dll"),
         (cluster.clone(), "login-node", "Do not install a driver"),
-        (with_card(cluster).with_variable("SLURM_JOB_ID", "7"), "login-node", "asked for no GPU"),
+        (
+            with_card(cluster).with_variable("SLURM_JOB_ID", "7"),
+            "login-node",
+            "asked for no GPU",
+        ),
         (container.clone(), "container", "--gpus all"),
         (
-            container.with_file("/dev/nvidiactl", "").with_file("/usr/lib64/libnvidia-ml.so.1", ""),
+            container
+                .with_file("/dev/nvidiactl", "")
+                .with_file("/usr/lib64/libnvidia-ml.so.1", ""),
             "container",
             "NVIDIA_DRIVER_CAPABILITIES",
         ),
     ];
     for (host, code, words) in cases {
         assert_names(without_driver(&host), code, words);
-        assert!(Report::new(working(&host)).findings.is_empty(), "{code} is absent where the GPU works");
+        assert!(
+            Report::new(working(&host)).findings.is_empty(),
+            "{code} is absent where the GPU works"
+        );
     }
 }
 
 #[test]
 fn a_failing_driver_is_explained_by_the_machine() {
-    let wsl = Host::linux().with_file("/proc/sys/kernel/osrelease", "5.15.167.4-microsoft-standard-WSL2");
+    let wsl = Host::linux().with_file(
+        "/proc/sys/kernel/osrelease",
+        "5.15.167.4-microsoft-standard-WSL2",
+    );
     let upgraded = Host::linux().with_file(
         "/proc/driver/nvidia/version",
         "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.14  Thu Feb 22",
     );
-    let job = Host::linux().with_variable("SLURM_JOB_ID", "7").with_variable("CUDA_VISIBLE_DEVICES", "");
+    let job = Host::linux()
+        .with_variable("SLURM_JOB_ID", "7")
+        .with_variable("CUDA_VISIBLE_DEVICES", "");
     for (host, status, code, words) in [
         (wsl, 100, "wsl-driver", "Remove the package"),
         (upgraded, 803, "driver-mismatch", "550.54.14"),
         (job, 100, "hidden-devices", "leave it alone"),
     ] {
         let mut facts = without_driver(&host);
-        facts.drivers.push(driver("/usr/lib64/libcuda.so.1", status));
+        facts
+            .drivers
+            .push(driver("/usr/lib64/libcuda.so.1", status));
         assert_names(facts, code, words);
-        assert!(Report::new(working(&host)).findings.is_empty(), "{code} is absent where the GPU works");
+        assert!(
+            Report::new(working(&host)).findings.is_empty(),
+            "{code} is absent where the GPU works"
+        );
     }
 }
 
 #[test]
 fn toolkit_variables_are_checked() {
-    let linux = Host::linux().with_file("/opt/cuda-13.0/bin/nvcc", "").with_file("/opt/cuda-12.4/bin/nvcc", "");
+    let linux = Host::linux()
+        .with_file("/opt/cuda-13.0/bin/nvcc", "")
+        .with_file("/opt/cuda-12.4/bin/nvcc", "");
     let toolkit = r"C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v13.0";
     let windows = Host::windows().with_file(&format!(r"{toolkit}\bin\nvcc.exe"), "");
     for (host, value, words) in [
-        (&linux, "/opt/cuda-13.0/bin/", "export CUDA_PATH='/opt/cuda-13.0'".into()),
+        (
+            &linux,
+            "/opt/cuda-13.0/bin/",
+            "export CUDA_PATH='/opt/cuda-13.0'".into(),
+        ),
         (&linux, "/opt/cuda-13.0:/usr/none", "is a list".into()),
         (&linux, "/usr/none", "does not exist".into()),
-        (&windows, &format!(r"{toolkit}\bin;{toolkit}\libnvvp"), format!("setx CUDA_PATH \"{toolkit}\"")),
+        (
+            &windows,
+            &format!(r"{toolkit}\bin;{toolkit}\libnvvp"),
+            format!("setx CUDA_PATH \"{toolkit}\""),
+        ),
     ] {
-        assert_names(working(&host.clone().with_variable("CUDA_PATH", value)), "bad-cuda-path", &words);
+        assert_names(
+            working(&host.clone().with_variable("CUDA_PATH", value)),
+            "bad-cuda-path",
+            &words,
+        );
     }
     assert_names(
         working(&linux.clone().with_variable("PATH", "/opt/cuda-12.4/bin")),
@@ -106,7 +168,9 @@ fn toolkit_variables_are_checked() {
         "12.4 at /opt/cuda-12.4 (nvcc)",
     );
     for host in [
-        linux.with_variable("CUDA_PATH", "/opt/cuda-13.0").with_variable("PATH", "/opt/cuda-13.0/bin"),
+        linux
+            .with_variable("CUDA_PATH", "/opt/cuda-13.0")
+            .with_variable("PATH", "/opt/cuda-13.0/bin"),
         windows.with_variable("CUDA_PATH", toolkit),
     ] {
         assert!(Report::new(working(&host)).findings.is_empty());
@@ -117,16 +181,33 @@ fn toolkit_variables_are_checked() {
 fn the_rust_toolchain_is_checked() {
     let with = |change: fn(&mut RustToolchain)| {
         let (mut facts, mut rust) = (working(&Host::linux()), RustToolchain::default());
-        (rust.version, rust.cargo, rust.rust_src, rust.shared_std, rust.linker) =
-            (Some("rustc 1.95.0".into()), true, true, true, true);
+        (
+            rust.version,
+            rust.cargo,
+            rust.rust_src,
+            rust.shared_std,
+            rust.linker,
+        ) = (Some("rustc 1.95.0".into()), true, true, true, true);
         change(&mut rust);
         facts.rust = Some(rust);
         facts
     };
     assert!(Report::new(with(|_| ())).findings.is_empty());
-    assert_names(with(|rust| rust.rust_src = false), "rust-toolchain", "rustup component add rust-src");
-    assert_names(with(|rust| rust.shared_std = false), "rust-toolchain", "shared libstd");
-    assert_names(with(|rust| rust.installed_with = Some("rustc 1.94.0".into())), "rust-toolchain", "cuprite install");
+    assert_names(
+        with(|rust| rust.rust_src = false),
+        "rust-toolchain",
+        "rustup component add rust-src",
+    );
+    assert_names(
+        with(|rust| rust.shared_std = false),
+        "rust-toolchain",
+        "shared libstd",
+    );
+    assert_names(
+        with(|rust| rust.installed_with = Some("rustc 1.94.0".into())),
+        "rust-toolchain",
+        "cuprite install",
+    );
 }
 
 #[test]
@@ -148,12 +229,26 @@ fn windows_libraries_are_found() {
         ("PATH", r"C:\venv\Scripts;C:\other"),
         ("SystemRoot", r"D:\Win"),
     ];
-    let host = variables.iter().fold(host, |host, (name, value)| host.with_variable(name, value));
-    let found: Vec<_> = search::roots(&host).iter().flat_map(|root| root.find(&host, "nvrtc")).collect();
+    let host = variables
+        .iter()
+        .fold(host, |host, (name, value)| host.with_variable(name, value));
+    let found: Vec<_> = search::roots(&host)
+        .iter()
+        .flat_map(|root| root.find(&host, "nvrtc"))
+        .collect();
     assert_eq!(
-        found.iter().map(|(_, found)| found.path.to_str().unwrap().replace('/', r"\")).collect::<Vec<_>>(),
+        found
+            .iter()
+            .map(|(_, found)| found.path.to_str().unwrap().replace('/', r"\"))
+            .collect::<Vec<_>>(),
         files
     );
-    assert_eq!(found.iter().map(|(major, _)| *major).collect::<Vec<_>>(), [13, 12, 12, 13, 12]);
-    assert_eq!(search::drivers(&host)[0].path.to_str(), Some("D:/Win/System32/nvcuda.dll"));
+    assert_eq!(
+        found.iter().map(|(major, _)| *major).collect::<Vec<_>>(),
+        [13, 12, 12, 13, 12]
+    );
+    assert_eq!(
+        search::drivers(&host)[0].path.to_str(),
+        Some("D:/Win/System32/nvcuda.dll")
+    );
 }

@@ -23,12 +23,18 @@ pub fn at(name: &str, message: &str, place: &Place) -> Exception {
 }
 
 pub fn add_hint(exception: &mut Exception, hint: &str) {
-    exception.traceback.push(format!("\x1b[1;32mhint\x1b[0m: {hint}"));
+    exception
+        .traceback
+        .push(format!("\x1b[1;32mhint\x1b[0m: {hint}"));
 }
 
 impl Renderer<'_> {
     /// `missing` says what became of a variable that is gone.
-    pub fn compile_errors(&self, errors: &[CompilationError], missing: &dyn Fn(&str) -> Option<String>) -> Exception {
+    pub fn compile_errors(
+        &self,
+        errors: &[CompilationError],
+        missing: &dyn Fn(&str) -> Option<String>,
+    ) -> Exception {
         let mut rendered: Vec<Exception> = Vec::new();
         for exception in errors
             .iter()
@@ -36,18 +42,33 @@ impl Renderer<'_> {
             .take(4 * MAX_ERRORS)
             .map(|error| self.compile_error(error, missing))
         {
-            if rendered.len() < MAX_ERRORS && rendered.iter().all(|known| known.traceback != exception.traceback) {
+            if rendered.len() < MAX_ERRORS
+                && rendered
+                    .iter()
+                    .all(|known| known.traceback != exception.traceback)
+            {
                 rendered.push(exception);
             }
         }
-        let message = rendered.first().map_or("the cell does not compile".into(), |first| first.message.clone());
+        let message = rendered
+            .first()
+            .map_or("the cell does not compile".into(), |first| {
+                first.message.clone()
+            });
         Exception {
-            traceback: rendered.iter().map(|exception| exception.traceback.join("\n") + "\n").collect(),
+            traceback: rendered
+                .iter()
+                .map(|exception| exception.traceback.join("\n") + "\n")
+                .collect(),
             ..Exception::new("CompileError", message)
         }
     }
 
-    fn compile_error(&self, error: &CompilationError, missing: &dyn Fn(&str) -> Option<String>) -> Exception {
+    fn compile_error(
+        &self,
+        error: &CompilationError,
+        missing: &dyn Fn(&str) -> Option<String>,
+    ) -> Exception {
         let text = |value: &Value| tidy(value.as_str().unwrap_or_default());
         let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
         let mut message = tidy(&error.message());
@@ -55,19 +76,33 @@ impl Renderer<'_> {
         if is_display {
             message = "the last value cannot be shown, because its type does not implement `Debug`; derive that, or end the cell with `;`".into();
         }
-        let mut exception =
-            Exception::new(&error.code().map_or("error".into(), |code| format!("error[{code}]")), &message);
+        let mut exception = Exception::new(
+            &error
+                .code()
+                .map_or("error".into(), |code| format!("error[{code}]")),
+            &message,
+        );
 
         let mut spans: Vec<(Place, bool, String)> = list(&error.json["spans"])
             .iter()
-            .filter_map(|span| Some((self.place(span)?, span["is_primary"] == true, text(&span["label"]))))
+            .filter_map(|span| {
+                Some((
+                    self.place(span)?,
+                    span["is_primary"] == true,
+                    text(&span["label"]),
+                ))
+            })
             .collect();
         // evcxr's own errors have places but no JSON.
-        if let Some(span) =
-            error.primary_spanned_message().and_then(|message| message.span).filter(|_| error.json.is_null())
+        if let Some(span) = error
+            .primary_spanned_message()
+            .and_then(|message| message.span)
+            .filter(|_| error.json.is_null())
         {
             spans.extend(
-                self.sources.in_last(span.start_line, span.start_column).map(|place| (place, true, String::new())),
+                self.sources
+                    .in_last(span.start_line, span.start_column)
+                    .map(|place| (place, true, String::new())),
             );
         }
         spans.retain(|(_, is_primary, label)| {
@@ -76,9 +111,18 @@ impl Renderer<'_> {
         spans.sort_by_key(|(_, is_primary, _)| !is_primary);
         let mut last_line = Vec::new();
         for (place, is_primary, label) in &spans {
-            let lines =
-                excerpt(place, Some((if *is_primary { '^' } else { '-' }, if is_display { "" } else { label })));
-            exception.traceback.extend(lines[if lines[..2] == last_line { 2 } else { 0 }..].iter().cloned());
+            let lines = excerpt(
+                place,
+                Some((
+                    if *is_primary { '^' } else { '-' },
+                    if is_display { "" } else { label },
+                )),
+            );
+            exception.traceback.extend(
+                lines[if lines[..2] == last_line { 2 } else { 0 }..]
+                    .iter()
+                    .cloned(),
+            );
             last_line = lines[..2].to_vec();
         }
 
@@ -102,12 +146,18 @@ impl Renderer<'_> {
                 .collect::<Vec<_>>()
                 .join("` or `");
             let note = text(&child["message"])
-                + &if suggestion.is_empty() { String::new() } else { format!(": `{suggestion}`") };
+                + &if suggestion.is_empty() {
+                    String::new()
+                } else {
+                    format!(": `{suggestion}`")
+                };
             let is_about_generated_code = note.to_lowercase().contains("evcxr")
                 || note.contains("cuprite::notebook")
                 || note.contains("lib.rs")
                 || note.contains("--verbose");
-            if !is_about_generated_code && (child["level"] == "help" || list(&child["spans"]).is_empty()) {
+            if !is_about_generated_code
+                && (child["level"] == "help" || list(&child["spans"]).is_empty())
+            {
                 exception.traceback.push(format!(
                     "\x1b[1m{}\x1b[0m: {}",
                     text(&child["level"]),
@@ -121,11 +171,20 @@ impl Renderer<'_> {
     /// A span's place, or that of the macro call that it comes from.
     fn place(&self, span: &Value) -> Option<Place> {
         let own = || {
-            let generated = self.workspace.generated_source(span["file_name"].as_str()?)?;
+            let generated = self
+                .workspace
+                .generated_source(span["file_name"].as_str()?)?;
             let at = |line: &str, column: &str| {
-                sources::offset(&generated, span[line].as_u64()? as usize, span[column].as_u64()? as usize)
+                sources::offset(
+                    &generated,
+                    span[line].as_u64()? as usize,
+                    span[column].as_u64()? as usize,
+                )
             };
-            self.sources.locate(&generated, at("line_start", "column_start")?..at("line_end", "column_end")?)
+            self.sources.locate(
+                &generated,
+                at("line_start", "column_start")?..at("line_end", "column_end")?,
+            )
         };
         own().or_else(|| self.place(span.get("expansion")?.get("span")?))
     }
@@ -133,7 +192,11 @@ impl Renderer<'_> {
     pub fn failure(&self, failure: &Failure) -> Exception {
         let mut exception = Exception::new(&failure.name, &failure.message);
         let mut shown = Vec::new();
-        for (file, line) in failure.calls.iter().filter(|_| failure.name != "CudaCompileError") {
+        for (file, line) in failure
+            .calls
+            .iter()
+            .filter(|_| failure.name != "CudaCompileError")
+        {
             let place = self.workspace.generated_source(file).and_then(|generated| {
                 let at = sources::offset(&generated, *line as usize, 0)?;
                 self.sources.locate(&generated, at..at)
@@ -163,14 +226,21 @@ fn excerpt(place: &Place, marks: Option<(char, &str)>) -> Vec<String> {
     let (number, line, range) = place.line();
     let from = line.floor_char_boundary(range.start.saturating_sub(CONTEXT));
     let shown = |text: &str| {
-        cuprite::text::printable(&text.replace('\t', "    ")).chars().take(2 * CONTEXT).collect::<String>()
+        cuprite::text::printable(&text.replace('\t', "    "))
+            .chars()
+            .take(2 * CONTEXT)
+            .collect::<String>()
     };
     let mut lines = vec![
-        format!("\x1b[36m  cell [{}], line {number}\x1b[0m", place.cell.count),
+        format!(
+            "\x1b[36m  cell [{}], line {number}\x1b[0m",
+            place.cell.count
+        ),
         format!("    {}", shown(&line[from..])),
     ];
     lines.extend(marks.map(|(mark, label)| {
-        let [indent, width] = [from..range.start, range].map(|part| shown(&line[part]).chars().count());
+        let [indent, width] =
+            [from..range.start, range].map(|part| shown(&line[part]).chars().count());
         format!(
             "    {}\x1b[{}m{} {label}\x1b[0m",
             " ".repeat(indent),

@@ -1,10 +1,19 @@
 //! Hints for the slips that people make when they come from NumPy, or to a notebook.
 
 /// `text` is all that the compiler said, and `line` is the user's line.
-pub fn for_error(code: &str, text: &str, line: &str, missing: &dyn Fn(&str) -> Option<String>) -> Option<String> {
-    let (has, quoted) = (|part: &str| text.contains(part), text.split('`').nth(1).unwrap_or_default());
+pub fn for_error(
+    code: &str,
+    text: &str,
+    line: &str,
+    missing: &dyn Fn(&str) -> Option<String>,
+) -> Option<String> {
+    let (has, quoted) = (
+        |part: &str| text.contains(part),
+        text.split('`').nth(1).unwrap_or_default(),
+    );
     let is_array = has("Array`");
-    let is_kept_closure = has("in a `Fn` closure") || has("Clone::clone(&r#") && matches!(code, "E0594" | "E0596");
+    let is_kept_closure =
+        has("in a `Fn` closure") || has("Clone::clone(&r#") && matches!(code, "E0594" | "E0596");
     let hint = match code {
         "E0608" if is_array => {
             "arrays are indexed by methods: `a.slice(s![0])` to read, `.item::<f64>()` for the number, and `a.assign(s![0], value)` to write"
@@ -18,19 +27,28 @@ pub fn for_error(code: &str, text: &str, line: &str, missing: &dyn Fn(&str) -> O
         "E0277" if has("must be an integer") || has("must be one or more integers") => {
             "`1e8` is a float; write `100_000_000` or `1e8 as usize`, and a tuple such as `(n, 3)` for several sizes"
         }
-        "E0277" if is_array && (text.starts_with("cannot ") || text.starts_with("no implementation for")) => {
+        "E0277"
+            if is_array
+                && (text.starts_with("cannot ") || text.starts_with("no implementation for")) =>
+        {
             "only `f64` and `i32` can stand on the left of an array; put the number on the right, as in `&a * k`, or write `k as f64`"
         }
-        "E0277" | "E0600" if line.contains("s![") && has("usize") && (has("Neg") || has("unary operator `-`")) => {
+        "E0277" | "E0600"
+            if line.contains("s![")
+                && has("usize")
+                && (has("Neg") || has("unary operator `-`")) =>
+        {
             "both ends of a range have one type, and a `usize` cannot be negative; write `s![i as i64..-1]`"
         }
         "E0618" => {
-            let name = text
-                .split("local variable `")
-                .nth(1)
-                .or(text.split_once("` has type").and_then(|(before, _)| before.rsplit('`').next()));
-            let name =
-                name.and_then(|name| name.split('`').next()).or(line.split('(').next()?.rsplit([' ', '=']).next())?;
+            let name = text.split("local variable `").nth(1).or(text
+                .split_once("` has type")
+                .and_then(|(before, _)| before.rsplit('`').next()));
+            let name = name.and_then(|name| name.split('`').next()).or(line
+                .split('(')
+                .next()?
+                .rsplit([' ', '='])
+                .next())?;
             return Some(format!(
                 "a variable named `{name}` hides the function. Run `drop({name});` and choose another name, or call it by its path, as in `cuprite::{name}(..)`"
             ));

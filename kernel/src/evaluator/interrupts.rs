@@ -32,7 +32,10 @@ pub fn signal_group(group: u32, signal: i32) {
 
 impl Interrupts {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        Self { workspace, state: Mutex::default() }
+        Self {
+            workspace,
+            state: Mutex::default(),
+        }
     }
 
     pub fn request(&self) {
@@ -40,7 +43,9 @@ impl Interrupts {
         state.requested.get_or_insert_with(Instant::now);
         if state.is_in_cell {
             self.workspace.set_interrupted(true);
-            state.running.inspect(|&group| signal_group(group, libc::SIGINT));
+            state
+                .running
+                .inspect(|&group| signal_group(group, libc::SIGINT));
         }
     }
 
@@ -58,7 +63,8 @@ impl Interrupts {
     pub fn set_in_cell(&self, is_in_cell: bool) {
         let mut state = lock(&self.state);
         state.is_in_cell = is_in_cell;
-        self.workspace.set_interrupted(is_in_cell && state.requested.is_some());
+        self.workspace
+            .set_interrupted(is_in_cell && state.requested.is_some());
     }
 
     /// Notes that a process is about to run the cell's code. Returns false if it should not.
@@ -73,13 +79,23 @@ impl Interrupts {
     }
 
     /// Waits for a shell command that leads its own process group. An interrupt kills the group.
-    pub fn wait_for(&self, shell: &mut std::process::Child) -> std::io::Result<std::process::ExitStatus> {
+    pub fn wait_for(
+        &self,
+        shell: &mut std::process::Child,
+    ) -> std::io::Result<std::process::ExitStatus> {
         loop {
             if let Some(status) = shell.try_wait()? {
                 return Ok(status);
             }
             if let Some(since) = lock(&self.state).requested {
-                signal_group(shell.id(), if since.elapsed() > PATIENCE { libc::SIGKILL } else { libc::SIGINT });
+                signal_group(
+                    shell.id(),
+                    if since.elapsed() > PATIENCE {
+                        libc::SIGKILL
+                    } else {
+                        libc::SIGINT
+                    },
+                );
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -88,9 +104,13 @@ impl Interrupts {
     /// Called often, to kill code that ignores an interrupt.
     pub fn enforce(&self) {
         let mut state = lock(&self.state);
-        if let (Some(group), true) =
-            (state.running, state.is_in_cell && state.requested.is_some_and(|since| since.elapsed() > PATIENCE))
-        {
+        if let (Some(group), true) = (
+            state.running,
+            state.is_in_cell
+                && state
+                    .requested
+                    .is_some_and(|since| since.elapsed() > PATIENCE),
+        ) {
             signal_group(group, libc::SIGKILL);
             (state.running, state.killed) = (None, true);
         }

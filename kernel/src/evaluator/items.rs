@@ -53,13 +53,20 @@ pub struct Changes {
 impl Items {
     /// The items as they will be if the cell completes.
     pub fn after(&self, parsed: &Parsed) -> (Self, Changes) {
-        let (mut next, mut changes, mut defined) = (self.clone(), Changes::default(), BTreeSet::new());
-        let items: Vec<ast::Item> = parsed.statements.iter().cloned().filter_map(ast::Item::cast).collect();
+        let (mut next, mut changes, mut defined) =
+            (self.clone(), Changes::default(), BTreeSet::new());
+        let items: Vec<ast::Item> = parsed
+            .statements
+            .iter()
+            .cloned()
+            .filter_map(ast::Item::cast)
+            .collect();
         for item in &items {
             match (item, item.syntax().children().find_map(ast::Name::cast)) {
-                (ast::Item::Use(import), _) => {
-                    import.use_tree().into_iter().for_each(|tree| next.import(&tree, "", &mut changes))
-                }
+                (ast::Item::Use(import), _) => import
+                    .use_tree()
+                    .into_iter()
+                    .for_each(|tree| next.import(&tree, "", &mut changes)),
                 (_, Some(name)) => {
                     next.define(item, name.to_string(), &mut changes);
                     defined.insert(name.to_string());
@@ -69,22 +76,32 @@ impl Items {
         }
         // What contains a redefined type changes too.
         while let Some((name, _)) = self.layouts.iter().find(|(name, tokens)| {
-            !changes.redefined.contains(*name) && tokens.iter().any(|token| changes.redefined.contains(token))
+            !changes.redefined.contains(*name)
+                && tokens.iter().any(|token| changes.redefined.contains(token))
         }) {
             changes.redefined.insert(name.clone());
         }
 
-        let fresh: Vec<(Block, usize)> =
-            items.iter().filter_map(|item| Some((next.block(item, &defined)?, span(item.syntax()).start))).collect();
+        let fresh: Vec<(Block, usize)> = items
+            .iter()
+            .filter_map(|item| Some((next.block(item, &defined)?, span(item.syntax()).start)))
+            .collect();
         for old in std::mem::take(&mut next.blocks) {
             let is_replaced = fresh.iter().any(|(new, _)| {
-                new.header == old.header && (new.members == old.members || !new.members.is_disjoint(&old.members))
+                new.header == old.header
+                    && (new.members == old.members || !new.members.is_disjoint(&old.members))
             });
-            let is_orphaned =
-                defined.contains(&old.target) && (old.is_beside_type || changes.redefined.contains(&old.target));
+            let is_orphaned = defined.contains(&old.target)
+                && (old.is_beside_type || changes.redefined.contains(&old.target));
             if is_replaced || is_orphaned {
-                changes.dropped_blocks.extend((!is_replaced && !old.is_beside_type).then_some(old.header));
-                changes.edits.extend(items.first().map(|first| insert(span(first.syntax()).start, key_item(old.key))));
+                changes
+                    .dropped_blocks
+                    .extend((!is_replaced && !old.is_beside_type).then_some(old.header));
+                changes.edits.extend(
+                    items
+                        .first()
+                        .map(|first| insert(span(first.syntax()).start, key_item(old.key))),
+                );
             } else {
                 next.blocks.push(old);
             }
@@ -98,9 +115,18 @@ impl Items {
 
     /// The paths that a bare type name may stand for, the likeliest first.
     pub fn meanings(&self, name: &str) -> Vec<String> {
-        let through_globs =
-            self.globs.iter().map(String::as_str).chain(["std::prelude::v1"]).map(|module| format!("{module}::{name}"));
-        self.imports.get(name).cloned().into_iter().chain(through_globs).collect()
+        let through_globs = self
+            .globs
+            .iter()
+            .map(String::as_str)
+            .chain(["std::prelude::v1"])
+            .map(|module| format!("{module}::{name}"));
+        self.imports
+            .get(name)
+            .cloned()
+            .into_iter()
+            .chain(through_globs)
+            .collect()
     }
 
     /// Whether a glob import could make this name ambiguous.
@@ -113,12 +139,15 @@ impl Items {
 
     fn define(&mut self, item: &ast::Item, name: String, changes: &mut Changes) {
         let is_pattern = match item {
-            ast::Item::Struct(definition) => {
-                !matches!(definition.field_list(), Some(ast::FieldList::RecordFieldList(_)))
-            }
+            ast::Item::Struct(definition) => !matches!(
+                definition.field_list(),
+                Some(ast::FieldList::RecordFieldList(_))
+            ),
             other => matches!(other, ast::Item::Const(_) | ast::Item::Static(_)),
         };
-        changes.patterns.extend(is_pattern.then(|| (name.clone(), span(item.syntax()).start)));
+        changes
+            .patterns
+            .extend(is_pattern.then(|| (name.clone(), span(item.syntax()).start)));
         if matches!(item, ast::Item::Fn(function) if function.const_token().is_none())
             || matches!(item, ast::Item::Static(_))
         {
@@ -136,14 +165,22 @@ impl Items {
     }
 
     fn import(&mut self, tree: &ast::UseTree, prefix: &str, changes: &mut Changes) {
-        let own = tree.path().map(|path| path.syntax().to_string()).filter(|path| path != "self" || prefix.is_empty());
-        let path = [Some(prefix.to_owned()).filter(|prefix| !prefix.is_empty()), own]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("::");
+        let own = tree
+            .path()
+            .map(|path| path.syntax().to_string())
+            .filter(|path| path != "self" || prefix.is_empty());
+        let path = [
+            Some(prefix.to_owned()).filter(|prefix| !prefix.is_empty()),
+            own,
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("::");
         if let Some(list) = tree.use_tree_list() {
-            return list.use_trees().for_each(|inner| self.import(&inner, &path, changes));
+            return list
+                .use_trees()
+                .for_each(|inner| self.import(&inner, &path, changes));
         }
         if tree.star_token().is_some() {
             if !self.globs.contains(&path) {
@@ -154,16 +191,29 @@ impl Items {
         }
         let name = tree
             .rename()
-            .map_or(path.rsplit("::").next().map(Into::into), |rename| rename.name().map(|name| name.to_string()));
+            .map_or(path.rsplit("::").next().map(Into::into), |rename| {
+                rename.name().map(|name| name.to_string())
+            });
         if let Some(name) = name.filter(|name| self.imports.get(name) != Some(&path)) {
-            if self.layouts.remove(&name).is_some() { &mut changes.redefined } else { &mut changes.shadowed }
-                .insert(name.clone());
+            if self.layouts.remove(&name).is_some() {
+                &mut changes.redefined
+            } else {
+                &mut changes.shadowed
+            }
+            .insert(name.clone());
             self.imports.insert(name, path);
         }
     }
 
     fn block(&mut self, item: &ast::Item, defined: &BTreeSet<String>) -> Option<Block> {
-        let text = |written: &ast::Type| written.syntax().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = |written: &ast::Type| {
+            written
+                .syntax()
+                .to_string()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         let names = |list: SyntaxNode| {
             list.children()
                 .filter_map(|member| member.children().find_map(ast::Name::cast))
@@ -180,19 +230,33 @@ impl Items {
                     .map(|name| name.to_string())
                     .unwrap_or_default();
                 match block.trait_() {
-                    Some(implemented) => {
-                        (format!("{} for {}", text(&implemented), text(&own)), target, BTreeSet::new())
-                    }
-                    None => (text(&own), target, names(block.assoc_item_list()?.syntax().clone())),
+                    Some(implemented) => (
+                        format!("{} for {}", text(&implemented), text(&own)),
+                        target,
+                        BTreeSet::new(),
+                    ),
+                    None => (
+                        text(&own),
+                        target,
+                        names(block.assoc_item_list()?.syntax().clone()),
+                    ),
                 }
             }
-            ast::Item::ExternBlock(block) => {
-                ("extern".into(), String::new(), names(block.extern_item_list()?.syntax().clone()))
-            }
+            ast::Item::ExternBlock(block) => (
+                "extern".into(),
+                String::new(),
+                names(block.extern_item_list()?.syntax().clone()),
+            ),
             _ => return None,
         };
         self.keys += 1;
-        Some(Block { key: self.keys, header, is_beside_type: defined.contains(&target), target, members })
+        Some(Block {
+            key: self.keys,
+            header,
+            is_beside_type: defined.contains(&target),
+            target,
+            members,
+        })
     }
 }
 
@@ -206,7 +270,10 @@ fn layout(item: &SyntaxNode) -> Vec<String> {
         SyntaxKind::ATTR => !node.to_string().contains("repr") && !node.to_string().contains("cfg"),
         _ => {
             ast::BlockExpr::can_cast(node.kind())
-                && node.parent().and_then(ast::Fn::cast).is_some_and(|function| function.const_token().is_none())
+                && node
+                    .parent()
+                    .and_then(ast::Fn::cast)
+                    .is_some_and(|function| function.const_token().is_none())
         }
     };
     let within = |node: &SyntaxNode| item.text_range().contains_range(node.text_range());

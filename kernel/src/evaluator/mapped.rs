@@ -19,7 +19,10 @@ pub fn insert(at: usize, text: impl Into<String>) -> Edit {
 impl Mapped {
     /// Part of a cell.
     pub fn part(cell: &str, range: Range<usize>) -> Self {
-        Self { text: cell[range.clone()].into(), origins: (range.start as u32..=range.end as u32).collect() }
+        Self {
+            text: cell[range.clone()].into(),
+            origins: (range.start as u32..=range.end as u32).collect(),
+        }
     }
 
     /// Code that the user did not write.
@@ -35,7 +38,8 @@ impl Mapped {
             new.text += &self.text[done..range.start];
             new.text += &text;
             new.origins.extend(&self.origins[done..range.start]);
-            new.origins.resize(new.text.len(), self.origins[range.start]);
+            new.origins
+                .resize(new.text.len(), self.origins[range.start]);
             done = range.end;
         }
         new.origins.push(self.origins[self.len()]);

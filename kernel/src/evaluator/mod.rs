@@ -60,7 +60,10 @@ impl Evaluator {
     /// This thread must outlive the evaluator, because the worker dies with the thread that started it.
     pub fn start(links: &Links) -> Result<Self> {
         let toolchain = Toolchain::for_kernel()?;
-        let setup = Setup { runtime: Runtime::for_kernel(&toolchain, links.relay.pipe(Stream::Stderr))?, toolchain };
+        let setup = Setup {
+            runtime: Runtime::for_kernel(&toolchain, links.relay.pipe(Stream::Stderr))?,
+            toolchain,
+        };
         links.workspace.furnish(&setup)?;
         let mut worker = std::process::Command::new(setup.runtime.worker());
         worker
@@ -111,7 +114,9 @@ impl Evaluator {
         .0
         .map_err(|error| Exception::new("Error", error.to_string()))?;
         // The `?` makes evcxr wrap every later cell in the same way.
-        self.run_hidden(r#"use cuprite::prelude::*; use cuprite::notebook::Fallback as _; "1".parse::<u8>()?;"#)
+        self.run_hidden(
+            r#"use cuprite::prelude::*; use cuprite::notebook::Fallback as _; "1".parse::<u8>()?;"#,
+        )
     }
 
     /// Has the analyser work through the runtime and the standard library, which the first cell would wait for.
@@ -125,13 +130,20 @@ impl Evaluator {
     }
 
     pub fn variables(&self) -> Variables {
-        self.context.variables_and_types().map(|(name, type_name)| (name.into(), type_name.into())).collect()
+        self.context
+            .variables_and_types()
+            .map(|(name, type_name)| (name.into(), type_name.into()))
+            .collect()
     }
 
     /// Runs one of evcxr's `:` commands.
     pub fn command(&mut self, line: &str) -> Result<(), Exception> {
-        let (name, argument) =
-            line.trim().split_once(' ').map_or((line.trim(), ""), |(name, argument)| (name, argument.trim()));
+        let (name, argument) = line
+            .trim()
+            .split_once(' ')
+            .map_or((line.trim(), ""), |(name, argument)| {
+                (name, argument.trim())
+            });
         match name {
             ":clear" => {
                 self.restart_worker();
@@ -142,7 +154,9 @@ impl Evaluator {
                 self.restart_worker();
                 return self.say("The worker was restarted, and all variables are gone.");
             }
-            ":preserve_vars_on_panic" => return self.say("Variables are always kept after a panic."),
+            ":preserve_vars_on_panic" => {
+                return self.say("Variables are always kept after a panic.");
+            }
             ":toolchain" if !argument.is_empty() => {
                 return Err(Exception::new(
                     "UsageError",
@@ -150,14 +164,16 @@ impl Evaluator {
                 ));
             }
             ":cache" | ":sccache" | ":linker" | ":codegen_backend" | ":time_passes" => {
-                return self.say(&format!("{name} has no effect: Cuprite runs the compiler itself."));
+                return self.say(&format!(
+                    "{name} has no effect: Cuprite runs the compiler itself."
+                ));
             }
             ":dep" if argument.split(['=', ' ']).next() == Some("cuprite") => {
                 return self.say("The runtime is built in.");
             }
             ":fmt" => {
-                self.notebook.showing.format =
-                    Some(argument.to_owned()).filter(|format| !["", "{:?}"].contains(&format.as_str()))
+                self.notebook.showing.format = Some(argument.to_owned())
+                    .filter(|format| !["", "{:?}"].contains(&format.as_str()))
             }
             ":types" => self.notebook.showing.types ^= true,
             ":timing" => self.notebook.shows_timing ^= true,
@@ -170,7 +186,11 @@ impl Evaluator {
             (String::new(), Mode::Pretend)
         };
         self.links.interrupts.set_in_cell(true);
-        let (result, _) = self.execute(&format!("{}{marker}", line.trim()), mode, Reply::Forget(Vec::new()));
+        let (result, _) = self.execute(
+            &format!("{}{marker}", line.trim()),
+            mode,
+            Reply::Forget(Vec::new()),
+        );
         self.links.interrupts.set_in_cell(false);
         let shown = result.map_err(|error| {
             if self.links.interrupts.is_requested() {
@@ -180,13 +200,17 @@ impl Evaluator {
             }
         })?;
         if !shown.is_empty() {
-            self.links.outputs.display(shown.content_by_mime_type.into_iter().collect(), true);
+            self.links
+                .outputs
+                .display(shown.content_by_mime_type.into_iter().collect(), true);
         }
         Ok(())
     }
 
     fn say(&self, text: &str) -> Result<(), Exception> {
-        self.links.outputs.display(vec![("text/plain".into(), text.into())], true);
+        self.links
+            .outputs
+            .display(vec![("text/plain".into(), text.into())], true);
         Ok(())
     }
 
@@ -210,11 +234,18 @@ impl Evaluator {
     }
 
     /// One call to evcxr, with the worker's order for it.
-    fn execute(&mut self, code: &str, mode: Mode, order: Reply) -> (Result<EvalOutputs, evcxr::Error>, relay::Run) {
+    fn execute(
+        &mut self,
+        code: &str,
+        mode: Mode,
+        order: Reply,
+    ) -> (Result<EvalOutputs, evcxr::Error>, relay::Run) {
         self.links.workspace.set_mode(mode);
         self.links.relay.order(order);
-        let result = catch_unwind(AssertUnwindSafe(|| self.context.execute(code)))
-            .unwrap_or_else(|_| Err("evcxr failed on this cell; try writing it another way".into()));
+        let result =
+            catch_unwind(AssertUnwindSafe(|| self.context.execute(code))).unwrap_or_else(|_| {
+                Err("evcxr failed on this cell; try writing it another way".into())
+            });
         (result, self.links.relay.finish())
     }
 }
@@ -227,7 +258,9 @@ pub fn interrupted() -> Exception {
 fn plain_message(error: &evcxr::Error) -> String {
     let text = error.to_string();
     text.split_once("STDERR:\n")
-        .map_or(text.as_str(), |(_, log)| log.split("\nSTDOUT:").next().unwrap_or(log))
+        .map_or(text.as_str(), |(_, log)| {
+            log.split("\nSTDOUT:").next().unwrap_or(log)
+        })
         .trim()
         .trim_start_matches("error: ")
         .into()

@@ -36,7 +36,10 @@ pub fn prepare(
         .take_while(|node| node.kind() == SyntaxKind::ATTR)
         .last()
         .map_or(0, |attribute| span(attribute).end);
-    edits.insert(0, insert(start, format!("{BEGIN}{serial});\n{}\n", code.before)));
+    edits.insert(
+        0,
+        insert(start, format!("{BEGIN}{serial});\n{}\n", code.before)),
+    );
     let mut closing = Vec::new();
     if let Some(tail) = parsed.tail() {
         let (before, after) = shown(&tail, showing);
@@ -46,7 +49,14 @@ pub fn prepare(
     edits.extend(parsed.statements.iter().flat_map(returns));
     edits.extend(array_clones(parsed, variables));
     edits.extend(closures::make_storable(parsed, variables));
-    code.text.edited([edits, closing, vec![insert(code.text.len(), format!("\n{}", code.after))]].concat())
+    code.text.edited(
+        [
+            edits,
+            closing,
+            vec![insert(code.text.len(), format!("\n{}", code.after))],
+        ]
+        .concat(),
+    )
 }
 
 /// What goes around the last expression. evcxr's own way compiles twice, moves the value and prints `()`.
@@ -56,19 +66,33 @@ fn shown(tail: &ast::Expr, showing: &Showing) -> (String, String) {
         ast::Expr::MacroExpr(call) => {
             let text = call.syntax().to_string();
             text.ends_with('}')
-                || ["panic!", "todo!", "unreachable!", "unimplemented!"].iter().any(|name| text.starts_with(name))
+                || ["panic!", "todo!", "unreachable!", "unimplemented!"]
+                    .iter()
+                    .any(|name| text.starts_with(name))
         }
         _ => false,
     };
     match showing {
         _ if has_no_value => (String::new(), ";".into()),
-        Showing { format: None, types: false } => ("cuprite::notebook::result(&(".into(), ")).evcxr_display();".into()),
+        Showing {
+            format: None,
+            types: false,
+        } => (
+            "cuprite::notebook::result(&(".into(),
+            ")).evcxr_display();".into(),
+        ),
         Showing { format, types } => {
-            let (prefix, name) = if *types { (": {} = ", "std::any::type_name_of_val(value), ") } else { ("", "") };
+            let (prefix, name) = if *types {
+                (": {} = ", "std::any::type_name_of_val(value), ")
+            } else {
+                ("", "")
+            };
             let format = format!("{prefix}{}", format.as_deref().unwrap_or("{:?}"));
             (
                 "match cuprite::notebook::result(&(".into(),
-                format!(")) {{ value => cuprite::notebook::result_text(format_args!({format:?}, {name}value)) }};"),
+                format!(
+                    ")) {{ value => cuprite::notebook::result_text(format_args!({format:?}, {name}value)) }};"
+                ),
             )
         }
     }
@@ -80,17 +104,28 @@ fn returns(statement: &SyntaxNode) -> Vec<Edit> {
         matches!(node.kind(), SyntaxKind::FN | SyntaxKind::CLOSURE_EXPR)
             || ast::BlockExpr::cast(node).is_some_and(|block| block.async_token().is_some())
     };
-    let bare = statement.descendants().filter_map(ast::ReturnExpr::cast).filter(|exit| exit.expr().is_none());
-    bare.filter(|exit| exit.syntax().ancestors().filter(|node| is_body(node.clone())).count() == 1)
-        .map(|exit| insert(span(exit.syntax()).end, " Ok(())"))
-        .collect()
+    let bare = statement
+        .descendants()
+        .filter_map(ast::ReturnExpr::cast)
+        .filter(|exit| exit.expr().is_none());
+    bare.filter(|exit| {
+        exit.syntax()
+            .ancestors()
+            .filter(|node| is_body(node.clone()))
+            .count()
+            == 1
+    })
+    .map(|exit| insert(span(exit.syntax()).end, " Ok(())"))
+    .collect()
 }
 
 /// In `x = x * 2.0`, the array is cloned and not moved. That costs nothing, and it stays whole if the right side panics.
 fn array_clones(parsed: &Parsed, variables: &Variables) -> Vec<Edit> {
     let usage = Usage::of(parsed.statements.clone());
     let is_kept = |name: &String| {
-        variables.get(name).is_some_and(|type_name| syntax::is_array(type_name))
+        variables
+            .get(name)
+            .is_some_and(|type_name| syntax::is_array(type_name))
             && !usage.bound.contains(name)
             && !usage.dropped.contains(name)
     };
@@ -102,14 +137,22 @@ fn array_clones(parsed: &Parsed, variables: &Variables) -> Vec<Edit> {
             .filter(|binary| binary.op_kind() == Some(ast::BinaryOp::Assignment { op: None }));
         let mut targets = assignments
             .filter_map(|binary| binary.lhs())
-            .filter(|target| !target.syntax().text_range().contains_range(path.syntax().text_range()));
+            .filter(|target| {
+                !target
+                    .syntax()
+                    .text_range()
+                    .contains_range(path.syntax().text_range())
+            });
         targets.any(|target| syntax::assigned(&target).contains(&syntax::bare(path.syntax())))
     };
     let is_moved = |path: &ast::PathExpr| {
         path.syntax().parent().is_some_and(|parent| {
             matches!(
                 parent.kind(),
-                SyntaxKind::BIN_EXPR | SyntaxKind::PREFIX_EXPR | SyntaxKind::ARG_LIST | SyntaxKind::TUPLE_EXPR
+                SyntaxKind::BIN_EXPR
+                    | SyntaxKind::PREFIX_EXPR
+                    | SyntaxKind::ARG_LIST
+                    | SyntaxKind::TUPLE_EXPR
             )
         })
     };
@@ -120,7 +163,9 @@ fn array_clones(parsed: &Parsed, variables: &Variables) -> Vec<Edit> {
         .flat_map(SyntaxNode::descendants)
         .filter_map(ast::PathExpr::cast);
     paths
-        .filter(|path| is_kept(&syntax::bare(path.syntax())) && is_moved(path) && is_assigned_around(path))
+        .filter(|path| {
+            is_kept(&syntax::bare(path.syntax())) && is_moved(path) && is_assigned_around(path)
+        })
         .map(|path| insert(span(path.syntax()).end, ".clone()"))
         .collect()
 }

@@ -32,20 +32,35 @@ impl Channels {
             // SAFETY: this only clears close-on-exec on a descriptor that we own.
             unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) };
         }
-        Ok(Self { socket, pipes: [out, err].map(|pipe| OwnedFd::from(pipe).into()), far })
+        Ok(Self {
+            socket,
+            pipes: [out, err].map(|pipe| OwnedFd::from(pipe).into()),
+            far,
+        })
     }
 
     pub fn variable(&self) -> (&'static str, String) {
-        (DESCRIPTORS_VARIABLE, self.far.each_ref().map(|file| file.as_raw_fd().to_string()).join(" "))
+        (
+            DESCRIPTORS_VARIABLE,
+            self.far
+                .each_ref()
+                .map(|file| file.as_raw_fd().to_string())
+                .join(" "),
+        )
     }
 }
 
 /// In a child of the kernel, the pipe to the notebook's stderr.
 pub fn inherited_stderr() -> Result<File> {
-    let number =
-        std::env::var(DESCRIPTORS_VARIABLE)?.rsplit(' ').next().context("no descriptors are named")?.parse()?;
+    let number = std::env::var(DESCRIPTORS_VARIABLE)?
+        .rsplit(' ')
+        .next()
+        .context("no descriptors are named")?
+        .parse()?;
     // SAFETY: the kernel left this descriptor open for us.
-    Ok(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?.into())
+    Ok(unsafe { BorrowedFd::borrow_raw(number) }
+        .try_clone_to_owned()?
+        .into())
 }
 
 pub struct Relay {
@@ -77,8 +92,17 @@ pub struct Run {
 }
 
 impl Relay {
-    pub fn start(channels: Channels, outputs: Arc<Outputs>, interrupts: Arc<Interrupts>) -> Arc<Self> {
-        let relay = Arc::new(Self { channels, outputs, interrupts, state: Mutex::default() });
+    pub fn start(
+        channels: Channels,
+        outputs: Arc<Outputs>,
+        interrupts: Arc<Interrupts>,
+    ) -> Arc<Self> {
+        let relay = Arc::new(Self {
+            channels,
+            outputs,
+            interrupts,
+            state: Mutex::default(),
+        });
         let listener = Arc::clone(&relay);
         std::thread::spawn(move || listener.listen());
         relay
@@ -120,7 +144,12 @@ impl Relay {
 
     fn listen(&self) {
         let Channels { socket, pipes, .. } = &self.channels;
-        let mut polled = [socket.as_raw_fd(), pipes[0].as_raw_fd(), pipes[1].as_raw_fd()].map(|fd| libc::pollfd {
+        let mut polled = [
+            socket.as_raw_fd(),
+            pipes[0].as_raw_fd(),
+            pipes[1].as_raw_fd(),
+        ]
+        .map(|fd| libc::pollfd {
             fd,
             events: libc::POLLIN,
             revents: 0,
@@ -133,13 +162,16 @@ impl Relay {
             let fresh = available(socket);
             unread.extend(&fresh);
             if fresh.contains(&b'\n') {
-                let lines: Vec<u8> =
-                    unread.drain(..=unread.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)).collect();
-                for Numbered(number, event) in
-                    lines.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+                let lines: Vec<u8> = unread
+                    .drain(..=unread.iter().rposition(|&byte| byte == b'\n').unwrap_or(0))
+                    .collect();
+                for Numbered(number, event) in lines
+                    .split(|&byte| byte == b'\n')
+                    .filter_map(|line| serde_json::from_slice(line).ok())
                 {
                     let reply = Numbered(number, self.answer(event, (number >> 32) as u32));
-                    let _ = (&*socket).write_all(format!("\n{}\n", serde_json::json!(reply)).as_bytes());
+                    let _ = (&*socket)
+                        .write_all(format!("\n{}\n", serde_json::json!(reply)).as_bytes());
                 }
             }
             if flushed.elapsed() >= BATCH_TIME {
@@ -159,14 +191,19 @@ impl Relay {
                 return state
                     .order
                     .take()
-                    .filter(|order| !matches!(order, Reply::Continue) || self.interrupts.start_running(worker))
+                    .filter(|order| {
+                        !matches!(order, Reply::Continue) || self.interrupts.start_running(worker)
+                    })
                     .unwrap_or(Reply::Skip);
             }
             Event::ResultFollows => state.result = Some(Bundle::new()),
             Event::Display(bundle) => self.outputs.display(bundle, state.result.take().is_some()),
             Event::Input { prompt, password } => {
                 drop(state);
-                return Reply::Line(self.outputs.input(&prompt, password, &|| !self.interrupts.is_requested()));
+                return Reply::Line(
+                    self.outputs
+                        .input(&prompt, password, &|| !self.interrupts.is_requested()),
+                );
             }
             Event::Usage(usage) => state.usage = usage,
             Event::Finished(outcome) => {
@@ -180,25 +217,34 @@ impl Relay {
     /// Reads what is in the pipes now. With `to_the_end`, nothing is held back in the hope of more.
     fn drain(&self, state: &mut State, to_the_end: bool) {
         for stream in [Stream::Stdout, Stream::Stderr] {
-            for piece in
-                state.printed[stream as usize].take(&available(&self.channels.pipes[stream as usize]), to_the_end)
-            {
+            for piece in state.printed[stream as usize].take(
+                &available(&self.channels.pipes[stream as usize]),
+                to_the_end,
+            ) {
                 match (piece, &mut state.result) {
                     (Piece::Text(text), _) => {
                         self.outputs.write(stream, &text);
                         if stream == Stream::Stderr {
                             let words = &mut state.run.last_words;
                             *words += &text;
-                            words.drain(..words.floor_char_boundary(words.len().saturating_sub(500)));
+                            words.drain(
+                                ..words.floor_char_boundary(words.len().saturating_sub(500)),
+                            );
                         }
                     }
                     // A value may show itself in several forms.
-                    (Piece::Content(mime, content), Some(result)) if result.iter().all(|(known, _)| *known != mime) => {
+                    (Piece::Content(mime, content), Some(result))
+                        if result.iter().all(|(known, _)| *known != mime) =>
+                    {
                         result.push((mime, content))
                     }
                     (Piece::Content(mime, content), result) => {
-                        result.take().into_iter().for_each(|first| self.outputs.display(with_text(first), true));
-                        self.outputs.display(with_text(vec![(mime, content)]), false);
+                        result
+                            .take()
+                            .into_iter()
+                            .for_each(|first| self.outputs.display(with_text(first), true));
+                        self.outputs
+                            .display(with_text(vec![(mime, content)]), false);
                     }
                 }
             }
@@ -223,5 +269,8 @@ where
     // SAFETY: FIONREAD writes one int.
     unsafe { libc::ioctl(source.as_raw_fd(), libc::FIONREAD, &mut count) };
     let mut bytes = vec![0; count as usize];
-    { source }.read_exact(&mut bytes).map(|()| bytes).unwrap_or_default()
+    { source }
+        .read_exact(&mut bytes)
+        .map(|()| bytes)
+        .unwrap_or_default()
 }

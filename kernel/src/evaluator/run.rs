@@ -42,7 +42,10 @@ impl Evaluator {
         let start = std::time::Instant::now();
         let result = self.run_as(cell, code, true);
         if self.notebook.shows_timing {
-            self.links.outputs.write(Stream::Stdout, &format!("Took {}\n", cuprite::text::duration(start.elapsed())));
+            self.links.outputs.write(
+                Stream::Stdout,
+                &format!("Took {}\n", cuprite::text::duration(start.elapsed())),
+            );
         }
         result
     }
@@ -50,8 +53,14 @@ impl Evaluator {
     /// Runs the kernel's own code, which cannot be interrupted.
     pub(super) fn run_hidden(&mut self, code: &str) -> Result<(), Exception> {
         self.run_as(
-            &Rc::new(Cell { text: String::new(), count: 0 }),
-            Code { text: Mapped::generated(code), ..Code::default() },
+            &Rc::new(Cell {
+                text: String::new(),
+                count: 0,
+            }),
+            Code {
+                text: Mapped::generated(code),
+                ..Code::default()
+            },
             false,
         )
     }
@@ -67,23 +76,37 @@ impl Evaluator {
         }
         let (items, changes) = self.notebook.items.after(&parsed);
         let usage = Usage::of(parsed.statements.clone());
-        let mut job = Job { cell, code, parsed, changes, is_shown_plainly: false };
+        let mut job = Job {
+            cell,
+            code,
+            parsed,
+            changes,
+            is_shown_plainly: false,
+        };
         self.make_way(&mut job)?;
 
         let before = self.variables();
         let outcome = self.attempt(&mut job, is_users, Reply::Continue)?;
         let after = self.variables();
-        let mut vanished: Vec<String> =
-            before.keys().filter(|name| !after.contains_key(*name)).chain(&outcome.lost).cloned().collect();
+        let mut vanished: Vec<String> = before
+            .keys()
+            .filter(|name| !after.contains_key(*name))
+            .chain(&outcome.lost)
+            .cloned()
+            .collect();
         vanished.sort();
         vanished.dedup();
         self.forget(&vanished);
-        let (dropped, moved): (Vec<String>, Vec<String>) =
-            vanished.into_iter().partition(|name| usage.dropped.contains(name));
+        let (dropped, moved): (Vec<String>, Vec<String>) = vanished
+            .into_iter()
+            .partition(|name| usage.dropped.contains(name));
         self.remember_gone(&dropped, &format!("was dropped in cell [{}]", cell.count));
         self.remember_gone(
             &moved,
-            &format!("was moved in cell [{}]; borrow it there, with `&`, to keep it", cell.count),
+            &format!(
+                "was moved in cell [{}]; borrow it there, with `&`, to keep it",
+                cell.count
+            ),
         );
         for name in &moved {
             self.links.outputs.note(&format!(
@@ -91,23 +114,35 @@ impl Evaluator {
             ));
         }
         if !outcome.rolled_back.is_empty() {
-            self.links.outputs.note(&format!("Set back to an earlier value: {}.", listed(&outcome.rolled_back)));
+            self.links.outputs.note(&format!(
+                "Set back to an earlier value: {}.",
+                listed(&outcome.rolled_back)
+            ));
         }
         if outcome.completed {
             self.notebook.items = items;
             self.notebook.is_mutable.extend(usage.defined);
             job.changes.dropped_blocks.iter().for_each(|header| {
-                self.links.outputs.note(&format!("`impl {header}` was for the old definition; run its cell again."))
+                self.links.outputs.note(&format!(
+                    "`impl {header}` was for the old definition; run its cell again."
+                ))
             });
         } else if outcome.failure.is_none() && !usage.defined.is_empty() {
-            self.links.outputs.note("The cell returned early, so its new variables were not kept.");
+            self.links
+                .outputs
+                .note("The cell returned early, so its new variables were not kept.");
         }
-        let Some(failure) = &outcome.failure else { return Ok(()) };
+        let Some(failure) = &outcome.failure else {
+            return Ok(());
+        };
         let mut exception = self.renderer().failure(failure);
         if outcome.poisoned {
             let lost = self.variables().into_keys().collect::<Vec<_>>();
             self.restart_worker();
-            let what = format!("CUDA cannot recover from that, so the worker was restarted. {}", self.lose_all(&lost));
+            let what = format!(
+                "CUDA cannot recover from that, so the worker was restarted. {}",
+                self.lose_all(&lost)
+            );
             exception.message += &format!(" {what}");
             exception.traceback.push(what);
         }
@@ -119,41 +154,75 @@ impl Evaluator {
         static PATH_HEAD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(^|[^:\w])(\w+)").expect("the pattern is valid"));
         let variables = self.variables();
-        if let Some((name, at)) = job.changes.patterns.iter().find(|(name, _)| variables.contains_key(name)) {
+        if let Some((name, at)) = job
+            .changes
+            .patterns
+            .iter()
+            .find(|(name, _)| variables.contains_key(name))
+        {
             let (message, at) = (
-                format!("`{name}` is already a variable; choose another name, or run `drop({name});` first"),
+                format!(
+                    "`{name}` is already a variable; choose another name, or run `drop({name});` first"
+                ),
                 job.code.text.origin(*at),
             );
-            return Err(errors::at("CompileError", &message, &Place { cell: Rc::clone(job.cell), range: at..at }));
+            return Err(errors::at(
+                "CompileError",
+                &message,
+                &Place {
+                    cell: Rc::clone(job.cell),
+                    range: at..at,
+                },
+            ));
         }
-        let heads =
-            |type_name: &str| PATH_HEAD.captures_iter(type_name).map(|found| found[2].to_owned()).collect::<Vec<_>>();
+        let heads = |type_name: &str| {
+            PATH_HEAD
+                .captures_iter(type_name)
+                .map(|found| found[2].to_owned())
+                .collect::<Vec<_>>()
+        };
 
         // A name that is about to change its meaning is spelled out in the types that use it.
         for name in variables.keys() {
             for head in heads(&variables[name]) {
                 let is_threatened = job.changes.shadowed.contains(&head)
                     || job.changes.has_new_glob && self.notebook.items.comes_from_glob(&head);
-                let Some(type_name) =
-                    self.variables().remove(name).filter(|now| is_threatened && heads(now).contains(&head))
+                let Some(type_name) = self
+                    .variables()
+                    .remove(name)
+                    .filter(|now| is_threatened && heads(now).contains(&head))
                 else {
                     continue;
                 };
-                let keyword = if self.notebook.is_mutable.get(name) == Some(&true) { "let mut" } else { "let" };
+                let keyword = if self.notebook.is_mutable.get(name) == Some(&true) {
+                    "let mut"
+                } else {
+                    "let"
+                };
                 let _ = self.notebook.items.meanings(&head).iter().find_map(|path| {
                     let full = PATH_HEAD.replace_all(&type_name, |found: &regex::Captures| {
-                        format!("{}{}", &found[1], if found[2] == head { path } else { &found[2] })
+                        format!(
+                            "{}{}",
+                            &found[1],
+                            if found[2] == head { path } else { &found[2] }
+                        )
                     });
-                    self.run_hidden(&format!("{keyword} {name}: {full} = {name};")).ok()
+                    self.run_hidden(&format!("{keyword} {name}: {full} = {name};"))
+                        .ok()
                 });
             }
         }
 
         let is_stale = |type_name: &String| {
-            type_name.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| job.changes.redefined.contains(word))
+            type_name
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| job.changes.redefined.contains(word))
         };
-        let stale: Vec<String> =
-            variables.into_iter().filter(|(_, type_name)| is_stale(type_name)).map(|(name, _)| name).collect();
+        let stale: Vec<String> = variables
+            .into_iter()
+            .filter(|(_, type_name)| is_stale(type_name))
+            .map(|(name, _)| name)
+            .collect();
         if !stale.is_empty() {
             // Nothing is lost to a definition that does not compile.
             self.attempt(job, true, Reply::Skip)?;
@@ -165,14 +234,24 @@ impl Evaluator {
     fn drop_stale(&mut self, names: &[String], when: &str) {
         self.forget(names);
         self.remember_gone(names, &format!("was dropped because its type was {when}"));
-        self.links.outputs.note(&format!("Dropped {}, whose type was {when}.", listed(names)));
+        self.links.outputs.note(&format!(
+            "Dropped {}, whose type was {when}.",
+            listed(names)
+        ));
     }
 
     /// Compiles the code and gives the worker its order. An error means that the worker reported no outcome.
-    fn attempt(&mut self, job: &mut Job, is_users: bool, order: Reply) -> Result<Outcome, Exception> {
+    fn attempt(
+        &mut self,
+        job: &mut Job,
+        is_users: bool,
+        order: Reply,
+    ) -> Result<Outcome, Exception> {
         let (variables, notebook) = (self.variables(), &mut self.notebook);
         let mut showing = notebook.showing.clone();
-        showing.format = showing.format.or(job.is_shown_plainly.then(|| "{:?}".into()));
+        showing.format = showing
+            .format
+            .or(job.is_shown_plainly.then(|| "{:?}".into()));
         let code = prepare(
             &job.code,
             &job.parsed,
@@ -189,28 +268,57 @@ impl Evaluator {
 
         match (result, run) {
             (Err(evcxr::Error::SubprocessTerminated(status)), run) => {
-                let (cause, consequence) = (self.cause_of_death(&status, &run), self.lose_all(&lost));
+                let (cause, consequence) =
+                    (self.cause_of_death(&status, &run), self.lose_all(&lost));
                 self.links.relay.forget_usage();
                 if run.was_ready || !is_users || lost.is_empty() && status.contains("exit status") {
                     return Err(Exception::new(
-                        if self.links.interrupts.had_to_kill() { "Interrupted" } else { "Crash" },
+                        if self.links.interrupts.had_to_kill() {
+                            "Interrupted"
+                        } else {
+                            "Crash"
+                        },
                         format!("{cause} {consequence}"),
                     ));
                 }
-                self.links.outputs.note(&format!("Before this cell: {cause} {consequence}"));
+                self.links
+                    .outputs
+                    .note(&format!("Before this cell: {cause} {consequence}"));
                 self.attempt(job, false, order)
             }
-            (_, Run { outcome: Some(outcome), .. }) if !outcome.stale.is_empty() => {
+            (
+                _,
+                Run {
+                    outcome: Some(outcome),
+                    ..
+                },
+            ) if !outcome.stale.is_empty() => {
                 self.drop_stale(&outcome.stale, "rebuilt with its crate");
-                if outcome.stale.iter().any(|name| self.variables().contains_key(name)) {
+                if outcome
+                    .stale
+                    .iter()
+                    .any(|name| self.variables().contains_key(name))
+                {
                     Ok(outcome)
                 } else {
                     self.attempt(job, is_users, order)
                 }
             }
-            (_, Run { outcome: Some(outcome), .. }) => Ok(outcome),
+            (
+                _,
+                Run {
+                    outcome: Some(outcome),
+                    ..
+                },
+            ) => Ok(outcome),
             _ if is_users && self.links.interrupts.is_requested() => Err(interrupted()),
-            (_, Run { was_ready: true, .. }) | (Ok(_), _) => Ok(Outcome::default()),
+            (
+                _,
+                Run {
+                    was_ready: true, ..
+                },
+            )
+            | (Ok(_), _) => Ok(Outcome::default()),
             (Err(evcxr::Error::CompilationErrors(errors)), _)
                 if !job.is_shown_plainly
                     && job.parsed.tail().is_some()
@@ -240,7 +348,14 @@ impl Evaluator {
             (Some((at, _)), _) => (at, "this is never closed".into()),
             (None, own) => {
                 let marked = code.edited(vec![
-                    insert(0, format!("{}{});\n", syntax::BEGIN, self.notebook.sources.next_serial())),
+                    insert(
+                        0,
+                        format!(
+                            "{}{});\n",
+                            syntax::BEGIN,
+                            self.notebook.sources.next_serial()
+                        ),
+                    ),
                     insert(code.len(), "\n;();"),
                 ]);
                 self.notebook.sources.add(cell, &marked);
@@ -260,11 +375,21 @@ impl Evaluator {
                 (own.0, own.1.replace("SEMICOLON", "`;`"))
             }
         };
-        errors::at("CompileError", &message, &Place { cell: Rc::clone(cell), range: code.origin(at)..code.origin(at) })
+        errors::at(
+            "CompileError",
+            &message,
+            &Place {
+                cell: Rc::clone(cell),
+                range: code.origin(at)..code.origin(at),
+            },
+        )
     }
 
     fn renderer(&self) -> Renderer<'_> {
-        Renderer { sources: &self.notebook.sources, workspace: &self.links.workspace }
+        Renderer {
+            sources: &self.notebook.sources,
+            workspace: &self.links.workspace,
+        }
     }
 
     fn compile_errors(&self, errors: &[evcxr::CompilationError]) -> Exception {
@@ -315,10 +440,16 @@ impl Evaluator {
     }
 
     fn remember_gone(&mut self, names: &[String], fate: &str) {
-        self.notebook.gone.extend(names.iter().map(|name| (name.clone(), fate.into())));
+        self.notebook
+            .gone
+            .extend(names.iter().map(|name| (name.clone(), fate.into())));
     }
 }
 
 fn listed(names: &[String]) -> String {
-    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    names
+        .iter()
+        .map(|name| format!("`{name}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

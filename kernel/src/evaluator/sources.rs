@@ -42,28 +42,52 @@ impl Sources {
             .map(|node| (syntax::span(node), ast::Item::can_cast(node.kind())))
             .filter(|(range, _)| range.end <= code.len())
             .collect();
-        self.0.push(Source { cell: Rc::clone(cell), code: code.clone(), statements });
+        self.0.push(Source {
+            cell: Rc::clone(cell),
+            code: code.clone(),
+            statements,
+        });
     }
 
     /// The place of a line and column in the code that was added last, as evcxr counts them.
     pub fn in_last(&self, line: usize, column: usize) -> Option<Place> {
         let source = self.0.last()?;
         let at = source.code.origin(offset(&source.code, line, column)?);
-        Some(Place { cell: Rc::clone(&source.cell), range: at..at })
+        Some(Place {
+            cell: Rc::clone(&source.cell),
+            range: at..at,
+        })
     }
 
     /// The place of a range of generated source.
     pub fn locate(&self, generated: &str, range: Range<usize>) -> Option<Place> {
         let begin = generated.rfind(&format!("\n{BEGIN}"))?;
-        let serial: usize = generated[begin + 1 + BEGIN.len()..].split(')').next()?.parse().ok()?;
+        let serial: usize = generated[begin + 1 + BEGIN.len()..]
+            .split(')')
+            .next()?
+            .parse()
+            .ok()?;
         let mut next = begin;
         for (age, source) in self.0.get(..=serial)?.iter().rev().enumerate() {
-            for (statement, is_item) in source.statements.iter().filter(|(_, is_item)| *is_item || age == 0) {
-                let (text, from) = (&source.code[statement.clone()], if *is_item { 0 } else { next });
-                let Some(start) = generated[from..].find(text).map(|at| from + at) else { continue };
+            for (statement, is_item) in source
+                .statements
+                .iter()
+                .filter(|(_, is_item)| *is_item || age == 0)
+            {
+                let (text, from) = (
+                    &source.code[statement.clone()],
+                    if *is_item { 0 } else { next },
+                );
+                let Some(start) = generated[from..].find(text).map(|at| from + at) else {
+                    continue;
+                };
                 next = if *is_item { next } else { start + text.len() };
                 if (start..=start + text.len()).contains(&range.start) {
-                    let origin = |at: usize| source.code.origin(statement.start + (at - start).min(text.len()));
+                    let origin = |at: usize| {
+                        source
+                            .code
+                            .origin(statement.start + (at - start).min(text.len()))
+                    };
                     return Some(Place {
                         cell: Rc::clone(&source.cell),
                         range: origin(range.start)..origin(range.end.max(range.start)),
@@ -77,13 +101,22 @@ impl Sources {
 
 /// The byte at a line and a column in characters, both counted from 1. Column 0 is the line's first word.
 pub fn offset(text: &str, line: usize, column: usize) -> Option<usize> {
-    let start: usize = text.split_inclusive('\n').take(line.checked_sub(1)?).map(str::len).sum();
+    let start: usize = text
+        .split_inclusive('\n')
+        .take(line.checked_sub(1)?)
+        .map(str::len)
+        .sum();
     let content = text[start..].split('\n').next()?;
     Some(
         start
-            + column.checked_sub(1).map_or(content.len() - content.trim_start().len(), |skip| {
-                content.char_indices().nth(skip).map_or(content.len(), |(at, _)| at)
-            }),
+            + column
+                .checked_sub(1)
+                .map_or(content.len() - content.trim_start().len(), |skip| {
+                    content
+                        .char_indices()
+                        .nth(skip)
+                        .map_or(content.len(), |(at, _)| at)
+                }),
     )
 }
 

@@ -28,7 +28,9 @@ pub fn span(node: &SyntaxNode) -> Range<usize> {
 }
 
 pub fn tokens(node: &SyntaxNode) -> impl Iterator<Item = SyntaxToken> + use<> {
-    node.descendants_with_tokens().filter_map(|element| element.into_token()).filter(|token| !token.kind().is_trivia())
+    node.descendants_with_tokens()
+        .filter_map(|element| element.into_token())
+        .filter(|token| !token.kind().is_trivia())
 }
 
 /// Code with its comments dropped and its lines joined.
@@ -41,22 +43,42 @@ pub fn one_line(code: &str) -> String {
         .descendants_with_tokens()
         .filter_map(|element| element.into_token())
         .collect::<Vec<_>>();
-    all.iter().map(|token| if token.kind().is_trivia() { " " } else { token.text() }).collect()
+    all.iter()
+        .map(|token| {
+            if token.kind().is_trivia() {
+                " "
+            } else {
+                token.text()
+            }
+        })
+        .collect()
 }
 
 pub fn is_array(type_name: &str) -> bool {
-    matches!(type_name, "Array" | "cuprite::Array" | "cuprite::prelude::Array")
+    matches!(
+        type_name,
+        "Array" | "cuprite::Array" | "cuprite::prelude::Array"
+    )
 }
 
 /// Whether brackets nest too deeply to be parsed safely.
 pub fn is_too_deep(code: &str) -> bool {
-    static OPAQUE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?s)//[^\n]*|'[(\[{]'|"(?:[^"\\]|\\.)*""#).expect("the pattern is valid"));
+    static OPAQUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)//[^\n]*|'[(\[{]'|"(?:[^"\\]|\\.)*""#).expect("the pattern is valid")
+    });
     let step = |depth: &mut usize, c| {
-        *depth = if "([{".contains(c) { *depth + 1 } else { depth.saturating_sub(")]}".contains(c).into()) };
+        *depth = if "([{".contains(c) {
+            *depth + 1
+        } else {
+            depth.saturating_sub(")]}".contains(c).into())
+        };
         Some(*depth)
     };
-    OPAQUE.replace_all(code, "").chars().scan(0, step).any(|depth| depth > MAX_NESTING)
+    OPAQUE
+        .replace_all(code, "")
+        .chars()
+        .scan(0, step)
+        .any(|depth| depth > MAX_NESTING)
 }
 
 /// A cell, parsed as a function's body, as evcxr does.
@@ -71,18 +93,25 @@ pub struct Parsed {
 impl Parsed {
     pub fn new(code: &str) -> Self {
         let parse = ast::SourceFile::parse(&format!("{OPENING}{code}\n}}"), Edition::Edition2024);
-        let offset = |at: ra_ap_syntax::TextSize| usize::from(at).saturating_sub(OPENING.len()).min(code.len());
+        let offset = |at: ra_ap_syntax::TextSize| {
+            usize::from(at)
+                .saturating_sub(OPENING.len())
+                .min(code.len())
+        };
         let errors = parse.errors();
         let (mut open, mut unbalanced) = (Vec::new(), None);
-        for token in
-            tokens(&parse.syntax_node()).skip(5).filter(|token| offset(token.text_range().start()) < code.len())
+        for token in tokens(&parse.syntax_node())
+            .skip(5)
+            .filter(|token| offset(token.text_range().start()) < code.len())
         {
             let at = offset(token.text_range().start());
             match token.kind() {
                 T!['('] => open.push((at, T![')'])),
                 T!['['] => open.push((at, T![']'])),
                 T!['{'] => open.push((at, T!['}'])),
-                T![')'] | T![']'] | T!['}'] if open.pop().map(|(_, closer)| closer) != Some(token.kind()) => {
+                T![')'] | T![']'] | T!['}']
+                    if open.pop().map(|(_, closer)| closer) != Some(token.kind()) =>
+                {
                     unbalanced = unbalanced.or(Some((at, Completeness::Invalid)))
                 }
                 _ => {}
@@ -92,7 +121,9 @@ impl Parsed {
             error.to_string().starts_with("Missing trailing")
                 && usize::from(error.range().end()) > OPENING.len() + code.len()
         });
-        let left_open = runs_on.map(|error| offset(error.range().start())).or(open.last().map(|(at, _)| *at));
+        let left_open = runs_on
+            .map(|error| offset(error.range().start()))
+            .or(open.last().map(|(at, _)| *at));
         Self {
             statements: parse
                 .syntax_node()
@@ -120,9 +151,17 @@ impl Parsed {
 
 pub fn completeness(code: &str) -> Completeness {
     match Parsed::new(code) {
-        Parsed { unbalanced: Some((_, completeness)), .. } => completeness,
-        Parsed { error: Some(_), .. } if Parsed::new(&format!("{code}\n;")).is_valid() => Completeness::Complete,
-        Parsed { error: Some((at, _)), .. } if at >= code.trim_end().len() => Completeness::Incomplete,
+        Parsed {
+            unbalanced: Some((_, completeness)),
+            ..
+        } => completeness,
+        Parsed { error: Some(_), .. } if Parsed::new(&format!("{code}\n;")).is_valid() => {
+            Completeness::Complete
+        }
+        Parsed {
+            error: Some((at, _)),
+            ..
+        } if at >= code.trim_end().len() => Completeness::Incomplete,
         Parsed { error: Some(_), .. } => Completeness::Invalid,
         _ => Completeness::Complete,
     }
@@ -160,7 +199,9 @@ pub fn assigned(target: &ast::Expr) -> Vec<String> {
 /// The `a` of `a.b.c`.
 fn owner(place: &ast::Expr) -> ast::Expr {
     match place {
-        ast::Expr::FieldExpr(field) => field.expr().map_or_else(|| place.clone(), |inner| owner(&inner)),
+        ast::Expr::FieldExpr(field) => field
+            .expr()
+            .map_or_else(|| place.clone(), |inner| owner(&inner)),
         _ => place.clone(),
     }
 }
@@ -174,12 +215,13 @@ pub fn bindings(node: &SyntaxNode) -> impl Iterator<Item = (String, bool)> + use
 impl Usage {
     pub fn of(statements: impl IntoIterator<Item = SyntaxNode>) -> Self {
         let mut usage = Self::default();
-        for statement in statements
-            .into_iter()
-            .filter(|statement| !ast::Item::can_cast(statement.kind()) || statement.kind() == SyntaxKind::MACRO_CALL)
-        {
+        for statement in statements.into_iter().filter(|statement| {
+            !ast::Item::can_cast(statement.kind()) || statement.kind() == SyntaxKind::MACRO_CALL
+        }) {
             tokens(&statement).for_each(|token| usage.note_token(&token));
-            usage.bound.extend(bindings(&statement).map(|(name, _)| name));
+            usage
+                .bound
+                .extend(bindings(&statement).map(|(name, _)| name));
             usage.defined.extend(
                 ast::LetStmt::cast(statement.clone())
                     .and_then(|binding| binding.pat())
@@ -196,7 +238,12 @@ impl Usage {
                     .parent()
                     .and_then(ast::ExprStmt::cast)
                     .filter(|whole| whole.semicolon_token().is_some());
-                for name in assignment.lhs().iter().map(owner).flat_map(|target| assigned(&target)) {
+                for name in assignment
+                    .lhs()
+                    .iter()
+                    .map(owner)
+                    .flat_map(|target| assigned(&target))
+                {
                     usage
                         .assignments
                         .entry(name)
@@ -205,11 +252,21 @@ impl Usage {
                 }
             }
             let is_drop = |call: &ast::CallExpr| {
-                call.expr().is_some_and(|callee| callee.syntax().last_token().is_some_and(|name| name.text() == "drop"))
+                call.expr().is_some_and(|callee| {
+                    callee
+                        .syntax()
+                        .last_token()
+                        .is_some_and(|name| name.text() == "drop")
+                })
             };
-            let drops = statement.descendants().filter_map(ast::CallExpr::cast).filter(is_drop);
+            let drops = statement
+                .descendants()
+                .filter_map(ast::CallExpr::cast)
+                .filter(is_drop);
             usage.dropped.extend(
-                drops.filter_map(|call| call.arg_list()?.args().next()).flat_map(|argument| assigned(&argument)),
+                drops
+                    .filter_map(|call| call.arg_list()?.args().next())
+                    .flat_map(|argument| assigned(&argument)),
             );
         }
         usage
@@ -219,16 +276,19 @@ impl Usage {
         static CAPTURE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\{(\w+)|(\w+)\$").expect("the pattern is valid"));
         let before = |token: &SyntaxToken| {
-            algo::skip_trivia_token(token.prev_token()?, Direction::Prev).filter(|token| token.kind() == T![.])
+            algo::skip_trivia_token(token.prev_token()?, Direction::Prev)
+                .filter(|token| token.kind() == T![.])
         };
         match token.kind() {
             // Within a macro's arguments, `..` is two dots.
             SyntaxKind::IDENT if before(token).is_none_or(|dot| before(&dot).is_some()) => {
                 self.mentioned.insert(bare(token.text()));
             }
-            SyntaxKind::STRING => self
-                .mentioned
-                .extend(CAPTURE.captures_iter(token.text()).map(|found| found.extract::<1>().1[0].to_owned())),
+            SyntaxKind::STRING => self.mentioned.extend(
+                CAPTURE
+                    .captures_iter(token.text())
+                    .map(|found| found.extract::<1>().1[0].to_owned()),
+            ),
             _ => {}
         }
     }
@@ -258,11 +318,23 @@ mod tests {
 
     #[test]
     fn usage_sees_into_macros_and_format_strings() {
-        let usage =
-            Usage::of(Parsed::new(r#"let mut a = s![0..n].len; println!("{b:w$}"); (c, d) = e; drop(f);"#).statements);
-        assert!(
-            ["n", "b", "w", "e"].iter().all(|name| usage.mentioned.contains(*name)) && !usage.mentioned.contains("len")
+        let usage = Usage::of(
+            Parsed::new(r#"let mut a = s![0..n].len; println!("{b:w$}"); (c, d) = e; drop(f);"#)
+                .statements,
         );
-        assert_eq!((usage.defined["a"], usage.assignments.len(), usage.dropped.contains("f")), (true, 2, true));
+        assert!(
+            ["n", "b", "w", "e"]
+                .iter()
+                .all(|name| usage.mentioned.contains(*name))
+                && !usage.mentioned.contains("len")
+        );
+        assert_eq!(
+            (
+                usage.defined["a"],
+                usage.assignments.len(),
+                usage.dropped.contains("f")
+            ),
+            (true, 2, true)
+        );
     }
 }

@@ -32,7 +32,10 @@ pub enum Mode {
 impl Setup {
     /// The right side of a `:dep` on a view.
     pub fn view_dependency(&self, name: &str) -> String {
-        format!("{{ path = {} }}", serde_json::json!(self.runtime.view(name).to_string_lossy()))
+        format!(
+            "{{ path = {} }}",
+            serde_json::json!(self.runtime.view(name).to_string_lossy())
+        )
     }
 }
 
@@ -41,11 +44,18 @@ impl Workspace {
     pub fn create() -> Result<Self> {
         let in_cache = || {
             let parent = cuprite::folders::cache().join("sessions");
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(&parent)?;
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&parent)?;
             let turn = File::create(parent.with_extension("lock"))?;
             turn.lock()?;
             for old in fs::read_dir(&parent)?.flatten().map(|entry| entry.path()) {
-                if File::options().write(true).open(old.join("claim")).map_or(true, |claim| claim.try_lock().is_ok()) {
+                if File::options()
+                    .write(true)
+                    .open(old.join("claim"))
+                    .map_or(true, |claim| claim.try_lock().is_ok())
+                {
                     let _ = fs::remove_dir_all(old);
                 }
             }
@@ -61,12 +71,17 @@ impl Workspace {
         fs::DirBuilder::new().mode(0o700).create(&path)?;
         let claim = File::create(path.join("claim"))?;
         let _ = claim.try_lock();
-        Ok(Self { path: path.canonicalize()?, _claim: Some(claim) })
+        Ok(Self {
+            path: path.canonicalize()?,
+            _claim: Some(claim),
+        })
     }
 
     pub fn of_parent() -> Result<Self> {
         Ok(Self {
-            path: std::env::var_os(VARIABLE).context("only the Cuprite kernel starts this tool")?.into(),
+            path: std::env::var_os(VARIABLE)
+                .context("only the Cuprite kernel starts this tool")?
+                .into(),
             _claim: None,
         })
     }
@@ -87,12 +102,17 @@ impl Workspace {
             let _ = fs::remove_dir_all(&folder);
             fs::create_dir(folder)?;
         }
-        super::shim::TOOLS.iter().try_for_each(|tool| symlink(std::env::current_exe()?, self.tools().join(tool)))?;
+        super::shim::TOOLS
+            .iter()
+            .try_for_each(|tool| symlink(std::env::current_exe()?, self.tools().join(tool)))?;
         symlink(setup.toolchain.tool("rustc"), self.tools().join("rustc"))?;
         // Given the library's manifest, the analyser would fetch its dependencies. Without one it needs no network.
-        ["core", "alloc", "std"]
-            .iter()
-            .try_for_each(|name| symlink(setup.toolchain.library().join(name), self.path.join("std").join(name)))?;
+        ["core", "alloc", "std"].iter().try_for_each(|name| {
+            symlink(
+                setup.toolchain.library().join(name),
+                self.path.join("std").join(name),
+            )
+        })?;
         Ok(())
     }
 
@@ -105,11 +125,17 @@ impl Workspace {
     }
 
     pub fn setup(&self) -> Result<Setup> {
-        Ok(serde_json::from_slice(&fs::read(self.path.join("setup.json"))?)?)
+        Ok(serde_json::from_slice(&fs::read(
+            self.path.join("setup.json"),
+        )?)?)
     }
 
     pub fn mode(&self) -> Mode {
-        if self.path.join("pretend").exists() { Mode::Pretend } else { Mode::Compile }
+        if self.path.join("pretend").exists() {
+            Mode::Pretend
+        } else {
+            Mode::Compile
+        }
     }
 
     pub fn set_mode(&self, mode: Mode) {
@@ -117,13 +143,20 @@ impl Workspace {
     }
 
     fn set_flag(&self, name: &str, on: bool) {
-        let _ = if on { fs::write(self.path.join(name), "") } else { fs::remove_file(self.path.join(name)) };
+        let _ = if on {
+            fs::write(self.path.join(name), "")
+        } else {
+            fs::remove_file(self.path.join(name))
+        };
     }
 
     /// A folder for one compile. It keeps evcxr's source, by which errors and panics are traced to cells.
     pub fn new_cell(&self, source: &str) -> Result<PathBuf> {
         fs::create_dir_all(self.path.join("cells"))?;
-        let folder = tempfile::Builder::new().prefix("").tempdir_in(self.path.join("cells"))?.keep();
+        let folder = tempfile::Builder::new()
+            .prefix("")
+            .tempdir_in(self.path.join("cells"))?
+            .keep();
         fs::write(folder.join("evcxr.rs"), source)?;
         Ok(folder)
     }
@@ -147,7 +180,9 @@ impl Workspace {
 
     pub fn set_interrupted(&self, on: bool) {
         self.set_flag("interrupted", on);
-        let compiler = fs::read_to_string(self.path.join("compiler.pid")).ok().and_then(|pid| pid.parse().ok());
+        let compiler = fs::read_to_string(self.path.join("compiler.pid"))
+            .ok()
+            .and_then(|pid| pid.parse().ok());
         if let (Some(group), true) = (compiler, on) {
             super::interrupts::signal_group(group, libc::SIGKILL);
             self.set_flag("compiler.pid", false);

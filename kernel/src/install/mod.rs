@@ -39,14 +39,22 @@ pub struct Home(PathBuf);
 impl Place {
     /// The installation's folder, and its kernelspec's.
     fn folders(&self) -> Result<(Home, PathBuf)> {
-        let prefix = if self.sys_prefix { Some(python::prefix()?) } else { self.prefix.clone() };
-        let data = prefix
-            .as_ref()
-            .map_or_else(|| Ok(folders::user_data()), |prefix| std::path::absolute(prefix.join("share")))?;
-        let chosen = std::env::var_os("JUPYTER_DATA_DIR").filter(|folder| prefix.is_none() && !folder.is_empty());
+        let prefix = if self.sys_prefix {
+            Some(python::prefix()?)
+        } else {
+            self.prefix.clone()
+        };
+        let data = prefix.as_ref().map_or_else(
+            || Ok(folders::user_data()),
+            |prefix| std::path::absolute(prefix.join("share")),
+        )?;
+        let chosen = std::env::var_os("JUPYTER_DATA_DIR")
+            .filter(|folder| prefix.is_none() && !folder.is_empty());
         Ok((
             Home(data.join("cuprite")),
-            chosen.map_or_else(|| data.join("jupyter"), PathBuf::from).join("kernels/cuprite"),
+            chosen
+                .map_or_else(|| data.join("jupyter"), PathBuf::from)
+                .join("kernels/cuprite"),
         ))
     }
 }
@@ -78,11 +86,16 @@ pub fn install(place: &Place, cuda: bool) -> Result<()> {
     // A shared installation must be readable by all, whatever the installer's own mask.
     // SAFETY: this only sets a number.
     let mask = unsafe { libc::umask(0o022) };
-    let installed = install_kernel(&home, &spec).and_then(|()| if cuda { wheels::fetch(&home) } else { Ok(()) });
+    let installed = install_kernel(&home, &spec)
+        .and_then(|()| if cuda { wheels::fetch(&home) } else { Ok(()) });
     // SAFETY: as above.
     unsafe { libc::umask(mask) };
     if let (Some(_), Ok(()), Ok(toolchain)) = (&place.prefix, &installed, Toolchain::for_kernel()) {
-        let is_closed = |folder: &&Path| folder.metadata().is_ok_and(|about| about.permissions().mode() & 0o011 == 0);
+        let is_closed = |folder: &&Path| {
+            folder
+                .metadata()
+                .is_ok_and(|about| about.permissions().mode() & 0o011 == 0)
+        };
         if let Some(closed) = toolchain.sysroot.ancestors().find(is_closed) {
             eprintln!(
                 "Note: cells need the Rust in {}, and other users cannot enter {}. To share this installation, \
@@ -97,10 +110,15 @@ pub fn install(place: &Place, cuda: bool) -> Result<()> {
 
 fn install_kernel(home: &Home, spec: &Path) -> Result<()> {
     let program = home.0.join("bin/cuprite");
-    fs::create_dir_all(home.0.join("bin")).with_context(|| format!("cannot create {}", home.0.display()))?;
+    fs::create_dir_all(home.0.join("bin"))
+        .with_context(|| format!("cannot create {}", home.0.display()))?;
     let toolchain = Toolchain::for_install()?;
     Runtime::install(&toolchain, &home.0.join("runtime"))?;
-    replace(&home.record(), &serde_json::to_vec_pretty(&toolchain)?, 0o644)?;
+    replace(
+        &home.record(),
+        &serde_json::to_vec_pretty(&toolchain)?,
+        0o644,
+    )?;
     replace(&program, &fs::read(std::env::current_exe()?)?, 0o755)?;
 
     for (name, bytes) in carried::files("kernelspec") {
@@ -109,10 +127,16 @@ fn install_kernel(home: &Home, spec: &Path) -> Result<()> {
             continue;
         }
         let mut json: serde_json::Value = serde_json::from_slice(bytes)?;
-        json["argv"][0] = program.to_str().context("Jupyter needs an installation path that is valid UTF-8")?.into();
+        json["argv"][0] = program
+            .to_str()
+            .context("Jupyter needs an installation path that is valid UTF-8")?
+            .into();
         replace(&spec.join(name), &serde_json::to_vec_pretty(&json)?, 0o644)?;
     }
-    eprintln!("The kernel \"Rust (GPU)\" is installed in {}", spec.display());
+    eprintln!(
+        "The kernel \"Rust (GPU)\" is installed in {}",
+        spec.display()
+    );
     Ok(())
 }
 
@@ -124,7 +148,9 @@ fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let write = || {
         let folder = path.parent().context("the path has no folder")?;
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(mode)).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(mode))
+            .tempfile_in(folder)?;
         std::io::Write::write_all(&mut file, bytes)?;
         file.persist(path)?;
         anyhow::Ok(())
@@ -135,16 +161,27 @@ fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
 /// Removes only what Cuprite made. Notebooks stay.
 pub fn uninstall(place: &Place) -> Result<()> {
     let (home, spec) = place.folders()?;
-    let mut parts: Vec<PathBuf> =
-        ["bin/cuprite", "toolchain.json", "runtime", "cuda", "jupyterlab"].map(|part| home.0.join(part)).into();
+    let mut parts: Vec<PathBuf> = [
+        "bin/cuprite",
+        "toolchain.json",
+        "runtime",
+        "cuda",
+        "jupyterlab",
+    ]
+    .map(|part| home.0.join(part))
+    .into();
     parts.push(spec);
     if !place.sys_prefix && place.prefix.is_none() {
         parts.push(folders::cache());
     }
     parts.retain(|part| part.symlink_metadata().is_ok());
     for part in &parts {
-        if part.is_dir() { fs::remove_dir_all(part) } else { fs::remove_file(part) }
-            .with_context(|| format!("cannot remove {}", part.display()))?;
+        if part.is_dir() {
+            fs::remove_dir_all(part)
+        } else {
+            fs::remove_file(part)
+        }
+        .with_context(|| format!("cannot remove {}", part.display()))?;
         eprintln!("Removed {}", part.display());
     }
     // These stay if anything else is in them.
@@ -157,14 +194,19 @@ pub fn uninstall(place: &Place) -> Result<()> {
 
 /// Runs a command whose output the user sees.
 fn run(command: &mut std::process::Command, doing: &str) -> Result<()> {
-    let status =
-        command.status().with_context(|| format!("{doing}: cannot run {}", command.get_program().display()))?;
+    let status = command
+        .status()
+        .with_context(|| format!("{doing}: cannot run {}", command.get_program().display()))?;
     anyhow::ensure!(status.success(), "{doing} failed ({status})");
     Ok(())
 }
 
 /// A command's output, if it succeeds.
 fn output(command: &mut std::process::Command) -> Option<String> {
-    let output = command.stdin(std::process::Stdio::null()).output().ok().filter(|output| output.status.success())?;
+    let output = command
+        .stdin(std::process::Stdio::null())
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

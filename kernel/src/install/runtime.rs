@@ -18,7 +18,10 @@ impl Runtime {
     /// Builds it under `parent` unless it is there, and removes others.
     pub(super) fn install(toolchain: &Toolchain, parent: &Path) -> Result<()> {
         let runtime = Self::ensure(toolchain, parent, &std::io::stderr())?;
-        for other in fs::read_dir(parent)?.flatten().filter(|entry| entry.path() != runtime.0) {
+        for other in fs::read_dir(parent)?
+            .flatten()
+            .filter(|entry| entry.path() != runtime.0)
+        {
             fs::remove_dir_all(other.path())?;
         }
         Ok(())
@@ -35,7 +38,10 @@ impl Runtime {
     }
 
     fn ensure(toolchain: &Toolchain, parent: &Path, log: &impl std::os::fd::AsFd) -> Result<Self> {
-        let (runtime, build) = (Self(parent.join(key(toolchain))), cuprite::folders::cache().join("build"));
+        let (runtime, build) = (
+            Self(parent.join(key(toolchain))),
+            cuprite::folders::cache().join("build"),
+        );
         if runtime.0.is_dir() {
             return Ok(runtime);
         }
@@ -61,14 +67,24 @@ impl Runtime {
         for (name, bytes) in carried::files("runtime") {
             replace(
                 &folder.join(name),
-                &if name == "Cargo.toml" { library_manifest(bytes) } else { bytes.into() },
+                &if name == "Cargo.toml" {
+                    library_manifest(bytes)
+                } else {
+                    bytes.into()
+                },
                 0o644,
             )?;
         }
         let cargo = |offline: bool| {
             let mut command = Command::new(toolchain.tool("cargo"));
             command
-                .args(["rustc", "--release", "--lib", "--crate-type=dylib", "--message-format=json-render-diagnostics"])
+                .args([
+                    "rustc",
+                    "--release",
+                    "--lib",
+                    "--crate-type=dylib",
+                    "--message-format=json-render-diagnostics",
+                ])
                 .args(offline.then_some("--offline"));
             command
                 .args(["--", "-Cprefer-dynamic"])
@@ -92,36 +108,57 @@ impl Runtime {
             .current_dir(folder)
             .env("RUSTC", toolchain.tool("rustc"));
         let built = cargo(super::output(&mut fetch).is_some())?;
-        ensure!(built.status.success(), "building the array runtime failed; the messages above say why");
+        ensure!(
+            built.status.success(),
+            "building the array runtime failed; the messages above say why"
+        );
 
         fs::create_dir_all(self.libraries())?;
         let mut sources = Vec::new();
-        for artifact in
-            built.stdout.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
+        for artifact in built
+            .stdout
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
         {
             // A cell reads the metadata of each crate within the library, and links only to the library.
-            for file in artifact
-                .filenames
-                .iter()
-                .filter(|file| file.extension().is_some_and(|extension| extension == "rlib" || extension == "so"))
-            {
-                fs::copy(file, self.libraries().join(file.file_name().context("an artifact has no name")?))?;
+            for file in artifact.filenames.iter().filter(|file| {
+                file.extension()
+                    .is_some_and(|extension| extension == "rlib" || extension == "so")
+            }) {
+                fs::copy(
+                    file,
+                    self.libraries()
+                        .join(file.file_name().context("an artifact has no name")?),
+                )?;
             }
-            sources.push((artifact.target.name, artifact.manifest_path.with_file_name(""), artifact.features));
+            sources.push((
+                artifact.target.name,
+                artifact.manifest_path.with_file_name(""),
+                artifact.features,
+            ));
         }
         view::write(&self.0.join("view"), &sources)?;
 
-        fs::write(self.0.join("worker.rs"), "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }")?;
+        fs::write(
+            self.0.join("worker.rs"),
+            "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }",
+        )?;
         let mut rustc = Command::new(toolchain.tool("rustc"));
         rustc
             .args(["--edition=2024", "worker.rs", "-o", "cuprite-worker"])
             .args(self.link_arguments())
             .current_dir(&self.0)
             .env("PATH", super::search_path());
-        for path in [OsString::from("$ORIGIN/lib"), toolchain.shared_libraries().into()] {
+        for path in [
+            OsString::from("$ORIGIN/lib"),
+            toolchain.shared_libraries().into(),
+        ] {
             // The older kind of path comes before `LD_LIBRARY_PATH`, and serves the cells too.
             rustc
-                .args(["-Clink-arg=-Wl,--disable-new-dtags,-rpath", "-Clink-arg=-Xlinker"])
+                .args([
+                    "-Clink-arg=-Wl,--disable-new-dtags,-rpath",
+                    "-Clink-arg=-Xlinker",
+                ])
                 .arg(joined("-Clink-arg=", path));
         }
         super::run(rustc.stderr(log.try_clone()?), "building the worker")
@@ -154,7 +191,12 @@ impl Runtime {
         let library = fs::read_dir(self.libraries())
             .ok()?
             .flatten()
-            .find(|entry| entry.file_name().to_string_lossy().starts_with("libplotters-"))?;
+            .find(|entry| {
+                entry
+                    .file_name()
+                    .to_string_lossy()
+                    .starts_with("libplotters-")
+            })?;
         Some(joined("--extern=plotters=", library.path()))
     }
 }
@@ -167,8 +209,11 @@ fn joined(flag: &str, path: impl AsRef<std::ffi::OsStr>) -> OsString {
 
 /// The manifest as a workspace of its own, without the tests and examples that are not carried.
 fn library_manifest(manifest: &[u8]) -> Vec<u8> {
-    let is_unused =
-        |section: &&str| ["dev-dependencies", "[test]", "[example]"].iter().any(|name| section.starts_with(name));
+    let is_unused = |section: &&str| {
+        ["dev-dependencies", "[test]", "[example]"]
+            .iter()
+            .any(|name| section.starts_with(name))
+    };
     (String::from_utf8_lossy(manifest)
         .split("\n[")
         .filter(|section| !is_unused(section))
@@ -179,9 +224,13 @@ fn library_manifest(manifest: &[u8]) -> Vec<u8> {
 }
 
 fn key(toolchain: &Toolchain) -> String {
-    let mut hash = Sha256::new_with_prefix(format!("{:?}", (&toolchain.version, &toolchain.sysroot)));
-    carried::files("runtime")
-        .for_each(|(name, bytes)| [name.as_bytes(), bytes].iter().for_each(|part| hash.update(part)));
+    let mut hash =
+        Sha256::new_with_prefix(format!("{:?}", (&toolchain.version, &toolchain.sysroot)));
+    carried::files("runtime").for_each(|(name, bytes)| {
+        [name.as_bytes(), bytes]
+            .iter()
+            .for_each(|part| hash.update(part))
+    });
     hex::encode(&hash.finalize()[..8])
 }
 

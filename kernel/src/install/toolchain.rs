@@ -19,15 +19,17 @@ pub struct Toolchain {
 
 /// `PATH`, followed by the usual places. Jupyter servers often start kernels with almost none.
 pub fn search_path() -> OsString {
-    let cargo_home =
-        std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let cargo_home = std::env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let usual = ["/usr/local/bin", "/usr/bin", "/bin"]
         .map(PathBuf::from)
         .into_iter()
         .chain(cargo_home.map(|home| home.join("bin")));
-    let mut folders: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .filter(|folder| folder != Path::new(""))
-        .collect();
+    let mut folders: Vec<PathBuf> =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .filter(|folder| folder != Path::new(""))
+            .collect();
     for folder in usual.chain(Toolchain::recorded().and_then(|toolchain| toolchain.linker_folder)) {
         if !folders.contains(&folder) && !folder.to_string_lossy().contains(':') {
             folders.push(folder);
@@ -49,13 +51,21 @@ impl Toolchain {
     /// The compiler on `PATH`, with `rust-src` added if it lacks that.
     pub(super) fn for_install() -> Result<Self> {
         let toolchain = Self::on_path();
-        if let (Some(toolchain), Some(rustup)) =
-            (toolchain.as_ref().filter(|toolchain| !toolchain.library().exists()), programs("rustup").next())
-        {
+        if let (Some(toolchain), Some(rustup)) = (
+            toolchain
+                .as_ref()
+                .filter(|toolchain| !toolchain.library().exists()),
+            programs("rustup").next(),
+        ) {
             eprintln!("Adding rust-src, which a notebook needs to infer types");
-            let name = toolchain.sysroot.file_name().context("the toolchain has no name")?;
+            let name = toolchain
+                .sysroot
+                .file_name()
+                .context("the toolchain has no name")?;
             super::run(
-                Command::new(rustup).args(["component", "add", "rust-src", "--toolchain"]).arg(name),
+                Command::new(rustup)
+                    .args(["component", "add", "rust-src", "--toolchain"])
+                    .arg(name),
                 "adding rust-src",
             )?;
         }
@@ -70,13 +80,16 @@ impl Toolchain {
     pub fn facts() -> RustToolchain {
         let toolchain = Self::current();
         let mut facts = Self::describe(toolchain.as_ref());
-        let changed = Self::recorded().filter(|then| toolchain.is_some_and(|now| now.version != then.version));
+        let changed = Self::recorded()
+            .filter(|then| toolchain.is_some_and(|now| now.version != then.version));
         facts.installed_with = changed.and_then(|then| then.version.lines().next().map(Into::into));
         facts
     }
 
     fn current() -> Option<Self> {
-        Self::recorded().and_then(|then| Self::of(&then.tool("rustc"))).or_else(Self::on_path)
+        Self::recorded()
+            .and_then(|then| Self::of(&then.tool("rustc")))
+            .or_else(Self::on_path)
     }
 
     fn recorded() -> Option<Self> {
@@ -90,8 +103,14 @@ impl Toolchain {
     fn of(rustc: &Path) -> Option<Self> {
         // The root folder has no `rust-toolchain.toml` to choose another compiler.
         let ask = |argument| output(Command::new(rustc).arg(argument).current_dir("/"));
-        let linker_folder = programs("cc").next().and_then(|cc| Some(cc.parent()?.into()));
-        Some(Self { sysroot: ask("--print=sysroot")?.into(), version: ask("-vV")?, linker_folder })
+        let linker_folder = programs("cc")
+            .next()
+            .and_then(|cc| Some(cc.parent()?.into()));
+        Some(Self {
+            sysroot: ask("--print=sysroot")?.into(),
+            version: ask("-vV")?,
+            linker_folder,
+        })
     }
 
     fn describe(toolchain: Option<&Self>) -> RustToolchain {
@@ -102,7 +121,8 @@ impl Toolchain {
                 .flatten()
                 .flatten()
                 .map(|entry| entry.file_name().to_string_lossy().into_owned());
-            facts.shared_std = libraries.any(|name| name.starts_with("libstd-") && name.ends_with(".so"));
+            facts.shared_std =
+                libraries.any(|name| name.starts_with("libstd-") && name.ends_with(".so"));
             facts.version = toolchain.version.lines().next().map(Into::into);
             (facts.cargo, facts.rust_src, facts.linker) = (
                 toolchain.tool("cargo").is_file(),
@@ -116,7 +136,11 @@ impl Toolchain {
     fn usable(toolchain: Option<Self>) -> Result<Self> {
         let mut facts = Facts::default();
         facts.rust = Some(Self::describe(toolchain.as_ref()));
-        if let Some(finding) = Report::new(facts).findings.iter().find(|finding| finding.code == "rust-toolchain") {
+        if let Some(finding) = Report::new(facts)
+            .findings
+            .iter()
+            .find(|finding| finding.code == "rust-toolchain")
+        {
             bail!("{} {} (rust-toolchain)", finding.message, finding.fix);
         }
         toolchain.context("there is no Rust compiler")
@@ -133,20 +157,33 @@ impl Toolchain {
     }
 
     pub fn host(&self) -> &str {
-        self.version.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default()
+        self.version
+            .lines()
+            .find_map(|line| line.strip_prefix("host: "))
+            .unwrap_or_default()
     }
 
     /// Names `cc` by its path, which lets rustc start it without a fork.
     pub fn linker_argument(&self) -> Option<String> {
-        Some(format!("-Clinker={}", self.linker_folder.as_ref()?.join("cc").to_str()?))
+        Some(format!(
+            "-Clinker={}",
+            self.linker_folder.as_ref()?.join("cc").to_str()?
+        ))
     }
 
     /// Rust uses its own lld by default on this one platform.
     pub fn links_with_lld(&self) -> bool {
-        self.host() == "x86_64-unknown-linux-gnu" && self.shared_libraries().with_file_name("bin/gcc-ld").is_dir()
+        self.host() == "x86_64-unknown-linux-gnu"
+            && self
+                .shared_libraries()
+                .with_file_name("bin/gcc-ld")
+                .is_dir()
     }
 
     pub fn shared_libraries(&self) -> PathBuf {
-        self.sysroot.join("lib/rustlib").join(self.host()).join("lib")
+        self.sysroot
+            .join("lib/rustlib")
+            .join(self.host())
+            .join("lib")
     }
 }

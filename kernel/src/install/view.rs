@@ -11,7 +11,11 @@ const CRATES: [(&str, u32, &[&str]); 6] = [
     ("cuprite", 2024, &["num_complex", "plotters"]),
     ("num_complex", 2021, &["num_traits"]),
     ("num_traits", 2021, &[]),
-    ("plotters", 2018, &["num_traits", "plotters_backend", "plotters_svg"]),
+    (
+        "plotters",
+        2018,
+        &["num_traits", "plotters_backend", "plotters_svg"],
+    ),
     ("plotters_backend", 2018, &[]),
     ("plotters_svg", 2018, &["plotters_backend"]),
 ];
@@ -19,17 +23,30 @@ const CRATES: [(&str, u32, &[&str]); 6] = [
 /// `built` has each crate's name, folder and features.
 pub fn write(view: &Path, built: &[(String, PathBuf, Vec<String>)]) -> Result<()> {
     for (name, edition, dependencies) in CRATES {
-        let (_, source, features) =
-            built.iter().find(|(built, ..)| built == name).with_context(|| format!("{name} was not built"))?;
+        let (_, source, features) = built
+            .iter()
+            .find(|(built, ..)| built == name)
+            .with_context(|| format!("{name} was not built"))?;
         copy_rust_files(&source.join("src"), &view.join(name).join("src"))?;
-        let features: Vec<&String> = features.iter().filter(|feature| *feature != "default").collect();
-        let declared: String = features.iter().map(|feature| format!("{feature:?} = []\n")).collect();
-        let dependencies: String =
-            dependencies.iter().map(|other| format!("{other} = {{ path = \"../{other}\" }}\n")).collect();
-        let package = format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"{edition}\"\n");
+        let features: Vec<&String> = features
+            .iter()
+            .filter(|feature| *feature != "default")
+            .collect();
+        let declared: String = features
+            .iter()
+            .map(|feature| format!("{feature:?} = []\n"))
+            .collect();
+        let dependencies: String = dependencies
+            .iter()
+            .map(|other| format!("{other} = {{ path = \"../{other}\" }}\n"))
+            .collect();
+        let package =
+            format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"{edition}\"\n");
         fs::write(
             view.join(name).join("Cargo.toml"),
-            format!("{package}[features]\ndefault = {features:?}\n{declared}[dependencies]\n{dependencies}"),
+            format!(
+                "{package}[features]\ndefault = {features:?}\n{declared}[dependencies]\n{dependencies}"
+            ),
         )?;
     }
     Ok(())

@@ -10,10 +10,14 @@ pub fn fetch(home: &Home) -> Result<()> {
 }
 
 pub fn fetch_for(home: &Home, report: &Report) -> Result<()> {
-    let (Some(ceiling), Some(device)) =
-        (report.driver().and_then(|driver| driver.cuda_ceiling), report.devices.first())
-    else {
-        let fault = report.findings.first().map(|finding| format!(" {} Fix: {}", finding.message, finding.fix));
+    let (Some(ceiling), Some(device)) = (
+        report.driver().and_then(|driver| driver.cuda_ceiling),
+        report.devices.first(),
+    ) else {
+        let fault = report
+            .findings
+            .first()
+            .map(|finding| format!(" {} Fix: {}", finding.message, finding.fix));
         bail!(
             "CUDA's libraries must match a working driver and card, so none were fetched.{}",
             fault.unwrap_or_default()
@@ -26,15 +30,24 @@ pub fn fetch_for(home: &Home, report: &Report) -> Result<()> {
             device.compute_capability
         );
     };
-    eprintln!("Fetching NVIDIA's CUDA {major} libraries for {}: about 1.5 GB, under NVIDIA's licence.", device.name);
+    eprintln!(
+        "Fetching NVIDIA's CUDA {major} libraries for {}: about 1.5 GB, under NVIDIA's licence.",
+        device.name
+    );
     let folder = home.0.join("cuda");
     std::fs::create_dir_all(&folder)?;
     // The old libraries stay until the new ones are whole.
     let staging = tempfile::tempdir_in(&folder)?;
-    let (fresh, target) = (staging.path().join("wheels"), folder.join(format!("cu{major}")));
+    let (fresh, target) = (
+        staging.path().join("wheels"),
+        folder.join(format!("cu{major}")),
+    );
     let mut pip = python::pip_in(&staging.path().join("python"))?;
     super::run(
-        pip.args(["--only-binary=:all:", "--target"]).arg(&fresh).args(requirements).env("TMPDIR", staging.path()),
+        pip.args(["--only-binary=:all:", "--target"])
+            .arg(&fresh)
+            .args(requirements)
+            .env("TMPDIR", staging.path()),
         "fetching CUDA's libraries",
     )?;
     if target.exists() {
@@ -65,7 +78,13 @@ fn requirements(ceiling: Version, card: Version) -> Option<(u32, Vec<String>)> {
         ("cufft", format!("=={}.*", major - 1)),
         ("cusolver", format!("=={}.*", major - 1)),
     ];
-    Some((major, versions.iter().map(|(name, versions)| format!("nvidia-{name}{suffix}{versions}")).collect()))
+    Some((
+        major,
+        versions
+            .iter()
+            .map(|(name, versions)| format!("nvidia-{name}{suffix}{versions}"))
+            .collect(),
+    ))
 }
 
 #[cfg(test)]
@@ -75,11 +94,18 @@ mod tests {
     #[test]
     fn wheels_follow_the_driver_and_the_card() {
         let nvrtc = |ceiling, card| {
-            requirements(Version::parse(ceiling)?, Version::parse(card)?).map(|(_, list)| list[0].clone())
+            requirements(Version::parse(ceiling)?, Version::parse(card)?)
+                .map(|(_, list)| list[0].clone())
         };
         assert_eq!(nvrtc("13.0", "9.0").unwrap(), "nvidia-cuda-nvrtc>=13,<13.1");
-        assert_eq!(nvrtc("13.0", "6.1").unwrap(), "nvidia-cuda-nvrtc-cu12>=12,<12.10");
-        assert_eq!(nvrtc("12.4", "8.6").unwrap(), "nvidia-cuda-nvrtc-cu12>=12,<12.5");
+        assert_eq!(
+            nvrtc("13.0", "6.1").unwrap(),
+            "nvidia-cuda-nvrtc-cu12>=12,<12.10"
+        );
+        assert_eq!(
+            nvrtc("12.4", "8.6").unwrap(),
+            "nvidia-cuda-nvrtc-cu12>=12,<12.5"
+        );
         assert_eq!((nvrtc("11.8", "8.6"), nvrtc("12.0", "3.5")), (None, None));
     }
 }

@@ -19,9 +19,13 @@ pub struct Connection {
 
 impl Connection {
     pub fn read(path: &Path) -> Result<Self> {
-        let read =
-            || anyhow::Ok(serde_json::from_str::<Self>(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?);
-        let connection = read().with_context(|| format!("cannot read the connection file {}", path.display()))?;
+        let read = || {
+            anyhow::Ok(serde_json::from_str::<Self>(
+                std::fs::read_to_string(path)?.trim_start_matches('\u{feff}'),
+            )?)
+        };
+        let connection = read()
+            .with_context(|| format!("cannot read the connection file {}", path.display()))?;
         let scheme = &connection.signature_scheme;
         ensure!(
             connection.key.is_empty() || scheme == "hmac-sha256",
@@ -30,7 +34,12 @@ impl Connection {
         Ok(connection)
     }
 
-    pub fn bind(&self, context: &zmq::Context, kind: zmq::SocketType, port: u16) -> Result<zmq::Socket> {
+    pub fn bind(
+        &self,
+        context: &zmq::Context,
+        kind: zmq::SocketType,
+        port: u16,
+    ) -> Result<zmq::Socket> {
         let socket = context.socket(kind)?;
         // ZeroMQ drops a peer that sends a frame over this size, before reading it.
         socket.set_maxmsgsize(4 * super::message::SIZE_LIMIT as i64)?;
@@ -42,9 +51,15 @@ impl Connection {
             // A client that reconnects keeps its identity.
             socket.set_router_handover(true)?;
         }
-        let address =
-            format!("{}://{}{}{port}", self.transport, self.ip, if self.transport == "ipc" { '-' } else { ':' });
-        socket.bind(&address).with_context(|| format!("cannot listen on {address}"))?;
+        let address = format!(
+            "{}://{}{}{port}",
+            self.transport,
+            self.ip,
+            if self.transport == "ipc" { '-' } else { ':' }
+        );
+        socket
+            .bind(&address)
+            .with_context(|| format!("cannot listen on {address}"))?;
         Ok(socket)
     }
 }

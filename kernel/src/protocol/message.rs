@@ -85,21 +85,39 @@ pub struct Signer {
 
 impl Signer {
     pub fn new(key: &str) -> Self {
-        let key = Hmac::new_from_slice(key.as_bytes()).ok().filter(|_| !key.is_empty());
-        Self { key, session: uuid::Uuid::new_v4().to_string(), seen: Mutex::default() }
+        let key = Hmac::new_from_slice(key.as_bytes())
+            .ok()
+            .filter(|_| !key.is_empty());
+        Self {
+            key,
+            session: uuid::Uuid::new_v4().to_string(),
+            seen: Mutex::default(),
+        }
     }
 
     fn mac(&self, parts: &[Vec<u8>]) -> Option<Hmac<sha2::Sha256>> {
-        self.key.clone().map(|mac| parts.iter().fold(mac, Mac::chain_update))
+        self.key
+            .clone()
+            .map(|mac| parts.iter().fold(mac, Mac::chain_update))
     }
 
-    pub fn frames(&self, identities: &[Vec<u8>], parent: &Parent, kind: &str, content: &Value) -> Vec<Vec<u8>> {
+    pub fn frames(
+        &self,
+        identities: &[Vec<u8>],
+        parent: &Parent,
+        kind: &str,
+        content: &Value,
+    ) -> Vec<Vec<u8>> {
         let header = json!({
             "msg_id": uuid::Uuid::new_v4().to_string(), "msg_type": kind, "session": self.session, "username": "kernel",
             "date": format!("{:.6}", jiff::Timestamp::now()), "version": PROTOCOL_VERSION,
         });
-        let parts = [&header, &json!(parent.header), &json!({}), content].map(|part| part.to_string().into_bytes());
-        let signature = self.mac(&parts).map(|mac| hex::encode(mac.finalize().into_bytes())).unwrap_or_default();
+        let parts = [&header, &json!(parent.header), &json!({}), content]
+            .map(|part| part.to_string().into_bytes());
+        let signature = self
+            .mac(&parts)
+            .map(|mac| hex::encode(mac.finalize().into_bytes()))
+            .unwrap_or_default();
         [identities, &[DELIMITER.into(), signature.into()], &parts].concat()
     }
 
@@ -107,24 +125,48 @@ impl Signer {
     pub fn receive(&self, socket: &zmq::Socket) -> Option<Message> {
         let frames = socket.recv_multipart(0).ok()?;
         self.parse(&frames)
-            .inspect_err(|error| eprintln!("cuprite: dropped a message: {:.200}", format!("{error:#}")))
+            .inspect_err(|error| {
+                eprintln!("cuprite: dropped a message: {:.200}", format!("{error:#}"))
+            })
             .ok()
     }
 
     fn parse(&self, frames: &[Vec<u8>]) -> Result<Message> {
-        ensure!(frames.iter().map(Vec::len).sum::<usize>() <= SIZE_LIMIT, "it is over {SIZE_LIMIT} bytes");
-        let start = frames.iter().position(|frame| frame == DELIMITER).context("it has no delimiter")?;
-        let (signature, parts) =
-            frames.get(start + 1..start + 6).and_then(<[_]>::split_first).context("it has too few frames")?;
+        ensure!(
+            frames.iter().map(Vec::len).sum::<usize>() <= SIZE_LIMIT,
+            "it is over {SIZE_LIMIT} bytes"
+        );
+        let start = frames
+            .iter()
+            .position(|frame| frame == DELIMITER)
+            .context("it has no delimiter")?;
+        let (signature, parts) = frames
+            .get(start + 1..start + 6)
+            .and_then(<[_]>::split_first)
+            .context("it has too few frames")?;
         if let Some(mac) = self.mac(parts) {
             let signature = hex::decode(signature).unwrap_or_default();
-            mac.verify_slice(&signature).ok().context("its signature is wrong")?;
+            mac.verify_slice(&signature)
+                .ok()
+                .context("its signature is wrong")?;
             ensure!(lock(&self.seen).insert(signature), "it is a replay");
         }
         let header: serde_json::Map<String, Value> = serde_json::from_slice(&parts[0])?;
-        let kind = header.get("msg_type").and_then(Value::as_str).context("it has no type")?.to_owned();
-        let request =
-            serde_json::from_value(json!({"msg_type": kind, "content": serde_json::from_slice::<Value>(&parts[3])?}))?;
-        Ok(Message { parent: Parent { identities: frames[..start].into(), header }, kind, request })
+        let kind = header
+            .get("msg_type")
+            .and_then(Value::as_str)
+            .context("it has no type")?
+            .to_owned();
+        let request = serde_json::from_value(
+            json!({"msg_type": kind, "content": serde_json::from_slice::<Value>(&parts[3])?}),
+        )?;
+        Ok(Message {
+            parent: Parent {
+                identities: frames[..start].into(),
+                header,
+            },
+            kind,
+            request,
+        })
     }
 }

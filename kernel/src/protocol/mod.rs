@@ -44,7 +44,11 @@ pub struct Exception {
 impl Exception {
     pub fn new(name: &str, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { traceback: vec![format!("\x1b[1;31m{name}\x1b[0m: {message}")], name: name.into(), message }
+        Self {
+            traceback: vec![format!("\x1b[1;31m{name}\x1b[0m: {message}")],
+            name: name.into(),
+            message,
+        }
     }
 }
 

@@ -43,16 +43,34 @@ struct Cell {
 
 impl Outputs {
     pub(super) fn new(signer: Arc<Signer>, iopub: zmq::Socket, stdin: zmq::Socket) -> Self {
-        Self { signer, iopub: Mutex::new(iopub), stdin: Mutex::new(stdin), cell: Mutex::default() }
+        Self {
+            signer,
+            iopub: Mutex::new(iopub),
+            stdin: Mutex::new(stdin),
+            cell: Mutex::default(),
+        }
     }
 
     pub(super) fn publish(&self, parent: &Parent, kind: &str, content: &Value) {
-        let _ = lock(&self.iopub).send_multipart(self.signer.frames(&[kind.into()], parent, kind, content), 0);
+        let _ = lock(&self.iopub)
+            .send_multipart(self.signer.frames(&[kind.into()], parent, kind, content), 0);
     }
 
-    pub(super) fn begin_cell(&self, parent: &Parent, count: u64, is_silent: bool, allows_input: bool) {
+    pub(super) fn begin_cell(
+        &self,
+        parent: &Parent,
+        count: u64,
+        is_silent: bool,
+        allows_input: bool,
+    ) {
         self.flush();
-        *lock(&self.cell) = Cell { parent: parent.clone(), count, is_silent, allows_input, ..Cell::default() };
+        *lock(&self.cell) = Cell {
+            parent: parent.clone(),
+            count,
+            is_silent,
+            allows_input,
+            ..Cell::default()
+        };
     }
 
     /// Returns the text of the cell's result.
@@ -66,7 +84,12 @@ impl Outputs {
     /// Queues text until the next `flush` or display.
     pub fn write(&self, stream: Stream, text: &str) {
         let mut cell = lock(&self.cell);
-        let Some(room) = TEXT_LIMIT.checked_sub(cell.text_bytes).filter(|_| !text.is_empty()) else { return };
+        let Some(room) = TEXT_LIMIT
+            .checked_sub(cell.text_bytes)
+            .filter(|_| !text.is_empty())
+        else {
+            return;
+        };
         cell.text_bytes += text.len();
         cell.queue(stream, &text[..text.floor_char_boundary(room)]);
         if text.len() > room {
@@ -94,11 +117,15 @@ impl Outputs {
 
     pub fn display(&self, bundle: Bundle, is_result: bool) {
         let mut cell = lock(&self.cell);
-        let is_over = |cell: &Cell| cell.displays > MESSAGE_LIMIT || cell.display_bytes > DISPLAY_BYTES_LIMIT;
+        let is_over =
+            |cell: &Cell| cell.displays > MESSAGE_LIMIT || cell.display_bytes > DISPLAY_BYTES_LIMIT;
         if !is_result {
             let was_over = is_over(&cell);
             cell.displays += 1;
-            cell.display_bytes += bundle.iter().map(|(_, content)| content.len()).sum::<usize>();
+            cell.display_bytes += bundle
+                .iter()
+                .map(|(_, content)| content.len())
+                .sum::<usize>();
             if is_over(&cell) && !was_over {
                 cell.queue(
                     Stream::Stderr,
@@ -113,13 +140,28 @@ impl Outputs {
         let mut content = json!({"data": data(bundle), "metadata": {}});
         if is_result {
             content["execution_count"] = cell.count.into();
-            cell.result = content["data"]["text/plain"].as_str().map(|text| text.chars().take(10_000).collect());
+            cell.result = content["data"]["text/plain"]
+                .as_str()
+                .map(|text| text.chars().take(10_000).collect());
         }
-        self.publish(&cell.parent, if is_result { "execute_result" } else { "display_data" }, &content);
+        self.publish(
+            &cell.parent,
+            if is_result {
+                "execute_result"
+            } else {
+                "display_data"
+            },
+            &content,
+        );
     }
 
     /// Asks the front end for a line, and waits while `keep_waiting` holds.
-    pub fn input(&self, prompt: &str, password: bool, keep_waiting: &dyn Fn() -> bool) -> Result<String, String> {
+    pub fn input(
+        &self,
+        prompt: &str,
+        password: bool,
+        keep_waiting: &dyn Fn() -> bool,
+    ) -> Result<String, String> {
         self.flush();
         let parent = Some(lock(&self.cell))
             .filter(|cell| cell.allows_input)
@@ -135,10 +177,16 @@ impl Outputs {
             "input_request",
             &json!({"prompt": prompt, "password": password}),
         );
-        socket.send_multipart(frames, 0).map_err(|error| error.to_string())?;
+        socket
+            .send_multipart(frames, 0)
+            .map_err(|error| error.to_string())?;
         while keep_waiting() {
-            if let Some(Message { request: Request::InputReply { value }, .. }) =
-                (socket.poll(zmq::POLLIN, 50) == Ok(1)).then(|| self.signer.receive(&socket)).flatten()
+            if let Some(Message {
+                request: Request::InputReply { value },
+                ..
+            }) = (socket.poll(zmq::POLLIN, 50) == Ok(1))
+                .then(|| self.signer.receive(&socket))
+                .flatten()
             {
                 return Ok(value);
             }
@@ -151,7 +199,13 @@ impl Cell {
     fn queue(&mut self, stream: Stream, text: &str) {
         // Streams that alternate quickly are grouped, or each line would be a message.
         let looks_back = if self.batch.len() < 8 { 1 } else { 2 };
-        match self.batch.iter_mut().rev().take(looks_back).find(|(last, _)| *last == stream) {
+        match self
+            .batch
+            .iter_mut()
+            .rev()
+            .take(looks_back)
+            .find(|(last, _)| *last == stream)
+        {
             Some((_, batch)) => *batch += text,
             None => self.batch.push((stream, text.into())),
         }
@@ -161,7 +215,10 @@ impl Cell {
 /// A bundle as Jupyter carries it: JSON types as values, and the rest as text.
 pub(super) fn data(bundle: Bundle) -> Value {
     let entry = |(mime, content): (String, String)| {
-        let parsed: Option<Value> = mime.ends_with("json").then(|| serde_json::from_str(&content).ok()).flatten();
+        let parsed: Option<Value> = mime
+            .ends_with("json")
+            .then(|| serde_json::from_str(&content).ok())
+            .flatten();
         (mime, parsed.unwrap_or_else(|| content.into()))
     };
     bundle.into_iter().map(entry).collect()

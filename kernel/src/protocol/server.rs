@@ -28,8 +28,11 @@ impl Server {
         let signer = Arc::new(Signer::new(&connection.key));
         let bind = |kind, port| connection.bind(&context, kind, port);
 
-        let (iopub, inlet, outlet) =
-            (bind(zmq::XPUB, connection.iopub_port)?, context.socket(zmq::PUSH)?, context.socket(zmq::PULL)?);
+        let (iopub, inlet, outlet) = (
+            bind(zmq::XPUB, connection.iopub_port)?,
+            context.socket(zmq::PUSH)?,
+            context.socket(zmq::PULL)?,
+        );
         iopub.set_xpub_verbose(true)?;
         outlet.bind("inproc://iopub")?;
         inlet.connect("inproc://iopub")?;
@@ -38,12 +41,22 @@ impl Server {
         let heartbeat = bind(zmq::ROUTER, connection.hb_port)?;
         std::thread::spawn(move || {
             loop {
-                let _ = heartbeat.recv_multipart(0).and_then(|frames| heartbeat.send_multipart(frames, 0));
+                let _ = heartbeat
+                    .recv_multipart(0)
+                    .and_then(|frames| heartbeat.send_multipart(frames, 0));
             }
         });
 
-        let outputs = Arc::new(Outputs::new(Arc::clone(&signer), inlet, bind(zmq::ROUTER, connection.stdin_port)?));
-        outputs.publish(&Parent::default(), "status", &json!({"execution_state": "starting"}));
+        let outputs = Arc::new(Outputs::new(
+            Arc::clone(&signer),
+            inlet,
+            bind(zmq::ROUTER, connection.stdin_port)?,
+        ));
+        outputs.publish(
+            &Parent::default(),
+            "status",
+            &json!({"execution_state": "starting"}),
+        );
         let channel = |port| {
             anyhow::Ok(Channel {
                 socket: bind(zmq::ROUTER, port)?,
@@ -51,7 +64,10 @@ impl Server {
                 outputs: Arc::clone(&outputs),
             })
         };
-        Ok(Self { shell: channel(connection.shell_port)?, control: channel(connection.control_port)? })
+        Ok(Self {
+            shell: channel(connection.shell_port)?,
+            control: channel(connection.control_port)?,
+        })
     }
 
     pub fn outputs(&self) -> Arc<Outputs> {
@@ -62,15 +78,23 @@ impl Server {
         let (channel, controller) = (self.control, Arc::clone(&control));
         std::thread::spawn(move || {
             loop {
-                channel.receive().inspect(|message| channel.answer(message, &*controller, || None));
+                channel
+                    .receive()
+                    .inspect(|message| channel.answer(message, &*controller, || None));
             }
         });
-        let mut shell =
-            Shell { channel: &self.shell, language, count: 0, history: History::default(), aborted: VecDeque::new() };
+        let mut shell = Shell {
+            channel: &self.shell,
+            language,
+            count: 0,
+            history: History::default(),
+            aborted: VecDeque::new(),
+        };
         loop {
             let is_aborted = !shell.aborted.is_empty();
             if let Some(message) = shell.aborted.pop_front().or_else(|| self.shell.receive()) {
-                self.shell.answer(&message, &*control, || shell.answer(&message, is_aborted));
+                self.shell
+                    .answer(&message, &*control, || shell.answer(&message, is_aborted));
             }
         }
     }
@@ -79,13 +103,28 @@ impl Server {
 /// Forwards outputs, and greets each new subscriber so that it knows that it will miss none.
 fn publish(iopub: &zmq::Socket, outlet: &zmq::Socket, signer: &Signer) {
     loop {
-        let _ = zmq::poll(&mut [iopub.as_poll_item(zmq::POLLIN), outlet.as_poll_item(zmq::POLLIN)], -1);
+        let _ = zmq::poll(
+            &mut [
+                iopub.as_poll_item(zmq::POLLIN),
+                outlet.as_poll_item(zmq::POLLIN),
+            ],
+            -1,
+        );
         if let Ok([1, topic @ ..]) = iopub.recv_bytes(zmq::DONTWAIT).as_deref() {
             let content = json!({"subscription": String::from_utf8_lossy(topic)});
-            let _ =
-                iopub.send_multipart(signer.frames(&[topic.into()], &Parent::default(), "iopub_welcome", &content), 0);
+            let _ = iopub.send_multipart(
+                signer.frames(
+                    &[topic.into()],
+                    &Parent::default(),
+                    "iopub_welcome",
+                    &content,
+                ),
+                0,
+            );
         }
-        let _ = outlet.recv_multipart(zmq::DONTWAIT).and_then(|frames| iopub.send_multipart(frames, 0));
+        let _ = outlet
+            .recv_multipart(zmq::DONTWAIT)
+            .and_then(|frames| iopub.send_multipart(frames, 0));
     }
 }
 
@@ -95,9 +134,19 @@ impl Channel {
     }
 
     /// Answers what either channel may be asked, and leaves the rest to `other`.
-    fn answer(&self, message: &Message, control: &impl Control, other: impl FnOnce() -> Option<Value>) {
-        let Message { parent, kind, request } = message;
-        self.outputs.publish(parent, "status", &json!({"execution_state": "busy"}));
+    fn answer(
+        &self,
+        message: &Message,
+        control: &impl Control,
+        other: impl FnOnce() -> Option<Value>,
+    ) {
+        let Message {
+            parent,
+            kind,
+            request,
+        } = message;
+        self.outputs
+            .publish(parent, "status", &json!({"execution_state": "busy"}));
         let content = match request {
             Request::KernelInfo {} => {
                 let mut info = control.info();
@@ -114,11 +163,17 @@ impl Channel {
         if let Some(mut content) = content {
             content["status"] = content.get("status").cloned().unwrap_or("ok".into());
             let _ = self.socket.send_multipart(
-                self.signer.frames(&parent.identities, parent, &kind.replace("_request", "_reply"), &content),
+                self.signer.frames(
+                    &parent.identities,
+                    parent,
+                    &kind.replace("_request", "_reply"),
+                    &content,
+                ),
                 0,
             );
         }
-        self.outputs.publish(parent, "status", &json!({"execution_state": "idle"}));
+        self.outputs
+            .publish(parent, "status", &json!({"execution_state": "idle"}));
         if matches!(request, Request::Shutdown { .. }) {
             // ZeroMQ sends from a thread of its own.
             std::thread::sleep(std::time::Duration::from_millis(50));
@@ -140,10 +195,14 @@ impl<L: Language> Shell<'_, L> {
     fn answer(&mut self, message: &Message, is_aborted: bool) -> Option<Value> {
         // The protocol counts code points.
         let byte = |code: &str, cursor: Option<usize>| {
-            cursor.and_then(|cursor| code.char_indices().nth(cursor)).map_or(code.len(), |(at, _)| at)
+            cursor
+                .and_then(|cursor| code.char_indices().nth(cursor))
+                .map_or(code.len(), |(at, _)| at)
         };
         Some(match &message.request {
-            Request::Execute(_) if is_aborted => json!({"status": "aborted", "execution_count": self.count}),
+            Request::Execute(_) if is_aborted => {
+                json!({"status": "aborted", "execution_count": self.count})
+            }
             Request::Execute(request) => self.execute(&message.parent, request),
             Request::Complete { code, cursor_pos } => {
                 let cursor = byte(code, *cursor_pos);
@@ -171,7 +230,11 @@ impl<L: Language> Shell<'_, L> {
             Request::History(query) => json!({"history": self.history.answer(query)}),
             Request::CommInfo {} => json!({"comms": {}}),
             Request::CommOpen { comm_id } => {
-                self.channel.outputs.publish(&message.parent, "comm_close", &json!({"comm_id": comm_id, "data": {}}));
+                self.channel.outputs.publish(
+                    &message.parent,
+                    "comm_close",
+                    &json!({"comm_id": comm_id, "data": {}}),
+                );
                 return None;
             }
             _ => return None,
@@ -179,16 +242,30 @@ impl<L: Language> Shell<'_, L> {
     }
 
     fn execute(&mut self, parent: &Parent, request: &Execute) -> Value {
-        let (outputs, is_stored) = (&self.channel.outputs, !request.silent && request.store_history != Some(false));
+        let (outputs, is_stored) = (
+            &self.channel.outputs,
+            !request.silent && request.store_history != Some(false),
+        );
         self.count += u64::from(is_stored);
         if !request.silent {
-            outputs.publish(parent, "execute_input", &json!({"code": request.code, "execution_count": self.count}));
+            outputs.publish(
+                parent,
+                "execute_input",
+                &json!({"code": request.code, "execution_count": self.count}),
+            );
         }
-        outputs.begin_cell(parent, self.count, request.silent, request.allow_stdin != Some(false));
+        outputs.begin_cell(
+            parent,
+            self.count,
+            request.silent,
+            request.allow_stdin != Some(false),
+        );
         let outcome = self.language.execute(&request.code, self.count);
         let result = outputs.end_cell();
         if is_stored {
-            self.history.0.push((self.count, request.code.clone(), result));
+            self.history
+                .0
+                .push((self.count, request.code.clone(), result));
         }
         let Err(exception) = outcome else {
             let unsupported = json!({"status": "error", "ename": "Unsupported", "evalue": "user expressions are not evaluated", "traceback": []});
@@ -200,8 +277,7 @@ impl<L: Language> Shell<'_, L> {
                 .collect();
             return json!({"execution_count": self.count, "payload": [], "user_expressions": expressions});
         };
-        let mut content =
-            json!({"ename": exception.name, "evalue": exception.message, "traceback": exception.traceback});
+        let mut content = json!({"ename": exception.name, "evalue": exception.message, "traceback": exception.traceback});
         if !request.silent {
             outputs.publish(parent, "error", &content);
         }

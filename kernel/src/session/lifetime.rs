@@ -11,18 +11,36 @@ use std::time::Duration;
 ///
 /// # Safety
 /// No other thread may exist.
-pub unsafe fn set_environment(workspace: &Workspace, channels: &Channels) -> anyhow::Result<OsString> {
+pub unsafe fn set_environment(
+    workspace: &Workspace,
+    channels: &Channels,
+) -> anyhow::Result<OsString> {
     let user_path = crate::install::search_path();
-    let path = std::env::join_paths([workspace.tools()].into_iter().chain(std::env::split_paths(&user_path)))?;
+    let path = std::env::join_paths(
+        [workspace.tools()]
+            .into_iter()
+            .chain(std::env::split_paths(&user_path)),
+    )?;
     let (name, descriptors) = channels.variable();
     // SAFETY: as the caller promises.
     unsafe {
-        workspace.variables().iter().for_each(|(name, value)| std::env::set_var(name, value));
-        [(name, descriptors.into()), ("PATH", path)].iter().for_each(|(name, value)| std::env::set_var(name, value));
-        // These would send the analyser to another compiler.
-        ["RUSTC", "RUSTC_WRAPPER", "CARGO", "CARGO_BUILD_TARGET", "EVCXR_IS_RUNTIME"]
+        workspace
+            .variables()
             .iter()
-            .for_each(|name| std::env::remove_var(name));
+            .for_each(|(name, value)| std::env::set_var(name, value));
+        [(name, descriptors.into()), ("PATH", path)]
+            .iter()
+            .for_each(|(name, value)| std::env::set_var(name, value));
+        // These would send the analyser to another compiler.
+        [
+            "RUSTC",
+            "RUSTC_WRAPPER",
+            "CARGO",
+            "CARGO_BUILD_TARGET",
+            "EVCXR_IS_RUNTIME",
+        ]
+        .iter()
+        .for_each(|name| std::env::remove_var(name));
     }
     Ok(user_path)
 }
@@ -46,7 +64,9 @@ pub fn supervise(links: Links) {
             std::thread::sleep(Duration::from_millis(50));
             match SIGNAL.swap(0, Relaxed) {
                 libc::SIGINT => links.interrupt(),
-                0 if jupyter.as_ref().is_none_or(|process| process.exists()) => links.interrupts.enforce(),
+                0 if jupyter.as_ref().is_none_or(|process| process.exists()) => {
+                    links.interrupts.enforce()
+                }
                 _ => links.shut_down(),
             }
         }

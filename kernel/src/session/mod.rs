@@ -6,9 +6,12 @@ mod magics;
 mod remote;
 
 use crate::evaluator::{
-    self, Cell, Channels, Code, Evaluator, Interrupts, Links, Mapped, Relay, Variables, Workspace, syntax,
+    self, Cell, Channels, Code, Evaluator, Interrupts, Links, Mapped, Relay, Variables, Workspace,
+    syntax,
 };
-use crate::protocol::{Bundle, Completeness, Completions, Control, Exception, Language, Server, Stream};
+use crate::protocol::{
+    Bundle, Completeness, Completions, Control, Exception, Language, Server, Stream,
+};
 use cell::Part;
 use cuprite::text::Table;
 use magics::{MAGICS, Magic};
@@ -26,7 +29,10 @@ pub fn run(connection_file: &std::path::Path) -> anyhow::Result<()> {
     // SAFETY: no other thread exists yet.
     let user_path = unsafe { lifetime::set_environment(&workspace, &channels) }?;
     let server = Server::bind(connection_file).inspect_err(|_| workspace.remove())?;
-    let (outputs, interrupts) = (server.outputs(), Arc::new(Interrupts::new(Arc::clone(&workspace))));
+    let (outputs, interrupts) = (
+        server.outputs(),
+        Arc::new(Interrupts::new(Arc::clone(&workspace))),
+    );
     let links = Links {
         relay: Relay::start(channels, Arc::clone(&outputs), Arc::clone(&interrupts)),
         workspace,
@@ -35,7 +41,11 @@ pub fn run(connection_file: &std::path::Path) -> anyhow::Result<()> {
         user_path,
     };
     lifetime::supervise(links.clone());
-    let session = Session { remote: Remote::start(&links)?, links: links.clone(), variables: Variables::new() };
+    let session = Session {
+        remote: Remote::start(&links)?,
+        links: links.clone(),
+        variables: Variables::new(),
+    };
     server.serve(session, Arc::new(links))
 }
 
@@ -56,9 +66,14 @@ impl Language for Session {
                 return Err(evaluator::interrupted());
             }
             match part {
-                Part::Rust(range) => {
-                    self.rust(code, count, Code { text: Mapped::part(code, range), ..Code::default() })?
-                }
+                Part::Rust(range) => self.rust(
+                    code,
+                    count,
+                    Code {
+                        text: Mapped::part(code, range),
+                        ..Code::default()
+                    },
+                )?,
                 Part::Magic(range) => self.magic(code, count, range)?,
                 Part::Shell(range) => self.shell(&code[range])?,
                 Part::Command(range) if &code[range.clone()] == ":quit" => self.links.shut_down(),
@@ -72,10 +87,15 @@ impl Language for Session {
     }
 
     fn complete(&mut self, code: &str, cursor: usize) -> Completions {
-        let typed = code[..cursor].rsplit('\n').next().unwrap_or_default().trim_start();
+        let typed = code[..cursor]
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default()
+            .trim_start();
         if typed.starts_with('%') && !typed.contains(' ') {
-            let fits =
-                |name: &&str| name.starts_with(typed) || !typed.starts_with("%%") && name[1..].starts_with(typed);
+            let fits = |name: &&str| {
+                name.starts_with(typed) || !typed.starts_with("%%") && name[1..].starts_with(typed)
+            };
             return Completions {
                 matches: MAGICS
                     .iter()
@@ -86,25 +106,43 @@ impl Language for Session {
                 replaces: Some(cursor - typed.len()..cursor),
             };
         }
-        self.analyse(code, cursor, move |evaluator, code| evaluator.complete(code, cursor)).unwrap_or_default()
+        self.analyse(code, cursor, move |evaluator, code| {
+            evaluator.complete(code, cursor)
+        })
+        .unwrap_or_default()
     }
 
     fn inspect(&mut self, code: &str, cursor: usize) -> Option<Bundle> {
-        let word = code[..cursor].rsplit(char::is_whitespace).next()?.to_owned()
+        let word = code[..cursor]
+            .rsplit(char::is_whitespace)
+            .next()?
+            .to_owned()
             + code[cursor..].split(char::is_whitespace).next()?;
         match MAGICS.iter().find(|(name, ..)| *name == word) {
-            Some((name, arguments, job)) => Some(vec![("text/plain".into(), format!("{name} {arguments}\n{job}"))]),
-            None => self.analyse(code, cursor, move |evaluator, code| evaluator.inspect(code, cursor)).flatten(),
+            Some((name, arguments, job)) => Some(vec![(
+                "text/plain".into(),
+                format!("{name} {arguments}\n{job}"),
+            )]),
+            None => self
+                .analyse(code, cursor, move |evaluator, code| {
+                    evaluator.inspect(code, cursor)
+                })
+                .flatten(),
         }
     }
 
     fn is_complete(&self, code: &str) -> Completeness {
         let code = &cell::normalise(code);
-        match refuse_excess(code).ok().map(|()| cell::split(code, &self.variables).pop()) {
+        match refuse_excess(code)
+            .ok()
+            .map(|()| cell::split(code, &self.variables).pop())
+        {
             None => Completeness::Invalid,
             Some(Some(Part::Rust(range))) => syntax::completeness(&code[range]),
             // A cell magic goes on until an empty line.
-            Some(Some(Part::Magic(range))) if code[range.start..].starts_with("%%") && !code.ends_with("\n\n") => {
+            Some(Some(Part::Magic(range)))
+                if code[range.start..].starts_with("%%") && !code.ends_with("\n\n") =>
+            {
                 Completeness::Incomplete
             }
             _ => Completeness::Complete,
@@ -126,13 +164,18 @@ impl Session {
         &mut self,
         work: impl FnOnce(&mut Evaluator) -> Result<(), Exception> + Send + 'static,
     ) -> Result<(), Exception> {
-        let (result, variables) = self.remote.call(|evaluator| (work(evaluator), evaluator.variables()))?;
+        let (result, variables) = self
+            .remote
+            .call(|evaluator| (work(evaluator), evaluator.variables()))?;
         self.variables = variables;
         result
     }
 
     fn rust(&mut self, cell: &str, count: u64, code: Code) -> Result<(), Exception> {
-        let cell = Cell { text: cell.into(), count };
+        let cell = Cell {
+            text: cell.into(),
+            count,
+        };
         self.evaluate(move |evaluator| evaluator.run(&Rc::new(cell), code))
     }
 
@@ -145,32 +188,52 @@ impl Session {
             }
             Magic::List => {
                 let mut table = Table::new(&["magic", "arguments", "job"]);
-                MAGICS.iter().for_each(|&(name, arguments, job)| table.row([name, arguments, job]));
+                MAGICS
+                    .iter()
+                    .for_each(|&(name, arguments, job)| table.row([name, arguments, job]));
                 return self.show(table.text(), table.html());
             }
             Magic::Who => magics::who(&self.variables),
-            Magic::Timeit { options, body } => magics::timeit(&Mapped::part(cell, body), &options, &self.variables),
-            Magic::Cuda(body) => {
-                magics::cuda(&cell[body.clone()], cell[..body.start].matches('\n').count() + 1).map_err(usage)?
+            Magic::Timeit { options, body } => {
+                magics::timeit(&Mapped::part(cell, body), &options, &self.variables)
             }
+            Magic::Cuda(body) => magics::cuda(
+                &cell[body.clone()],
+                cell[..body.start].matches('\n').count() + 1,
+            )
+            .map_err(usage)?,
             Magic::Profile(body) => magics::profile(Mapped::part(cell, body)),
         };
         self.rust(cell, count, code)
     }
 
     fn show(&self, text: String, html: String) -> Result<(), Exception> {
-        self.links
-            .outputs
-            .display(vec![("text/plain".into(), text.trim_end().into()), ("text/html".into(), html)], false);
+        self.links.outputs.display(
+            vec![
+                ("text/plain".into(), text.trim_end().into()),
+                ("text/html".into(), html),
+            ],
+            false,
+        );
         Ok(())
     }
 
     /// Unlike evcxr's, this shows output as it comes and can be interrupted.
     fn shell(&self, command: &str) -> Result<(), Exception> {
-        let Links { relay, interrupts, user_path, .. } = &self.links;
+        let Links {
+            relay,
+            interrupts,
+            user_path,
+            ..
+        } = &self.links;
         let run = || {
             let mut shell = Command::new("/bin/sh");
-            shell.arg("-c").arg(command).env("PATH", user_path).stdin(Stdio::null()).process_group(0);
+            shell
+                .arg("-c")
+                .arg(command)
+                .env("PATH", user_path)
+                .stdin(Stdio::null())
+                .process_group(0);
             let mut shell = shell
                 .stdout(relay.pipe(Stream::Stdout).try_clone()?)
                 .stderr(relay.pipe(Stream::Stderr).try_clone()?)
@@ -182,7 +245,10 @@ impl Session {
         match status {
             _ if interrupts.is_requested() => Err(evaluator::interrupted()),
             Ok(status) if status.success() => Ok(()),
-            Ok(status) => Err(Exception::new("ShellError", format!("the command failed ({status})"))),
+            Ok(status) => Err(Exception::new(
+                "ShellError",
+                format!("the command failed ({status})"),
+            )),
             Err(error) => Err(Exception::new("ShellError", error.to_string())),
         }
     }
@@ -208,7 +274,9 @@ impl Session {
                     continue;
                 }
                 Part::Magic(range) => match magics::parse(code, range.clone()) {
-                    Ok(Magic::Timeit { body, .. } | Magic::Profile(body)) => range.start..body.start,
+                    Ok(Magic::Timeit { body, .. } | Magic::Profile(body)) => {
+                        range.start..body.start
+                    }
                     _ => range,
                 },
                 Part::Shell(range) => range.start - 1..range.end,
@@ -219,6 +287,8 @@ impl Session {
             }
             rust.replace_range(blank.clone(), &" ".repeat(blank.len()));
         }
-        self.remote.call(move |evaluator| ask(evaluator, &rust)).ok()
+        self.remote
+            .call(move |evaluator| ask(evaluator, &rust))
+            .ok()
     }
 }

@@ -19,21 +19,28 @@ impl Remote {
     pub fn start(links: &Links) -> std::io::Result<Self> {
         let ((jobs, queue), own) = (mpsc::channel::<Arc<Mutex<Option<Job>>>>(), links.clone());
         // The analyser recurses deeply.
-        std::thread::Builder::new().stack_size(512 << 20).spawn(move || {
-            let mut evaluator = Evaluator::start(&own);
-            let mut waiting = queue.try_recv().ok();
-            if let (Ok(evaluator), None) = (&mut evaluator, &waiting) {
-                evaluator.warm_up();
-            }
-            while let Some(slot) = waiting.take().or_else(|| queue.recv().ok()) {
-                // The user may have mended what the last start complained of.
-                evaluator = evaluator.or_else(|_| Evaluator::start(&own));
-                let job = crate::lock(&slot).take();
-                let ready = evaluator.as_mut().map_err(|error| Exception::new("SetupError", format!("{error:#}")));
-                let _ = catch_unwind(AssertUnwindSafe(|| job.map(|job| job(ready))));
-            }
-        })?;
-        Ok(Self { jobs, links: links.clone() })
+        std::thread::Builder::new()
+            .stack_size(512 << 20)
+            .spawn(move || {
+                let mut evaluator = Evaluator::start(&own);
+                let mut waiting = queue.try_recv().ok();
+                if let (Ok(evaluator), None) = (&mut evaluator, &waiting) {
+                    evaluator.warm_up();
+                }
+                while let Some(slot) = waiting.take().or_else(|| queue.recv().ok()) {
+                    // The user may have mended what the last start complained of.
+                    evaluator = evaluator.or_else(|_| Evaluator::start(&own));
+                    let job = crate::lock(&slot).take();
+                    let ready = evaluator
+                        .as_mut()
+                        .map_err(|error| Exception::new("SetupError", format!("{error:#}")));
+                    let _ = catch_unwind(AssertUnwindSafe(|| job.map(|job| job(ready))));
+                }
+            })?;
+        Ok(Self {
+            jobs,
+            links: links.clone(),
+        })
     }
 
     pub fn call<T: Send + 'static>(
@@ -48,7 +55,8 @@ impl Remote {
             match result.recv_timeout(Duration::from_millis(50)) {
                 Ok(result) => return result,
                 Err(RecvTimeoutError::Timeout)
-                    if self.links.interrupts.is_requested() && crate::lock(&slot).take().is_some() =>
+                    if self.links.interrupts.is_requested()
+                        && crate::lock(&slot).take().is_some() =>
                 {
                     return Err(interrupted());
                 }

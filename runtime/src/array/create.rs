@@ -27,7 +27,15 @@ pub fn empty(shape: impl Ints) -> Array {
 #[track_caller]
 pub fn full(shape: impl Ints, value: impl Into<Scalar>) -> Array {
     let value = value.into();
-    full_dtype(shape, value, if value.dtype().kind() == Kind::Int { DType::F64 } else { value.dtype() })
+    full_dtype(
+        shape,
+        value,
+        if value.dtype().kind() == Kind::Int {
+            DType::F64
+        } else {
+            value.dtype()
+        },
+    )
 }
 
 /// An array of one value in a given dtype.
@@ -38,7 +46,12 @@ pub fn full_dtype(shape: impl Ints, value: impl Into<Scalar>, dtype: DType) -> A
 
 #[track_caller]
 fn constant(operation: &str, shape: Vec<i128>, value: Scalar, dtype: DType) -> Array {
-    Array::filled(&shape::dims(operation, &shape), value, dtype, default_device())
+    Array::filled(
+        &shape::dims(operation, &shape),
+        value,
+        dtype,
+        default_device(),
+    )
 }
 
 /// Zeros with another array's shape, dtype and device.
@@ -72,9 +85,12 @@ pub fn eye(n: impl Int) -> Array {
 /// An `F64` matrix with ones on the diagonal `offset` places above the main one.
 #[track_caller]
 pub fn eye_offset(rows: impl Int, columns: impl Int, offset: impl Int) -> Array {
-    diagonals(&shape::dims("eye", &[rows.value(), columns.value()]), default_device())
-        .eq(offset.value())
-        .astype(DType::F64)
+    diagonals(
+        &shape::dims("eye", &[rows.value(), columns.value()]),
+        default_device(),
+    )
+    .eq(offset.value())
+    .astype(DType::F64)
 }
 
 /// For each element of a matrix, its column less its row.
@@ -122,15 +138,31 @@ pub fn arange_step(range: impl Span, step: impl Into<Scalar>) -> Array {
 #[track_caller]
 fn stepped((start, end, inclusive): (Scalar, Scalar, bool), step: Scalar) -> Array {
     assert!(step.to::<bool>(), "arange: the step cannot be zero");
-    let count = |count: i128| Array::positions(&shape::dims("arange", &[count.max(0)]), default_device());
+    let count =
+        |count: i128| Array::positions(&shape::dims("arange", &[count.max(0)]), default_device());
     if let (Scalar::Int(start), Scalar::Int(end), Scalar::Int(step)) = (start, end, step) {
-        let positions = count(((end - start) * step.signum() - i128::from(!inclusive)).div_euclid(step.abs()) + 1);
-        return if (start, step) == (0, 1) { positions } else { positions * step + start };
+        let positions = count(
+            ((end - start) * step.signum() - i128::from(!inclusive)).div_euclid(step.abs()) + 1,
+        );
+        return if (start, step) == (0, 1) {
+            positions
+        } else {
+            positions * step + start
+        };
     }
     let [start, end, step] = [start, end, step].map(Scalar::to::<f64>);
     let steps = (end - start) / step;
-    assert!(steps.is_finite(), "arange: the range {start}..{end} with step {step} has no length");
-    count(if inclusive { steps.floor() + 1.0 } else { steps.ceil() } as i128) * (start + step - start) + start
+    assert!(
+        steps.is_finite(),
+        "arange: the range {start}..{end} with step {step} has no length"
+    );
+    count(if inclusive {
+        steps.floor() + 1.0
+    } else {
+        steps.ceil()
+    } as i128)
+        * (start + step - start)
+        + start
 }
 
 /// `count` evenly spaced `F64` values, with both ends included.
@@ -141,16 +173,32 @@ pub fn linspace(start: impl Into<Scalar>, stop: impl Into<Scalar>, count: impl I
 
 /// `count` evenly spaced `F64` values, with or without the end.
 #[track_caller]
-pub fn linspace_endpoint(start: impl Into<Scalar>, stop: impl Into<Scalar>, count: impl Int, endpoint: bool) -> Array {
-    evenly_spaced(start.into(), stop.into(), shape::length("linspace", count), endpoint)
+pub fn linspace_endpoint(
+    start: impl Into<Scalar>,
+    stop: impl Into<Scalar>,
+    count: impl Int,
+    endpoint: bool,
+) -> Array {
+    evenly_spaced(
+        start.into(),
+        stop.into(),
+        shape::length("linspace", count),
+        endpoint,
+    )
 }
 
 #[track_caller]
 fn evenly_spaced(start: Scalar, stop: Scalar, count: usize, endpoint: bool) -> Array {
     let (start, stop) = (start.to::<f64>(), stop.to::<f64>());
-    let (positions, gaps) =
-        (Array::positions(&[count], default_device()), count.saturating_sub(endpoint.into()).max(1));
-    where_(positions.eq(gaps), stop, &positions * ((stop - start) / gaps as f64) + start)
+    let (positions, gaps) = (
+        Array::positions(&[count], default_device()),
+        count.saturating_sub(endpoint.into()).max(1),
+    );
+    where_(
+        positions.eq(gaps),
+        stop,
+        &positions * ((stop - start) / gaps as f64) + start,
+    )
 }
 
 /// `count` powers of ten, with evenly spaced exponents.
@@ -171,7 +219,9 @@ pub fn meshgrid(x: impl AsRef<Array>, y: impl AsRef<Array>) -> (Array, Array) {
 pub fn meshgrid_ij<A: AsRef<Array>, const N: usize>(axes: [A; N]) -> [Array; N] {
     let shape: Dims = axes.iter().map(|axis| axis.as_ref().size()).collect();
     std::array::from_fn(|i| {
-        let line: Dims = (0..N).map(|axis| if axis == i { shape[i] } else { 1 }).collect();
+        let line: Dims = (0..N)
+            .map(|axis| if axis == i { shape[i] } else { 1 })
+            .collect();
         axes[i].as_ref().reshape(&line[..]).broadcast_to(&shape[..])
     })
 }
@@ -195,7 +245,11 @@ pub fn diag_offset(values: impl AsRef<Array>, offset: impl Int) -> Array {
     } else {
         values.pad_widths(&[(offset.max(0) as usize, (-offset).max(0) as usize)], 0)
     };
-    where_(diagonals(&[by_column.len(); 2], values.device()).eq(offset), by_column, false)
+    where_(
+        diagonals(&[by_column.len(); 2], values.device()).eq(offset),
+        by_column,
+        false,
+    )
 }
 
 impl Array {
@@ -203,13 +257,21 @@ impl Array {
     #[track_caller]
     pub fn tril(&self, offset: impl Int) -> Array {
         self.check_ndim("tril", 2..=MAX_AXES);
-        where_(diagonals(&self.dims()[self.ndim() - 2..], self.device()).le(offset.value()), self, false)
+        where_(
+            diagonals(&self.dims()[self.ndim() - 2..], self.device()).le(offset.value()),
+            self,
+            false,
+        )
     }
 
     /// The upper triangle of each matrix, from the diagonal `offset` places above the main one.
     #[track_caller]
     pub fn triu(&self, offset: impl Int) -> Array {
         self.check_ndim("triu", 2..=MAX_AXES);
-        where_(diagonals(&self.dims()[self.ndim() - 2..], self.device()).ge(offset.value()), self, false)
+        where_(
+            diagonals(&self.dims()[self.ndim() - 2..], self.device()).ge(offset.value()),
+            self,
+            false,
+        )
     }
 }

@@ -47,13 +47,22 @@ impl Operand {
             }
             Value::Scalar(value) => {
                 let dtype = value.meet(like.dtype());
-                Array::lazy(Dims::new(), dtype, like.device(), Expr::Fill(value.raw(dtype, operation)))
+                Array::lazy(
+                    Dims::new(),
+                    dtype,
+                    like.device(),
+                    Expr::Fill(value.raw(dtype, operation)),
+                )
             }
         }
     }
 
     fn node(&self) -> Option<&Arc<Node>> {
-        if let Value::Node(node) = &self.0 { Some(node) } else { None }
+        if let Value::Node(node) = &self.0 {
+            Some(node)
+        } else {
+            None
+        }
     }
 }
 
@@ -79,7 +88,11 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
     }
     let selector = usize::from(op.rule() == Rule::Select);
     let (work, result) = op.rule().dtypes(promoted(&operands[selector..], op.rule()));
-    assert!(op.works_in(work), "{name}: not defined for {work}{}", hint(op, work));
+    assert!(
+        op.works_in(work),
+        "{name}: not defined for {work}{}",
+        hint(op, work)
+    );
     if let Some(exact) = compare_across_signs(op, operands) {
         return exact;
     }
@@ -87,7 +100,9 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
     let mut args = smallvec::SmallVec::new();
     for (i, operand) in operands.iter().enumerate() {
         args.push(match &operand.0 {
-            Value::Scalar(value) => Arg::Scalar(value.raw(if i < selector { DType::Bool } else { work }, name)),
+            Value::Scalar(value) => {
+                Arg::Scalar(value.raw(if i < selector { DType::Bool } else { work }, name))
+            }
             Value::Node(node) => {
                 graph::prepare_operand(node, size);
                 Arg::Node(Arc::clone(node))
@@ -105,10 +120,21 @@ pub(super) fn apply_pair(op: Op, a: Operand, b: Operand) -> Array {
 
 /// NumPy's result type: arrays decide, and numbers only raise the kind.
 fn promoted(operands: &[Operand], rule: Rule) -> DType {
-    let arrays = operands.iter().filter_map(Operand::node).map(|node| node.dtype).reduce(DType::promote);
-    let scalars =
-        operands.iter().filter_map(|operand| if let Value::Scalar(value) = operand.0 { Some(value) } else { None });
-    let Some(arrays) = arrays else { return scalars.map(Scalar::dtype).fold(DType::Bool, DType::promote) };
+    let arrays = operands
+        .iter()
+        .filter_map(Operand::node)
+        .map(|node| node.dtype)
+        .reduce(DType::promote);
+    let scalars = operands.iter().filter_map(|operand| {
+        if let Value::Scalar(value) = operand.0 {
+            Some(value)
+        } else {
+            None
+        }
+    });
+    let Some(arrays) = arrays else {
+        return scalars.map(Scalar::dtype).fold(DType::Bool, DType::promote);
+    };
     scalars.fold(arrays, |dtype, value| match value.meet(dtype) {
         // A comparison with a number outside the array's range still has an answer.
         met if rule == Rule::Test && !value.fits(met) => met.promote(value.dtype()),
@@ -122,10 +148,22 @@ fn compare_across_signs(op: Op, operands: &[Operand]) -> Option<Array> {
     let is_signed = |dtype| matches!(dtype, DType::I32 | DType::I64);
     let (p, q) = (a.node().filter(|_| op.rule() == Rule::Test)?, b.node()?);
     let signed = Array::hold(Arc::clone(
-        [(p, q), (q, p)].into_iter().find(|(p, q)| is_signed(p.dtype) && q.dtype == DType::U64)?.0,
+        [(p, q), (q, p)]
+            .into_iter()
+            .find(|(p, q)| is_signed(p.dtype) && q.dtype == DType::U64)?
+            .0,
     ));
-    let compare_as = |dtype| apply(op, &[p, q].map(|node| Array::hold(Arc::clone(node)).astype(dtype).into()));
-    Some(where_(signed.lt(0), compare_as(DType::F64), compare_as(DType::U64)))
+    let compare_as = |dtype| {
+        apply(
+            op,
+            &[p, q].map(|node| Array::hold(Arc::clone(node)).astype(dtype).into()),
+        )
+    };
+    Some(where_(
+        signed.lt(0),
+        compare_as(DType::F64),
+        compare_as(DType::U64),
+    ))
 }
 
 fn hint(op: Op, dtype: DType) -> &'static str {
@@ -190,7 +228,9 @@ impl Array {
                 3.0 => return base.square() * base,
                 0.5 => return base.sqrt(),
                 -1.0 => return base.reciprocal(),
-                -0.5 | 1.5 | -1.5 | 2.5 | -2.5 | -2.0 | -3.0 | 4.0 if base.dtype().kind() == Kind::Float => {
+                -0.5 | 1.5 | -1.5 | 2.5 | -2.5 | -2.0 | -3.0 | 4.0
+                    if base.dtype().kind() == Kind::Float =>
+                {
                     return base.small_power(value);
                 }
                 _ => {}
@@ -208,7 +248,11 @@ impl Array {
             let base = where_(self.eq(f64::NEG_INFINITY), f64::INFINITY, self + 0.0);
             (0..exponent.abs() as u32).fold(base.sqrt(), |product, _| product * &base)
         };
-        if exponent < 0.0 { product.reciprocal() } else { product }
+        if exponent < 0.0 {
+            product.reciprocal()
+        } else {
+            product
+        }
     }
 
     /// Limits the elements to an interval.
@@ -216,10 +260,13 @@ impl Array {
     pub fn clip(&self, low: impl Into<Operand>, high: impl Into<Operand>) -> Array {
         // A bound beyond an integer dtype's range limits nothing.
         let within = |bound: Operand| match (&bound.0, self.dtype().range()) {
-            (Value::Scalar(Scalar::Int(value)), Some(range)) => (*value).clamp(*range.start(), *range.end()).into(),
+            (Value::Scalar(Scalar::Int(value)), Some(range)) => {
+                (*value).clamp(*range.start(), *range.end()).into()
+            }
             _ => bound,
         };
-        self.maximum(within(low.into())).minimum(within(high.into()))
+        self.maximum(within(low.into()))
+            .minimum(within(high.into()))
     }
 
     /// Rounds to a number of decimal places.
@@ -240,7 +287,11 @@ impl Array {
     /// Replaces NaN with 0, and infinities with the largest finite values.
     #[track_caller]
     pub fn nan_to_num(&self) -> Array {
-        let largest = if self.dtype().real() == DType::F32 { f32::MAX.into() } else { f64::MAX };
+        let largest = if self.dtype().real() == DType::F32 {
+            f32::MAX.into()
+        } else {
+            f64::MAX
+        };
         match self.dtype().kind() {
             Kind::Complex => complex(self.real().nan_to_num(), self.imag().nan_to_num()),
             Kind::Float => where_(self.isnan(), 0, self.clip(-largest, largest)),
@@ -284,7 +335,11 @@ impl Array {
 
 /// Takes from `a` where the condition holds, and from `b` elsewhere.
 #[track_caller]
-pub fn where_(condition: impl Into<Operand>, a: impl Into<Operand>, b: impl Into<Operand>) -> Array {
+pub fn where_(
+    condition: impl Into<Operand>,
+    a: impl Into<Operand>,
+    b: impl Into<Operand>,
+) -> Array {
     apply(Op::Where, &[condition.into(), a.into(), b.into()])
 }
 

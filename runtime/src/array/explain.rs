@@ -19,21 +19,38 @@ pub struct Explanation {
 impl Array {
     /// The operations that make this array, or made it, and their CUDA source.
     pub fn explain(&self) -> Explanation {
-        let stored = if let State::Stored(view) = &*self.node.state() { Some(view.origin.clone()) } else { None };
-        let (tense, origin) =
-            stored.map_or_else(|| ("will be computed", Some(self.pending_origin())), |origin| ("was computed", origin));
-        let mut text = format!("Array {:?} {} on {}", self.dims(), self.dtype(), self.device());
+        let stored = if let State::Stored(view) = &*self.node.state() {
+            Some(view.origin.clone())
+        } else {
+            None
+        };
+        let (tense, origin) = stored.map_or_else(
+            || ("will be computed", Some(self.pending_origin())),
+            |origin| ("was computed", origin),
+        );
+        let mut text = format!(
+            "Array {:?} {} on {}",
+            self.dims(),
+            self.dtype(),
+            self.device()
+        );
         match origin.as_deref() {
             None => {
                 text += " holds stored values that no fused kernel made: they were loaded or sliced, or come from a library routine."
             }
-            Some(Origin { program, reducer, cuda }) => {
+            Some(Origin {
+                program,
+                reducer,
+                cuda,
+            }) => {
                 let _ = writeln!(text, " {tense} by one kernel:\n\n{}", listing(program));
                 if let Some(reducer) = reducer {
                     let _ = writeln!(text, "  {}(v{})", reducer.name(), program.outputs[0]);
                 }
                 text += &match cuda {
-                    Some(source) => format!("\nIts CUDA source, without the helper library:\n\n{source}"),
+                    Some(source) => {
+                        format!("\nIts CUDA source, without the helper library:\n\n{source}")
+                    }
                     None => format!(
                         "\nThe CPU interprets these steps. On a GPU they become this CUDA source:\n\n{}",
                         typical_source(program, *reducer)
@@ -41,7 +58,10 @@ impl Array {
                 };
             }
         }
-        Explanation { text: text.trim_end().into(), was_read: AtomicBool::new(false) }
+        Explanation {
+            text: text.trim_end().into(),
+            was_read: AtomicBool::new(false),
+        }
     }
 
     fn pending_origin(&self) -> Arc<Origin> {
@@ -55,14 +75,26 @@ impl Array {
             itemsize: self.dtype().itemsize(),
         });
         plan.arrange();
-        let cuda = self.device().gpu().map(|_| Source::new(&plan.program, &Variant::for_map(&plan)).readable());
-        Arc::new(Origin { program: plan.program, reducer: None, cuda })
+        let cuda = self
+            .device()
+            .gpu()
+            .map(|_| Source::new(&plan.program, &Variant::for_map(&plan)).readable());
+        Arc::new(Origin {
+            program: plan.program,
+            reducer: None,
+            cuda,
+        })
     }
 }
 
 fn listing(program: &Program) -> String {
     let line = |(i, step): (usize, &crate::plan::Step)| {
-        let args: Vec<String> = step.action.reads().iter().map(|read| format!("v{read}")).collect();
+        let args: Vec<String> = step
+            .action
+            .reads()
+            .iter()
+            .map(|read| format!("v{read}"))
+            .collect();
         let action = match step.action {
             Action::Load { input } => format!("input {input}"),
             Action::Position { .. } => "position".into(),
@@ -74,7 +106,13 @@ fn listing(program: &Program) -> String {
         };
         format!("  v{i}: {} = {action}", step.dtype)
     };
-    program.steps.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
+    program
+        .steps
+        .iter()
+        .enumerate()
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The source for contiguous arrays.
@@ -82,15 +120,34 @@ fn typical_source(program: &Program, reducer: Option<crate::plan::Reducer>) -> S
     let inputs = program
         .steps
         .iter()
-        .filter(|step| matches!(step.action, Action::Load { .. } | Action::Position { .. } | Action::Random { .. }))
+        .filter(|step| {
+            matches!(
+                step.action,
+                Action::Load { .. } | Action::Position { .. } | Action::Random { .. }
+            )
+        })
         .count();
     let (frame, axes, outputs) = match reducer {
-        Some(reducer) => {
-            (Frame::Reduce { unroll: 2, reducer, along_rows: true, split: 1, skewed: false, read_once: 0 }, 2, 0)
-        }
+        Some(reducer) => (
+            Frame::Reduce {
+                unroll: 2,
+                reducer,
+                along_rows: true,
+                split: 1,
+                skewed: false,
+                read_once: 0,
+            },
+            2,
+            0,
+        ),
         None => (Frame::Map { unroll: 2 }, 1, program.outputs.len()),
     };
-    let lanes = 16 / program.steps.iter().map(|step| step.dtype.itemsize()).fold(4, usize::max);
+    let lanes = 16
+        / program
+            .steps
+            .iter()
+            .map(|step| step.dtype.itemsize())
+            .fold(4, usize::max);
     Source::new(
         program,
         &Variant {

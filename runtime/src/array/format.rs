@@ -15,7 +15,11 @@ const LINE_WIDTH: usize = 88;
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let is_cut = |size: usize| self.size() > SHOWN_WHOLE && size > 2 * EDGE;
-        let shown: Dims = self.dims().iter().map(|&size| if is_cut(size) { 2 * EDGE } else { size }).collect();
+        let shown: Dims = self
+            .dims()
+            .iter()
+            .map(|&size| if is_cut(size) { 2 * EDGE } else { size })
+            .collect();
         let cuts: Vec<bool> = self.dims().iter().map(|&size| is_cut(size)).collect();
         if self.is_empty() {
             return f.write_str("[]");
@@ -26,8 +30,7 @@ impl fmt::Display for Array {
             return f.write_str("[...]");
         }
         let corners = self.corners(&cuts);
-        let values: Vec<Scalar> =
-            with_type!(self.dtype(), T => corners.to_vec::<T>().into_iter().map(Scalar::from).collect());
+        let values: Vec<Scalar> = with_type!(self.dtype(), T => corners.to_vec::<T>().into_iter().map(Scalar::from).collect());
         let cells = cells(&values, self.dtype().real() == DType::F32, f.precision());
         if self.ndim() == 0 {
             return f.pad_integral(true, "", &cells[0]);
@@ -76,8 +79,13 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
         Scalar::Complex(z) => [z.re, z.im],
         real => [real.to(), 0.0],
     });
-    let sizes: Vec<f64> = parts.map(f64::abs).filter(|size| size.is_finite() && *size > 0.0).collect();
-    let (low, high) = sizes.iter().fold((f64::MAX, 0f64), |(low, high), &size| (low.min(size), high.max(size)));
+    let sizes: Vec<f64> = parts
+        .map(f64::abs)
+        .filter(|size| size.is_finite() && *size > 0.0)
+        .collect();
+    let (low, high) = sizes.iter().fold((f64::MAX, 0f64), |(low, high), &size| {
+        (low.min(size), high.max(size))
+    });
     let is_scientific = precision.is_none() && (high >= 1e8 || low < 1e-4);
     let decimals_of = |size: f64| {
         let shortest = match (is_single, is_scientific) {
@@ -86,7 +94,11 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
             (false, true) => format!("{size:e}"),
             (false, false) => format!("{size}"),
         };
-        let rounded = if is_scientific { format!("{size:.8e}") } else { format!("{size:.8}") };
+        let rounded = if is_scientific {
+            format!("{size:.8e}")
+        } else {
+            format!("{size:.8}")
+        };
         let count = |text: &str| {
             text.split('e')
                 .next()
@@ -94,16 +106,36 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
                 .map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len())
         };
         // One number by itself is shown in full.
-        if values.len() == 1 { count(&shortest) } else { count(&shortest).min(count(&rounded)) }
+        if values.len() == 1 {
+            count(&shortest)
+        } else {
+            count(&shortest).min(count(&rounded))
+        }
     };
-    let decimals = precision.unwrap_or_else(|| sizes.iter().map(|&size| decimals_of(size)).fold(1, usize::max));
-    let float = |value: f64| if is_scientific { format!("{value:.decimals$e}") } else { format!("{value:.decimals$}") };
+    let decimals = precision.unwrap_or_else(|| {
+        sizes
+            .iter()
+            .map(|&size| decimals_of(size))
+            .fold(1, usize::max)
+    });
+    let float = |value: f64| {
+        if is_scientific {
+            format!("{value:.decimals$e}")
+        } else {
+            format!("{value:.decimals$}")
+        }
+    };
     let text = |value: &Scalar| match *value {
         Scalar::Bool(value) => value.to_string(),
         Scalar::Int(value) => value.to_string(),
         Scalar::Float(value) => float(value),
         Scalar::Complex(z) => {
-            format!("{}{}{}i", float(z.re), if z.im.is_sign_negative() { '-' } else { '+' }, float(z.im.abs()))
+            format!(
+                "{}{}{}i",
+                float(z.re),
+                if z.im.is_sign_negative() { '-' } else { '+' },
+                float(z.im.abs())
+            )
         }
     };
     let cells: Vec<String> = values.iter().map(text).collect();
@@ -114,9 +146,16 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
 fn nest(text: &mut String, cells: &[String], shape: &[usize], cuts: &[bool], depth: usize) {
     let separate = |text: &mut String| {
         let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
-        let breaks =
-            if shape.len() > 1 { (shape.len() - 1).min(2) } else { (column + cells[0].len() + 3 > LINE_WIDTH).into() };
-        *text += &format!(",{}{}", "\n".repeat(breaks), " ".repeat(if breaks > 0 { depth } else { 1 }));
+        let breaks = if shape.len() > 1 {
+            (shape.len() - 1).min(2)
+        } else {
+            (column + cells[0].len() + 3 > LINE_WIDTH).into()
+        };
+        *text += &format!(
+            ",{}{}",
+            "\n".repeat(breaks),
+            " ".repeat(if breaks > 0 { depth } else { 1 })
+        );
     };
     text.push('[');
     for (i, part) in cells.chunks(cells.len() / shape[0]).enumerate() {
@@ -127,7 +166,11 @@ fn nest(text: &mut String, cells: &[String], shape: &[usize], cuts: &[bool], dep
             *text += "...";
             separate(text);
         }
-        if shape.len() == 1 { *text += &part[0] } else { nest(text, part, &shape[1..], &cuts[1..], depth + 1) }
+        if shape.len() == 1 {
+            *text += &part[0]
+        } else {
+            nest(text, part, &shape[1..], &cuts[1..], depth + 1)
+        }
     }
     text.push(']');
 }

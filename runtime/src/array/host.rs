@@ -14,7 +14,12 @@ pub trait Nested {
 
     /// Appends the numbers, and the lengths at depths that `shape` lacks. Returns whether the others match.
     #[doc(hidden)]
-    fn flatten_into(&self, depth: usize, shape: &mut Vec<usize>, out: &mut Vec<Self::Element>) -> bool;
+    fn flatten_into(
+        &self,
+        depth: usize,
+        shape: &mut Vec<usize>,
+        out: &mut Vec<Self::Element>,
+    ) -> bool;
 
     /// A list of such values as numbers, if that needs no copy.
     #[doc(hidden)]
@@ -48,7 +53,23 @@ macro_rules! nested_numbers {
         }
     )*};
 }
-nested_numbers!(bool, u8, i8, u16, i16, i32, u32, i64, u64, isize, usize, f32, f64, Complex<f32>, Complex<f64>);
+nested_numbers!(
+    bool,
+    u8,
+    i8,
+    u16,
+    i16,
+    i32,
+    u32,
+    i64,
+    u64,
+    isize,
+    usize,
+    f32,
+    f64,
+    Complex<f32>,
+    Complex<f64>
+);
 
 macro_rules! nested_lists {
     ($([$($generics:tt)*] $type:ty;)*) => {$(
@@ -75,7 +96,12 @@ impl<T: Nested + ?Sized> Nested for &T {
     type Element = T::Element;
     const DEPTH: usize = T::DEPTH;
 
-    fn flatten_into(&self, depth: usize, shape: &mut Vec<usize>, out: &mut Vec<T::Element>) -> bool {
+    fn flatten_into(
+        &self,
+        depth: usize,
+        shape: &mut Vec<usize>,
+        out: &mut Vec<T::Element>,
+    ) -> bool {
         (**self).flatten_into(depth, shape, out)
     }
 
@@ -142,7 +168,11 @@ const fn is_native<T: Element>() -> bool {
 
 /// # Safety
 /// Both ranges must be valid on their devices, of which one is the CPU.
-unsafe fn transfer((from, from_device): (usize, Device), (to, to_device): (usize, Device), bytes: usize) {
+unsafe fn transfer(
+    (from, from_device): (usize, Device),
+    (to, to_device): (usize, Device),
+    bytes: usize,
+) {
     // SAFETY: as the caller promises.
     unsafe {
         match (from_device.gpu(), to_device.gpu()) {
@@ -157,14 +187,29 @@ unsafe fn transfer((from, from_device): (usize, Device), (to, to_device): (usize
 impl Array {
     #[track_caller]
     pub(crate) fn from_values<T: Element>(shape: &[usize], values: &[T], device: Device) -> Array {
-        let array = Array::uninitialised(shape, T::DTYPE, if is_native::<T>() { device } else { Device::Cpu });
+        let array = Array::uninitialised(
+            shape,
+            T::DTYPE,
+            if is_native::<T>() {
+                device
+            } else {
+                Device::Cpu
+            },
+        );
         let address = array.address();
         assert_eq!(values.len(), array.size());
         // SAFETY: the new array has as many elements as `values`, in `T`'s dtype.
         unsafe {
             match const { is_native::<T>() } {
-                true => transfer((values.as_ptr() as usize, Device::Cpu), (address, device), array.nbytes()),
-                false => values.iter().enumerate().for_each(|(position, &value)| write(address, position, value)),
+                true => transfer(
+                    (values.as_ptr() as usize, Device::Cpu),
+                    (address, device),
+                    array.nbytes(),
+                ),
+                false => values
+                    .iter()
+                    .enumerate()
+                    .for_each(|(position, &value)| write(address, position, value)),
             }
         }
         array.to(device)
@@ -184,7 +229,13 @@ impl Array {
         };
         let moved = Array::uninitialised(self.dims(), self.dtype(), device);
         // SAFETY: both arrays are contiguous and of one size.
-        unsafe { transfer((source.address(), source.device()), (moved.address(), device), self.nbytes()) };
+        unsafe {
+            transfer(
+                (source.address(), source.device()),
+                (moved.address(), device),
+                self.nbytes(),
+            )
+        };
         moved
     }
 
@@ -193,13 +244,20 @@ impl Array {
     #[must_use]
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
         if const { !is_native::<T>() } {
-            return self.to_vec::<i64>().into_iter().map(|value| Scalar::from(value).to()).collect();
+            return self
+                .to_vec::<i64>()
+                .into_iter()
+                .map(|value| Scalar::from(value).to())
+                .collect();
         }
         let mut values = Vec::<T>::new();
         // SAFETY: the vector has room for all elements, and the copy initialises them.
         unsafe {
             self.fetch(T::DTYPE, &mut |count| {
-                values.try_reserve_exact(count).ok().map(|()| values.as_mut_ptr() as usize)
+                values
+                    .try_reserve_exact(count)
+                    .ok()
+                    .map(|()| values.as_mut_ptr() as usize)
             });
             values.set_len(self.size());
         }
@@ -212,14 +270,24 @@ impl Array {
     unsafe fn fetch(&self, dtype: DType, reserve: &mut dyn FnMut(usize) -> Option<usize>) {
         let source = self.astype(dtype).contiguous();
         let bytes = source.nbytes();
-        let Some(address) =
-            (bytes < 1 << 28 || bytes <= cpu::memory::available()).then(|| reserve(self.size())).flatten()
+        let Some(address) = (bytes < 1 << 28 || bytes <= cpu::memory::available())
+            .then(|| reserve(self.size()))
+            .flatten()
         else {
-            panic!("out of memory on cpu: to_vec needs {}", crate::text::bytes(bytes as u64))
+            panic!(
+                "out of memory on cpu: to_vec needs {}",
+                crate::text::bytes(bytes as u64)
+            )
         };
         cpu::memory::prefer_huge_pages(address, bytes);
         // SAFETY: as the caller promises.
-        unsafe { transfer((source.address(), source.device()), (address, Device::Cpu), bytes) };
+        unsafe {
+            transfer(
+                (source.address(), source.device()),
+                (address, Device::Cpu),
+                bytes,
+            )
+        };
     }
 
     /// The only element, converted to `T`. This waits for the GPU.
@@ -251,7 +319,9 @@ impl Array {
     pub fn as_slice<T: Element>(&self) -> &[T] {
         self.check_slice_of::<T>("as_slice");
         // SAFETY: the node keeps pinned memory alive and unchanged for as long as `self` is borrowed.
-        unsafe { std::slice::from_raw_parts(crate::graph::pin(&self.node) as *const T, self.size()) }
+        unsafe {
+            std::slice::from_raw_parts(crate::graph::pin(&self.node) as *const T, self.size())
+        }
     }
 
     /// A CPU array's elements in row-major order, to write. Other arrays do not change.

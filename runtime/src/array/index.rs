@@ -29,7 +29,12 @@ impl Indices for &Array {
             "{operation}: indices must be integers, not {}; {hint}",
             self.dtype()
         );
-        if self.dtype() == DType::U64 { self.minimum(i64::MAX) } else { self.clone() }.astype(DType::I64)
+        if self.dtype() == DType::U64 {
+            self.minimum(i64::MAX)
+        } else {
+            self.clone()
+        }
+        .astype(DType::I64)
     }
 }
 
@@ -42,7 +47,11 @@ impl Indices for Array {
 
 impl<T: Ints> Indices for T {
     fn on(self, device: Device, _: &str) -> Array {
-        let values: Vec<i64> = self.values().iter().map(|&value| value.min(i64::MAX.into()) as i64).collect();
+        let values: Vec<i64> = self
+            .values()
+            .iter()
+            .map(|&value| value.min(i64::MAX.into()) as i64)
+            .collect();
         Array::from_values(&[values.len()], &values, device)
     }
 }
@@ -55,19 +64,32 @@ impl Array {
     #[track_caller]
     pub fn take(&self, indices: impl Indices, axis: impl Int) -> Array {
         let axis = self.axis("take", axis);
-        self.take_unchecked(&self.checked_indices("take", indices.on(self.device(), "take"), axis), axis)
+        self.take_unchecked(
+            &self.checked_indices("take", indices.on(self.device(), "take"), axis),
+            axis,
+        )
     }
 
     #[track_caller]
     pub(super) fn take_unchecked(&self, indices: &Array, axis: usize) -> Array {
-        let shape = [&self.dims()[..axis], indices.dims(), &self.dims()[axis + 1..]].concat();
-        self.gather(&indices.flat_positions(self.dims(), axis)).eval().reshape(shape)
+        let shape = [
+            &self.dims()[..axis],
+            indices.dims(),
+            &self.dims()[axis + 1..],
+        ]
+        .concat();
+        self.gather(&indices.flat_positions(self.dims(), axis))
+            .eval()
+            .reshape(shape)
     }
 
     /// One element for each index, from the line along `axis` at the index's own place. It applies an `argsort`.
     #[track_caller]
     pub fn take_along_axis(&self, indices: impl Indices, axis: impl Int) -> Array {
-        let (axis, indices) = (self.axis("take_along_axis", axis), indices.on(self.device(), "take_along_axis"));
+        let (axis, indices) = (
+            self.axis("take_along_axis", axis),
+            indices.on(self.device(), "take_along_axis"),
+        );
         assert!(
             indices.ndim() == self.ndim(),
             "take_along_axis: indices of shape {:?} do not match shape {:?}",
@@ -78,7 +100,9 @@ impl Array {
         let along = self.checked_indices("take_along_axis", indices, axis) * strides[axis];
         let positions = (0..self.ndim())
             .filter(|&other| other != axis)
-            .fold(along, |sum, other| sum + self.index_along(other) * strides[other]);
+            .fold(along, |sum, other| {
+                sum + self.index_along(other) * strides[other]
+            });
         self.gather(&positions).eval().clone()
     }
 
@@ -91,8 +115,15 @@ impl Array {
 
     /// Indices into the leading axes as indices into those axes merged, and the merged shape.
     #[track_caller]
-    fn merged_indices<I: Indices>(&self, operation: &str, indices: impl IntoIterator<Item = I>) -> (Array, Vec<usize>) {
-        let indices: Vec<Array> = indices.into_iter().map(|indices| indices.on(self.device(), operation)).collect();
+    fn merged_indices<I: Indices>(
+        &self,
+        operation: &str,
+        indices: impl IntoIterator<Item = I>,
+    ) -> (Array, Vec<usize>) {
+        let indices: Vec<Array> = indices
+            .into_iter()
+            .map(|indices| indices.on(self.device(), operation))
+            .collect();
         let count = indices.len();
         assert!(
             (1..=self.ndim()).contains(&count),
@@ -103,27 +134,48 @@ impl Array {
         for (axis, indices) in indices.into_iter().enumerate().skip(1) {
             flat = flat * self.dims()[axis] + self.checked_indices(operation, indices, axis);
         }
-        (flat, [&[self.dims()[..count].iter().product()], &self.dims()[count..]].concat())
+        (
+            flat,
+            [
+                &[self.dims()[..count].iter().product()],
+                &self.dims()[count..],
+            ]
+            .concat(),
+        )
     }
 
     /// The elements, or the slices along the leading axes, where a mask holds, as NumPy's `a[mask]`.
     #[track_caller]
     pub fn filter(&self, mask: impl AsRef<Array>) -> Array {
         let mask = self.checked_mask("filter", mask.as_ref());
-        self.reshape([&[mask.size()], &self.dims()[mask.ndim()..]].concat()).take_unchecked(&mask.flatnonzero(), 0)
+        self.reshape([&[mask.size()], &self.dims()[mask.ndim()..]].concat())
+            .take_unchecked(&mask.flatnonzero(), 0)
     }
 
     /// The row-major positions of the non-zero elements.
     pub fn flatnonzero(&self) -> Array {
         let (mask, device) = (self.astype(DType::Bool).contiguous(), self.device());
         let pass = |counts: &Array, positions| {
-            Mask { mask: mask.address(), size: mask.size(), counts: counts.address(), positions }.run(device);
+            Mask {
+                mask: mask.address(),
+                size: mask.size(),
+                counts: counts.address(),
+                positions,
+            }
+            .run(device);
         };
         let counts = Array::uninitialised(&[mask.size().div_ceil(Mask::RUN)], DType::I64, device);
         pass(&counts, None);
         let ends = counts.cumsum(0);
-        let found =
-            Array::uninitialised(&[if mask.is_empty() { 0 } else { ends.along(0, -1).item() }], DType::I64, device);
+        let found = Array::uninitialised(
+            &[if mask.is_empty() {
+                0
+            } else {
+                ends.along(0, -1).item()
+            }],
+            DType::I64,
+            device,
+        );
         pass(&ends, Some(found.address()));
         found
     }
@@ -150,12 +202,23 @@ impl Array {
     /// shape, or else is a list with one entry for each place.
     #[track_caller]
     pub fn assign_where(&mut self, mask: impl AsRef<Array>, value: impl Into<Operand>) {
-        let (mask, value) =
-            (self.checked_mask("assign_where", mask.as_ref()), self.to_store(value.into(), "assign_where"));
+        let (mask, value) = (
+            self.checked_mask("assign_where", mask.as_ref()),
+            self.to_store(value.into(), "assign_where"),
+        );
         let broadcasts = value.ndim() <= self.ndim()
-            && value.dims().iter().rev().zip(self.dims().iter().rev()).all(|(&given, &own)| given == 1 || given == own);
+            && value
+                .dims()
+                .iter()
+                .rev()
+                .zip(self.dims().iter().rev())
+                .all(|(&given, &own)| given == 1 || given == own);
         if broadcasts {
-            *self = where_(mask.expand_dims((mask.ndim()..self.ndim()).collect::<Vec<_>>()), value, &*self);
+            *self = where_(
+                mask.expand_dims((mask.ndim()..self.ndim()).collect::<Vec<_>>()),
+                value,
+                &*self,
+            );
         } else {
             self.write_rows(
                 "assign_where",
@@ -183,14 +246,22 @@ impl Array {
 
     /// As [`assign_at`](Self::assign_at), for NumPy's `a[rows, columns] = values`.
     #[track_caller]
-    pub fn assign_points<I: Indices>(&mut self, indices: impl IntoIterator<Item = I>, values: impl Into<Operand>) {
+    pub fn assign_points<I: Indices>(
+        &mut self,
+        indices: impl IntoIterator<Item = I>,
+        values: impl Into<Operand>,
+    ) {
         let (flat, merged) = self.merged_indices("assign_at", indices);
         self.write_rows("assign_at", &flat, &merged, values.into(), false);
     }
 
     /// As [`scatter_add`](Self::scatter_add), with indices for several leading axes.
     #[track_caller]
-    pub fn scatter_add_points<I: Indices>(&mut self, indices: impl IntoIterator<Item = I>, values: impl Into<Operand>) {
+    pub fn scatter_add_points<I: Indices>(
+        &mut self,
+        indices: impl IntoIterator<Item = I>,
+        values: impl Into<Operand>,
+    ) {
         let (flat, merged) = self.merged_indices("scatter_add", indices);
         let values = values.into().beside(self, "scatter_add");
         self.check_holds("scatter_add", values.dtype());
@@ -199,21 +270,51 @@ impl Array {
 
     /// Writes rows of this array as seen with the shape `merged`.
     #[track_caller]
-    fn write_rows(&mut self, operation: &str, rows: &Array, merged: &[usize], values: Operand, add: bool) {
-        let (values, shape) = (self.to_store(values, operation), [rows.dims(), &merged[1..]].concat());
+    fn write_rows(
+        &mut self,
+        operation: &str,
+        rows: &Array,
+        merged: &[usize],
+        values: Operand,
+        add: bool,
+    ) {
+        let (values, shape) = (
+            self.to_store(values, operation),
+            [rows.dims(), &merged[1..]].concat(),
+        );
         let fits = shape::broadcast(operation, values.dims(), &shape)[..] == shape[..];
-        assert!(fits, "{operation}: values of shape {:?} do not broadcast to {shape:?}", values.dims());
+        assert!(
+            fits,
+            "{operation}: values of shape {:?} do not broadcast to {shape:?}",
+            values.dims()
+        );
         let positions = rows.flat_positions(merged, 0);
-        self.scatter(&positions, &if values.size() == 1 { values } else { values.broadcast_to(shape) }, add);
+        self.scatter(
+            &positions,
+            &if values.size() == 1 {
+                values
+            } else {
+                values.broadcast_to(shape)
+            },
+            add,
+        );
     }
 
     /// Puts or adds values, or one value, at flat positions. Those outside the array are skipped.
     #[track_caller]
     pub(super) fn scatter(&mut self, positions: &Array, values: &Array, add: bool) {
-        let (positions, values) = (positions.contiguous(), values.astype(self.dtype()).contiguous());
+        let (positions, values) = (
+            positions.contiguous(),
+            values.astype(self.dtype()).contiguous(),
+        );
         // This may move the other two if they share the buffer, so it comes before their addresses are taken.
         let target = self.writable();
-        let (dtype, target_size, one_value, count) = (self.dtype(), self.size(), values.size() == 1, positions.size());
+        let (dtype, target_size, one_value, count) = (
+            self.dtype(),
+            self.size(),
+            values.size() == 1,
+            positions.size(),
+        );
         Scatter {
             dtype,
             add,
@@ -230,8 +331,16 @@ impl Array {
     /// The elements at flat positions that are known to be in range, lazily.
     #[track_caller]
     pub(crate) fn gather(&self, positions: &Array) -> Array {
-        let expr = Expr::Gather { table: Arc::clone(&self.contiguous().node), index: Arc::clone(&positions.node) };
-        Array::lazy(positions.node.shape.clone(), self.dtype(), self.device(), expr)
+        let expr = Expr::Gather {
+            table: Arc::clone(&self.contiguous().node),
+            index: Arc::clone(&positions.node),
+        };
+        Array::lazy(
+            positions.node.shape.clone(),
+            self.dtype(),
+            self.device(),
+            expr,
+        )
     }
 
     /// The flat positions in `shape` of the slices at these indices, with the axes before and after merged.
@@ -241,7 +350,8 @@ impl Array {
         if outer * inner == 1 {
             return line;
         }
-        (Array::positions(&[outer, 1, 1], device) * size + line) * inner + Array::positions(&[inner], device)
+        (Array::positions(&[outer, 1, 1], device) * size + line) * inner
+            + Array::positions(&[inner], device)
     }
 
     /// The indices, counted from the start.
@@ -254,7 +364,10 @@ impl Array {
         let outside = indices.lt(-size) | indices.ge(size);
         if outside.any().item() {
             let first: i64 = indices.filter(&outside).along(0, 0).item();
-            panic!("{operation}: index {first} is out of range for axis {axis} of shape {:?}", self.dims());
+            panic!(
+                "{operation}: index {first} is out of range for axis {axis} of shape {:?}",
+                self.dims()
+            );
         }
         where_(indices.lt(0), &indices + size, &indices)
     }

@@ -13,7 +13,11 @@ pub fn concat<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>, axis: impl I
 /// Arrays of one shape joined along a new axis.
 #[track_caller]
 pub fn stack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>, axis: impl Int) -> Array {
-    join("stack", collect(arrays, |array| array.expand_dims([axis])), axis.value())
+    join(
+        "stack",
+        collect(arrays, |array| array.expand_dims([axis])),
+        axis.value(),
+    )
 }
 
 /// Arrays joined as rows: vectors become rows of a matrix.
@@ -21,7 +25,13 @@ pub fn stack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>, axis: impl In
 pub fn vstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
     join(
         "vstack",
-        collect(arrays, |array| if array.ndim() < 2 { array.reshape((1, array.size())) } else { array.clone() }),
+        collect(arrays, |array| {
+            if array.ndim() < 2 {
+                array.reshape((1, array.size()))
+            } else {
+                array.clone()
+            }
+        }),
         0,
     )
 }
@@ -29,7 +39,13 @@ pub fn vstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
 /// Arrays joined side by side: vectors end to end, and matrices by columns.
 #[track_caller]
 pub fn hstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
-    let arrays = collect(arrays, |array| if array.ndim() == 0 { array.flatten() } else { array.clone() });
+    let arrays = collect(arrays, |array| {
+        if array.ndim() == 0 {
+            array.flatten()
+        } else {
+            array.clone()
+        }
+    });
     let axis = arrays.first().is_some_and(|first| first.ndim() > 1);
     join("hstack", arrays, axis.into())
 }
@@ -38,31 +54,52 @@ pub fn hstack<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Array {
 #[track_caller]
 pub fn broadcast_arrays<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>) -> Vec<Array> {
     let arrays = collect(arrays, Array::clone);
-    let shape =
-        arrays.iter().fold(Dims::new(), |shape, array| shape::broadcast("broadcast_arrays", &shape, array.dims()));
+    let shape = arrays.iter().fold(Dims::new(), |shape, array| {
+        shape::broadcast("broadcast_arrays", &shape, array.dims())
+    });
     collect(arrays, |array| array.broadcast_to(&shape[..]))
 }
 
-fn collect<A: AsRef<Array>>(arrays: impl IntoIterator<Item = A>, change: impl Fn(&Array) -> Array) -> Vec<Array> {
-    arrays.into_iter().map(|array| change(array.as_ref())).collect()
+fn collect<A: AsRef<Array>>(
+    arrays: impl IntoIterator<Item = A>,
+    change: impl Fn(&Array) -> Array,
+) -> Vec<Array> {
+    arrays
+        .into_iter()
+        .map(|array| change(array.as_ref()))
+        .collect()
 }
 
 #[track_caller]
 fn join(operation: &str, arrays: Vec<Array>, axis: i128) -> Array {
-    let Some(first) = arrays.first() else { panic!("{operation}: needs at least one array") };
+    let Some(first) = arrays.first() else {
+        panic!("{operation}: needs at least one array")
+    };
     let axis = shape::axis(operation, axis, first.dims());
     let mut shape = first.node.shape.clone();
     shape[axis] = 0;
     for array in &arrays {
         first.check_device(operation, array.device());
-        let fits = array.ndim() == shape.len() && (0..shape.len()).all(|i| i == axis || array.dims()[i] == shape[i]);
-        assert!(fits, "{operation}: shapes {:?} and {:?} differ outside axis {axis}", first.dims(), array.dims());
+        let fits = array.ndim() == shape.len()
+            && (0..shape.len()).all(|i| i == axis || array.dims()[i] == shape[i]);
+        assert!(
+            fits,
+            "{operation}: shapes {:?} and {:?} differ outside axis {axis}",
+            first.dims(),
+            array.dims()
+        );
         shape[axis] = shape[axis].saturating_add(array.dims()[axis]);
     }
-    let dtype = arrays.iter().map(Array::dtype).fold(DType::Bool, DType::promote);
+    let dtype = arrays
+        .iter()
+        .map(Array::dtype)
+        .fold(DType::Bool, DType::promote);
     let (mut joined, mut start) = (Array::uninitialised(&shape, dtype, first.device()), 0);
     for array in &arrays {
-        joined.assign(on_axis(axis, (start..start + array.dims()[axis]).into()), array);
+        joined.assign(
+            on_axis(axis, (start..start + array.dims()[axis]).into()),
+            array,
+        );
         start += array.dims()[axis];
     }
     joined
@@ -73,7 +110,9 @@ impl Array {
     #[track_caller]
     pub fn unstack(&self, axis: impl Int) -> Vec<Array> {
         let axis = self.axis("unstack", axis);
-        (0..self.dims()[axis]).map(|index| self.along(axis, index)).collect()
+        (0..self.dims()[axis])
+            .map(|index| self.along(axis, index))
+            .collect()
     }
 
     /// Equal parts along an axis.
@@ -86,7 +125,9 @@ impl Array {
             "split: axis {axis} of shape {:?} does not make {parts} equal parts",
             self.dims()
         );
-        (0..parts).map(|part| self.along(axis, part * (size / parts)..(part + 1) * (size / parts))).collect()
+        (0..parts)
+            .map(|part| self.along(axis, part * (size / parts)..(part + 1) * (size / parts)))
+            .collect()
     }
 
     /// The elements shifted along an axis, with those that leave one end entering at the other.
@@ -100,17 +141,26 @@ impl Array {
         let shift = shift.value().rem_euclid(size.into()) as i64;
         if self.device() == Device::Cpu {
             // Two block copies are faster here than computing each position.
-            return concat([self.along(axis, size - shift..), self.along(axis, ..size - shift)], axis);
+            return concat(
+                [
+                    self.along(axis, size - shift..),
+                    self.along(axis, ..size - shift),
+                ],
+                axis,
+            );
         }
         let wraps = self.index_along(axis).broadcast_to(self.dims()).lt(shift);
         self.gather(
-            &(Array::positions(self.dims(), self.device()) + where_(wraps, (size - shift) * stride, -shift * stride)),
+            &(Array::positions(self.dims(), self.device())
+                + where_(wraps, (size - shift) * stride, -shift * stride)),
         )
     }
 
     /// The indices along one axis, shaped to broadcast against this array.
     pub(crate) fn index_along(&self, axis: usize) -> Array {
-        let line: Dims = (0..self.ndim()).map(|i| if i == axis { self.dims()[i] } else { 1 }).collect();
+        let line: Dims = (0..self.ndim())
+            .map(|i| if i == axis { self.dims()[i] } else { 1 })
+            .collect();
         Array::positions(&line, self.device())
     }
 
@@ -119,10 +169,18 @@ impl Array {
     pub fn tile(&self, repeats: impl Ints) -> Array {
         let repeats = shape::dims("tile", &repeats.values());
         let axes = self.ndim().max(repeats.len());
-        let padded =
-            |sizes: &[usize]| std::iter::repeat_n(1, axes - sizes.len()).chain(sizes.iter().copied()).collect::<Dims>();
+        let padded = |sizes: &[usize]| {
+            std::iter::repeat_n(1, axes - sizes.len())
+                .chain(sizes.iter().copied())
+                .collect::<Dims>()
+        };
         let source = self.reshape(&padded(self.dims())[..]);
-        padded(&repeats).iter().enumerate().fold(source, |array, (axis, &count)| array.stretched(axis, axis, count))
+        padded(&repeats)
+            .iter()
+            .enumerate()
+            .fold(source, |array, (axis, &count)| {
+                array.stretched(axis, axis, count)
+            })
     }
 
     /// Each element repeated `count` times along an axis.
@@ -135,15 +193,26 @@ impl Array {
     /// Each element repeated along an axis as often as `counts` says.
     #[track_caller]
     pub fn repeat_counts(&self, counts: impl crate::Indices, axis: impl Int) -> Array {
-        let (axis, counts) = (self.axis("repeat", axis), counts.on(self.device(), "repeat"));
+        let (axis, counts) = (
+            self.axis("repeat", axis),
+            counts.on(self.device(), "repeat"),
+        );
         assert!(
             counts.dims() == [self.dims()[axis]],
             "repeat: {:?} counts do not match axis {axis} of shape {:?}",
             counts.dims(),
             self.dims()
         );
-        assert!(counts.ge(0).all().item::<bool>(), "repeat: a count is negative");
-        self.take(counts.cumsum(0).searchsorted_right(Array::positions(&[counts.sum().item()], self.device())), axis)
+        assert!(
+            counts.ge(0).all().item::<bool>(),
+            "repeat: a count is negative"
+        );
+        self.take(
+            counts
+                .cumsum(0)
+                .searchsorted_right(Array::positions(&[counts.sum().item()], self.device())),
+            axis,
+        )
     }
 
     /// Broadcasts along a new axis at `at`, then merges that into `axis`.
@@ -152,7 +221,9 @@ impl Array {
         let (mut wide, mut merged) = (self.node.shape.clone(), self.node.shape.clone());
         wide.insert(at, count);
         merged[axis] = merged[axis].saturating_mul(count);
-        self.expand_dims(at).broadcast_to(&wide[..]).reshape(&merged[..])
+        self.expand_dims(at)
+            .broadcast_to(&wide[..])
+            .reshape(&merged[..])
     }
 
     /// The array with a border of `value`, `width` wide on every side.
@@ -172,12 +243,15 @@ impl Array {
             self.dims()
         );
         let sizes = || self.dims().iter().zip(widths);
-        let shape: Dims =
-            sizes().map(|(size, &(before, after))| size.saturating_add(before).saturating_add(after)).collect();
+        let shape: Dims = sizes()
+            .map(|(size, &(before, after))| size.saturating_add(before).saturating_add(after))
+            .collect();
         shape::checked_size("pad", &shape);
         let mut padded = Array::filled(&shape, value, self.dtype(), self.device());
         padded.assign(
-            sizes().map(|(size, &(before, _))| SliceItem::from(before..before + size)).collect::<Vec<_>>(),
+            sizes()
+                .map(|(size, &(before, _))| SliceItem::from(before..before + size))
+                .collect::<Vec<_>>(),
             self,
         );
         padded

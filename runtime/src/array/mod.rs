@@ -62,13 +62,23 @@ impl Array {
     }
 
     #[track_caller]
-    pub(crate) fn filled(shape: &[usize], value: impl Into<Scalar>, dtype: DType, device: Device) -> Self {
+    pub(crate) fn filled(
+        shape: &[usize],
+        value: impl Into<Scalar>,
+        dtype: DType,
+        device: Device,
+    ) -> Self {
         Self::filled_with(shape, value.into(), dtype, device)
     }
 
     #[track_caller]
     fn filled_with(shape: &[usize], value: Scalar, dtype: DType, device: Device) -> Self {
-        Self::lazy(shape.into(), dtype, device, Expr::Fill(value.raw(dtype, "full")))
+        Self::lazy(
+            shape.into(),
+            dtype,
+            device,
+            Expr::Fill(value.raw(dtype, "full")),
+        )
     }
 
     /// Each element's row-major position.
@@ -80,7 +90,11 @@ impl Array {
     #[track_caller]
     pub(crate) fn uninitialised(shape: &[usize], dtype: DType, device: Device) -> Self {
         graph::make_room(shape::checked_size("array", shape) * dtype.itemsize());
-        Self::hold(Node::stored(shape.into(), dtype, View::new(shape, dtype, device)))
+        Self::hold(Node::stored(
+            shape.into(),
+            dtype,
+            View::new(shape, dtype, device),
+        ))
     }
 
     /// The size along each axis.
@@ -140,7 +154,11 @@ impl Array {
     /// range, with NaN giving 0. Integers wrap. Complex numbers lose their imaginary part.
     #[track_caller]
     pub fn astype(&self, dtype: DType) -> Array {
-        if dtype == self.dtype() { self.clone() } else { self.copy_as(dtype) }
+        if dtype == self.dtype() {
+            self.clone()
+        } else {
+            self.copy_as(dtype)
+        }
     }
 
     /// The same values in memory of their own. Only a small slice of a large array needs this, to let the rest go.
@@ -150,13 +168,22 @@ impl Array {
 
     #[track_caller]
     fn copy_as(&self, dtype: DType) -> Array {
-        Self::lazy(self.node.shape.clone(), dtype, self.device(), Expr::Cast(Arc::clone(&self.node)))
+        Self::lazy(
+            self.node.shape.clone(),
+            dtype,
+            self.device(),
+            Expr::Cast(Arc::clone(&self.node)),
+        )
     }
 
     /// The same values, stored in row-major order.
     #[track_caller]
     pub(crate) fn contiguous(&self) -> Array {
-        if shape::is_contiguous(self.dims(), &self.node.view().strides) { self.clone() } else { self.copy() }
+        if shape::is_contiguous(self.dims(), &self.node.view().strides) {
+            self.clone()
+        } else {
+            self.copy()
+        }
     }
 
     /// Makes this array the only owner of row-major memory, and returns its address.
@@ -202,7 +229,11 @@ impl Array {
             (low, shape::MAX_AXES) => format!("an array that is at least {low}-D"),
             (low, high) => format!("a {low}-D or {high}-D array"),
         };
-        assert!(allowed.contains(&self.ndim()), "{operation}: needs {wanted}, not one of shape {:?}", self.dims());
+        assert!(
+            allowed.contains(&self.ndim()),
+            "{operation}: needs {wanted}, not one of shape {:?}",
+            self.dims()
+        );
     }
 }
 

@@ -32,7 +32,10 @@ impl Array {
             "matmul: a 0-d array has no matrix product: {left:?} and {right:?}; use *"
         );
         let k = left[left.len() - 1];
-        assert!(k == right[right.len().saturating_sub(2)], "matmul: inner sizes differ: {left:?} and {right:?}");
+        assert!(
+            k == right[right.len().saturating_sub(2)],
+            "matmul: inner sizes differ: {left:?} and {right:?}"
+        );
         let dtype = self.dtype().promote(other.dtype());
         // A product with a vector is limited by memory, and a fused reduction reaches that limit.
         match (left.len(), right.len()) {
@@ -47,15 +50,29 @@ impl Array {
             return Array::filled(&shape, 0, dtype, self.device());
         }
         // cuBLAS pads tiny matrices to whole tiles, so turning many points is faster as elementwise work.
-        if self.device().gpu().is_some() && k.max(m.min(n)) <= 8 && shape.iter().product::<usize>() >= 1 << 16 {
-            let term = |i: usize| self.along(left.len() - 1, i..i + 1) * other.along(right.len() - 2, i..i + 1);
+        if self.device().gpu().is_some()
+            && k.max(m.min(n)) <= 8
+            && shape.iter().product::<usize>() >= 1 << 16
+        {
+            let term = |i: usize| {
+                self.along(left.len() - 1, i..i + 1) * other.along(right.len() - 2, i..i + 1)
+            };
             return (1..k).fold(term(0), |sum, i| sum + term(i)).eval().clone();
         }
         let [a, b] = [self, other].map(|factor| factor.astype(dtype).stacked(&batch));
         let output = Array::uninitialised(&shape, dtype, self.device());
         let [a_place, b_place] = [&a, &b].map(|factor| {
             let view = factor.node.view();
-            (view.address, [0, 1, 2].map(|axis| if factor.dims()[axis] == 1 { 0 } else { view.strides[axis] as usize }))
+            (
+                view.address,
+                [0, 1, 2].map(|axis| {
+                    if factor.dims()[axis] == 1 {
+                        0
+                    } else {
+                        view.strides[axis] as usize
+                    }
+                }),
+            )
         });
         Matmul {
             dtype,
@@ -107,18 +124,29 @@ impl Array {
             self.dims(),
             other.dims()
         );
-        (self.conj() * other).sum_axis(-1).astype(self.dtype().promote(other.dtype()))
+        (self.conj() * other)
+            .sum_axis(-1)
+            .astype(self.dtype().promote(other.dtype()))
     }
 
     /// The sum of products over these axes of this array and those of the other.
     #[track_caller]
-    pub fn tensordot(&self, other: impl AsRef<Array>, own_axes: impl Ints, other_axes: impl Ints) -> Array {
+    pub fn tensordot(
+        &self,
+        other: impl AsRef<Array>,
+        own_axes: impl Ints,
+        other_axes: impl Ints,
+    ) -> Array {
         let other = other.as_ref();
         let (own, theirs) = (
             shape::axes("tensordot", &own_axes.values(), self.dims()),
             shape::axes("tensordot", &other_axes.values(), other.dims()),
         );
-        let sizes = |array: &Array, axes: &[usize]| axes.iter().map(|&axis| array.dims()[axis]).collect::<Dims>();
+        let sizes = |array: &Array, axes: &[usize]| {
+            axes.iter()
+                .map(|&axis| array.dims()[axis])
+                .collect::<Dims>()
+        };
         assert!(
             sizes(self, &own) == sizes(other, &theirs),
             "tensordot: axes {own:?} of {:?} do not match axes {theirs:?} of {:?}",
@@ -126,8 +154,13 @@ impl Array {
             other.dims()
         );
         let matrix = |array: &Array, summed: &[usize]| {
-            let order = (0..array.ndim()).filter(|axis| !summed.contains(axis)).chain(summed.iter().copied());
-            array.permuted(order).reshape((array.kept(summed).iter().product::<usize>(), array.count(summed)))
+            let order = (0..array.ndim())
+                .filter(|axis| !summed.contains(axis))
+                .chain(summed.iter().copied());
+            array.permuted(order).reshape((
+                array.kept(summed).iter().product::<usize>(),
+                array.count(summed),
+            ))
         };
         matrix(self, &own)
             .product(&matrix(other, &theirs).t())
@@ -157,20 +190,33 @@ impl Array {
         );
         let covers = |a: &Array, b: &Array| a.dims().iter().zip(b.dims()).all(|(a, b)| a >= b);
         if !covers(self, filter) && (self.ndim() == 1 || mode == ConvolveMode::Valid) {
-            assert!(covers(filter, self), "convolve: for Valid, one shape must cover the other: {shapes:?}");
+            assert!(
+                covers(filter, self),
+                "convolve: for Valid, one shape must cover the other: {shapes:?}"
+            );
             return filter.convolution(self, mode);
         }
         let dtype: DType = self.dtype().promote(filter.dtype());
         let [image, filter] = [self, filter].map(|array| array.astype(dtype).contiguous());
         let matrix = |array: &Array| {
-            (array.address(), [array.size() / array.dims()[array.ndim() - 1], array.dims()[array.ndim() - 1]])
+            (
+                array.address(),
+                [
+                    array.size() / array.dims()[array.ndim() - 1],
+                    array.dims()[array.ndim() - 1],
+                ],
+            )
         };
         let window = |axis: usize| match (mode, matrix(&image).1[axis], matrix(&filter).1[axis]) {
             (ConvolveMode::Full, size, taps) => (0, size + taps - 1),
             (ConvolveMode::Same, size, taps) => ((taps - 1) / 2, size),
             (ConvolveMode::Valid, size, taps) => (taps - 1, size - taps + 1),
         };
-        let output = Array::uninitialised(&[window(0).1, window(1).1][2 - self.ndim()..], dtype, self.device());
+        let output = Array::uninitialised(
+            &[window(0).1, window(1).1][2 - self.ndim()..],
+            dtype,
+            self.device(),
+        );
         Convolve {
             dtype,
             image: matrix(&image),

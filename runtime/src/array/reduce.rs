@@ -81,7 +81,9 @@ impl Array {
     #[track_caller]
     pub fn var_axis_ddof(&self, axes: impl Ints, ddof: impl Int) -> Array {
         let axes = &shape::axes("var", &axes.values(), self.dims())[..];
-        (self - self.mean_axis(axes).expand_dims(axes)).squared_modulus().sum_axis(axes)
+        (self - self.mean_axis(axes).expand_dims(axes))
+            .squared_modulus()
+            .sum_axis(axes)
             / (self.count(axes) as i128 - ddof.value()).max(0)
     }
 
@@ -92,7 +94,11 @@ impl Array {
     }
 
     pub(crate) fn squared_modulus(&self) -> Array {
-        if self.dtype().kind() == Kind::Complex { self.real().square() + self.imag().square() } else { self.square() }
+        if self.dtype().kind() == Kind::Complex {
+            self.real().square() + self.imag().square()
+        } else {
+            self.square()
+        }
     }
 
     /// The running sum along an axis. On a GPU, the last bits of floats can vary between runs.
@@ -112,7 +118,11 @@ impl Array {
     pub fn diff(&self, axis: impl Int) -> Array {
         let axis = self.axis("diff", axis);
         let (later, earlier) = (self.along(axis, 1..), self.along(axis, ..-1));
-        if self.dtype() == DType::Bool { later ^ earlier } else { later - earlier }
+        if self.dtype() == DType::Bool {
+            later ^ earlier
+        } else {
+            later - earlier
+        }
     }
 
     /// [`diff`](Self::diff) taken `n` times.
@@ -125,8 +135,15 @@ impl Array {
     /// The slope along an axis for unit spacing: central differences, and one-sided ones at the ends.
     #[track_caller]
     pub fn gradient(&self, axis: impl Int) -> Array {
-        let (axis, a) = (self.axis("gradient", axis), self.astype(self.dtype().quotient()));
-        assert!(self.dims()[axis] >= 2, "gradient: axis {axis} of shape {:?} needs at least 2 elements", self.dims());
+        let (axis, a) = (
+            self.axis("gradient", axis),
+            self.astype(self.dtype().quotient()),
+        );
+        assert!(
+            self.dims()[axis] >= 2,
+            "gradient: axis {axis} of shape {:?} needs at least 2 elements",
+            self.dims()
+        );
         concat(
             [
                 a.along(axis, ..2).diff(axis),
@@ -142,29 +159,53 @@ impl Array {
         let shape @ [outer, length, inner] = shape::around(self.dims(), axis);
         // A GPU gives each line across rows one thread, so a few long lines are made into rows.
         if self.device().gpu().is_some() && inner > 1 && outer * inner < 4096 && length > 256 {
-            return self.moveaxis(axis, -1).scan(self.ndim() - 1, multiply).moveaxis(-1, axis);
+            return self
+                .moveaxis(axis, -1)
+                .scan(self.ndim() - 1, multiply)
+                .moveaxis(-1, axis);
         }
         let input = self.astype(self.dtype().total()).contiguous();
         let output = Array::uninitialised(self.dims(), input.dtype(), self.device());
-        Scan { dtype: input.dtype(), multiply, input: input.address(), output: output.address(), shape }
-            .run(self.device());
+        Scan {
+            dtype: input.dtype(),
+            multiply,
+            input: input.address(),
+            output: output.address(),
+            shape,
+        }
+        .run(self.device());
         output
     }
 
     #[track_caller]
     pub(crate) fn reduce(&self, axes: &[usize], reducer: Reducer, dtype: DType) -> Array {
-        let (name, is_arithmetic) = (reducer.name(), matches!(reducer, Reducer::Sum | Reducer::Prod));
+        let (name, is_arithmetic) = (
+            reducer.name(),
+            matches!(reducer, Reducer::Sum | Reducer::Prod),
+        );
         if !is_arithmetic && dtype != DType::Bool {
             self.check_real(name);
         }
         if self.count(axes) == 0 {
-            assert!(is_arithmetic, "{name}: there are no elements along axes {axes:?} of shape {:?}", self.dims());
+            assert!(
+                is_arithmetic,
+                "{name}: there are no elements along axes {axes:?} of shape {:?}",
+                self.dims()
+            );
             return self.neutral(axes, reducer == Reducer::Prod, dtype);
         }
         // Summing the coordinates of a table of pairs is elementwise work, and need not store the table.
-        if let ([axis], Reducer::Sum, 2..=4, true) = (axes, reducer, self.count(axes), self.node.is_expansion()) {
-            let sources: Vec<_> = (0..self.ndim()).filter(|other| other != axis).map(Some).collect();
-            let part = |index: usize| self.rearranged(self.kept(axes), &sources, index as u8).astype(dtype);
+        if let ([axis], Reducer::Sum, 2..=4, true) =
+            (axes, reducer, self.count(axes), self.node.is_expansion())
+        {
+            let sources: Vec<_> = (0..self.ndim())
+                .filter(|other| other != axis)
+                .map(Some)
+                .collect();
+            let part = |index: usize| {
+                self.rearranged(self.kept(axes), &sources, index as u8)
+                    .astype(dtype)
+            };
             return (1..self.count(axes)).fold(part(0), |sum, index| sum + part(index));
         }
         graph::make_room(self.nbytes() / self.count(axes));
@@ -192,6 +233,9 @@ impl Array {
     }
 
     pub(super) fn kept(&self, axes: &[usize]) -> Dims {
-        (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.dims()[axis]).collect()
+        (0..self.ndim())
+            .filter(|axis| !axes.contains(axis))
+            .map(|axis| self.dims()[axis])
+            .collect()
     }
 }

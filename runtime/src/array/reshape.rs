@@ -12,7 +12,10 @@ impl Array {
     #[track_caller]
     pub(crate) fn rearranged(&self, shape: Dims, sources: &[Option<usize>], index: u8) -> Array {
         if shape == self.node.shape
-            && sources.iter().enumerate().all(|(axis, source)| *source == Some(axis) || shape[axis] == 1)
+            && sources
+                .iter()
+                .enumerate()
+                .all(|(axis, source)| *source == Some(axis) || shape[axis] == 1)
         {
             return self.clone();
         }
@@ -21,14 +24,29 @@ impl Array {
         graph::prepare_operand(&self.node, size);
         if self.node.is_pending() || index > 0 {
             let mut map = [AT_ZERO; MAX_AXES];
-            for (axis, _) in self.dims().iter().enumerate().filter(|(_, size)| **size != 1) {
-                map[axis] =
-                    sources.iter().position(|source| *source == Some(axis)).map_or(!(index as i8), |outer| outer as i8);
+            for (axis, _) in self
+                .dims()
+                .iter()
+                .enumerate()
+                .filter(|(_, size)| **size != 1)
+            {
+                map[axis] = sources
+                    .iter()
+                    .position(|source| *source == Some(axis))
+                    .map_or(!(index as i8), |outer| outer as i8);
             }
-            return Array::lazy(shape, self.dtype(), self.device(), Expr::Rearrange(Arc::clone(&self.node), map));
+            return Array::lazy(
+                shape,
+                self.dtype(),
+                self.device(),
+                Expr::Rearrange(Arc::clone(&self.node), map),
+            );
         }
         let view = self.node.view();
-        let strides = sources.iter().map(|source| moving(source).map_or(0, |axis| view.strides[axis])).collect();
+        let strides = sources
+            .iter()
+            .map(|source| moving(source).map_or(0, |axis| view.strides[axis]))
+            .collect();
         Array::hold(self.node.share(shape, View { strides, ..view }))
     }
 
@@ -43,7 +61,11 @@ impl Array {
         let free = asked.iter().position(|&size| size == -1);
         let mut shape = shape::dims(
             "reshape",
-            &asked.iter().enumerate().map(|(i, &size)| if Some(i) == free { 1 } else { size }).collect::<Vec<_>>(),
+            &asked
+                .iter()
+                .enumerate()
+                .map(|(i, &size)| if Some(i) == free { 1 } else { size })
+                .collect::<Vec<_>>(),
         );
         if let Some(free) = free {
             shape[free] = self.size().checked_div(shape.iter().product()).unwrap_or(0);
@@ -55,14 +77,28 @@ impl Array {
             self.dims()
         );
 
-        let long_axes = |shape: &[usize]| (0..shape.len()).filter(|&axis| shape[axis] != 1).collect::<Dims>();
+        let long_axes = |shape: &[usize]| {
+            (0..shape.len())
+                .filter(|&axis| shape[axis] != 1)
+                .collect::<Dims>()
+        };
         let mut own = long_axes(self.dims()).into_iter();
-        if own.clone().map(|axis| self.dims()[axis]).eq(shape.iter().copied().filter(|&size| size != 1)) {
-            let sources: Vec<_> = shape.iter().map(|&size| if size == 1 { None } else { own.next() }).collect();
+        if own
+            .clone()
+            .map(|axis| self.dims()[axis])
+            .eq(shape.iter().copied().filter(|&size| size != 1))
+        {
+            let sources: Vec<_> = shape
+                .iter()
+                .map(|&size| if size == 1 { None } else { own.next() })
+                .collect();
             return self.rearranged(shape, &sources, 0);
         }
         let source = self.contiguous();
-        let view = View { strides: shape::contiguous(&shape), ..source.node.view() };
+        let view = View {
+            strides: shape::contiguous(&shape),
+            ..source.node.view()
+        };
         Array::hold(source.node.share(shape, view))
     }
 
@@ -118,7 +154,10 @@ impl Array {
     }
 
     pub(crate) fn permuted(&self, order: impl IntoIterator<Item = usize>) -> Array {
-        let (shape, sources): (Dims, Vec<_>) = order.into_iter().map(|axis| (self.dims()[axis], Some(axis))).unzip();
+        let (shape, sources): (Dims, Vec<_>) = order
+            .into_iter()
+            .map(|axis| (self.dims()[axis], Some(axis)))
+            .unzip();
         self.rearranged(shape, &sources, 0)
     }
 
@@ -128,7 +167,11 @@ impl Array {
         let axes = axes.values();
         let mut shape = Dims::from_elem(1, self.ndim() + axes.len());
         let in_range = |&axis: &i128| (-(shape.len() as i128)..shape.len() as i128).contains(&axis);
-        assert!(axes.iter().all(in_range), "expand_dims: axis {axes:?} is out of range for shape {:?}", self.dims());
+        assert!(
+            axes.iter().all(in_range),
+            "expand_dims: axis {axes:?} is out of range for shape {:?}",
+            self.dims()
+        );
         let new = shape::axes("expand_dims", &axes, &shape);
         shape
             .iter_mut()
@@ -141,7 +184,13 @@ impl Array {
 
     /// Without its axes of size 1.
     pub fn squeeze(&self) -> Array {
-        self.reshape(self.dims().iter().copied().filter(|&size| size != 1).collect::<Vec<_>>())
+        self.reshape(
+            self.dims()
+                .iter()
+                .copied()
+                .filter(|&size| size != 1)
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Without these axes, which must have size 1.
@@ -154,7 +203,10 @@ impl Array {
             self.dims()
         );
         self.reshape(
-            (0..self.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.dims()[axis]).collect::<Vec<_>>(),
+            (0..self.ndim())
+                .filter(|axis| !axes.contains(axis))
+                .map(|axis| self.dims()[axis])
+                .collect::<Vec<_>>(),
         )
     }
 
@@ -167,7 +219,9 @@ impl Array {
             "broadcast_to: shape {:?} does not broadcast to {shape:?}",
             self.dims()
         );
-        let sources: Vec<_> = (0..shape.len()).map(|axis| (axis + self.ndim()).checked_sub(shape.len())).collect();
+        let sources: Vec<_> = (0..shape.len())
+            .map(|axis| (axis + self.ndim()).checked_sub(shape.len()))
+            .collect();
         self.rearranged(shape, &sources, 0)
     }
 
@@ -193,8 +247,13 @@ impl Array {
     pub fn diagonal_offset(&self, offset: impl Int) -> Array {
         self.check_ndim("diagonal", 2..=MAX_AXES);
         let from = |start: i128| SliceItem::Range(Some(start.max(0)), None, 1);
-        let part = self.slice([SliceItem::Ellipsis, from(-offset.value()), from(offset.value())]);
-        let (mut shape, mut view, last) = (part.node.shape.clone(), part.node.view(), self.ndim() - 1);
+        let part = self.slice([
+            SliceItem::Ellipsis,
+            from(-offset.value()),
+            from(offset.value()),
+        ]);
+        let (mut shape, mut view, last) =
+            (part.node.shape.clone(), part.node.view(), self.ndim() - 1);
         shape[last - 1] = shape[last - 1].min(shape[last]);
         view.strides[last - 1] += view.strides[last];
         shape.pop();

@@ -41,7 +41,9 @@ impl SliceItem {
     #[track_caller]
     #[must_use]
     pub fn step(self, step: impl Int) -> Self {
-        let Self::Range(start, end, _) = self else { panic!("slice: only a range can have a step") };
+        let Self::Range(start, end, _) = self else {
+            panic!("slice: only a range can have a step")
+        };
         Self::Range(start, end, step.value())
     }
 
@@ -84,13 +86,24 @@ struct Selection {
 impl Selection {
     #[track_caller]
     fn new(operation: &str, items: &[SliceItem], shape: &[usize]) -> Self {
-        let used = items.iter().filter(|item| matches!(item, SliceItem::Index(_) | SliceItem::Range(..))).count();
-        assert!(used <= shape.len(), "{operation}: {used} indices are too many for shape {shape:?}");
+        let used = items
+            .iter()
+            .filter(|item| matches!(item, SliceItem::Index(_) | SliceItem::Range(..)))
+            .count();
         assert!(
-            items.iter().filter(|item| **item == SliceItem::Ellipsis).count() < 2,
+            used <= shape.len(),
+            "{operation}: {used} indices are too many for shape {shape:?}"
+        );
+        assert!(
+            items
+                .iter()
+                .filter(|item| **item == SliceItem::Ellipsis)
+                .count()
+                < 2,
             "{operation}: a slice can have only one Ellipsis"
         );
-        let (mut region, mut sources, mut axis) = (Region::whole(shape), smallvec::SmallVec::new(), 0);
+        let (mut region, mut sources, mut axis) =
+            (Region::whole(shape), smallvec::SmallVec::new(), 0);
         for &item in items {
             let size = shape.get(axis).map_or(0, |&size| size as i128);
             match item {
@@ -104,16 +117,23 @@ impl Selection {
                         (-size..size).contains(&index),
                         "{operation}: index {index} is out of range for axis {axis} of shape {shape:?}"
                     );
-                    (region.starts[axis], region.shape[axis]) = (index.rem_euclid(size) as usize, 1);
+                    (region.starts[axis], region.shape[axis]) =
+                        (index.rem_euclid(size) as usize, 1);
                     axis += 1;
                 }
                 SliceItem::Range(start, end, step) => {
                     assert!(step != 0, "{operation}: a step cannot be zero");
-                    let clamp = |index: i128| if index < 0 { index + size } else { index }.clamp(0, size);
+                    let clamp =
+                        |index: i128| if index < 0 { index + size } else { index }.clamp(0, size);
                     let (start, end) = (start.map_or(0, clamp), end.map_or(size, clamp));
-                    region.shape[axis] = ((end - start).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
+                    region.shape[axis] =
+                        ((end - start).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
                     region.starts[axis] = if step > 0 { start } else { (end - 1).max(0) } as usize;
-                    region.steps[axis] = if region.shape[axis] > 1 { step as isize } else { 1 };
+                    region.steps[axis] = if region.shape[axis] > 1 {
+                        step as isize
+                    } else {
+                        1
+                    };
                     sources.push(Some(axis));
                     axis += 1;
                 }
@@ -124,7 +144,10 @@ impl Selection {
     }
 
     fn shape(&self) -> Dims {
-        self.sources.iter().map(|source| source.map_or(1, |axis| self.region.shape[axis])).collect()
+        self.sources
+            .iter()
+            .map(|source| source.map_or(1, |axis| self.region.shape[axis]))
+            .collect()
     }
 }
 
@@ -154,7 +177,10 @@ impl Array {
         let shape = selection.shape();
         shape::checked_size("slice", &shape);
         let mut view = region.within(&self.node.view(), self.dtype().itemsize());
-        view.strides = sources.iter().map(|source| source.map_or(0, |axis| view.strides[axis])).collect::<Strides>();
+        view.strides = sources
+            .iter()
+            .map(|source| source.map_or(0, |axis| view.strides[axis]))
+            .collect::<Strides>();
         Array::hold(self.node.share(shape, view))
     }
 
@@ -180,7 +206,11 @@ impl Array {
     #[track_caller]
     fn write(&mut self, operation: &str, items: &[SliceItem], value: Operand, op: Option<Op>) {
         let selection = Selection::new(operation, items, self.dims());
-        let value = if op.is_some() { value.beside(self, operation) } else { self.to_store(value, operation) };
+        let value = if op.is_some() {
+            value.beside(self, operation)
+        } else {
+            self.to_store(value, operation)
+        };
         let combine = op.map(|op| (op, op.rule().dtypes(self.dtype().promote(value.dtype())).0));
         if let Some((op, work)) = combine {
             self.check_holds(operation, work);
@@ -189,7 +219,12 @@ impl Array {
 
         // The value's axes are matched to the slice's from the right, and then to the array's.
         let (shape, given) = (selection.shape(), value.dims());
-        let sizes = || given.iter().rev().zip(shape.iter().rev().chain(std::iter::repeat(&1)));
+        let sizes = || {
+            given
+                .iter()
+                .rev()
+                .zip(shape.iter().rev().chain(std::iter::repeat(&1)))
+        };
         assert!(
             sizes().all(|(&given, &wanted)| given == 1 || given == wanted),
             "{operation}: a value of shape {given:?} does not broadcast to the slice's shape {shape:?}"
@@ -198,8 +233,14 @@ impl Array {
         for (own, axis) in (0..given.len()).rev().zip(selection.sources.iter().rev()) {
             axis.inspect(|&axis| sources[axis] = Some(own));
         }
-        let first = sources.iter().position(Option::is_some).unwrap_or(sources.len());
-        let aligned = sources[first..].iter().map(|source| source.map_or(1, |axis| given[axis])).collect();
+        let first = sources
+            .iter()
+            .position(Option::is_some)
+            .unwrap_or(sources.len());
+        let aligned = sources[first..]
+            .iter()
+            .map(|source| source.map_or(1, |axis| given[axis]))
+            .collect();
         let value = { value }.rearranged(aligned, &sources[first..], 0);
 
         graph::prepare_operand(&value.node, shape.iter().product());
@@ -220,7 +261,8 @@ impl Array {
             );
         }
         let value = value.beside(self, operation);
-        let drops_imaginary = value.dtype().kind() == Kind::Complex && self.dtype().kind() != Kind::Complex;
+        let drops_imaginary =
+            value.dtype().kind() == Kind::Complex && self.dtype().kind() != Kind::Complex;
         assert!(
             !drops_imaginary,
             "{operation}: complex values do not fit in {}; take real() or abs() first",
@@ -232,5 +274,7 @@ impl Array {
 
 /// A slice that takes `item` along one axis, and all of the others.
 pub(crate) fn on_axis(axis: usize, item: SliceItem) -> Vec<SliceItem> {
-    std::iter::repeat_n(SliceItem::from(..), axis).chain([item]).collect()
+    std::iter::repeat_n(SliceItem::from(..), axis)
+        .chain([item])
+        .collect()
 }

@@ -22,16 +22,24 @@ impl Array {
     fn sorted(&self, operation: &str, axis: usize, positions: bool) -> Array {
         self.check_real(operation);
         let (input, length) = (self.moveaxis(axis, -1).contiguous(), self.dims()[axis]);
-        let output =
-            Array::uninitialised(input.dims(), if positions { DType::I64 } else { self.dtype() }, self.device());
+        let output = Array::uninitialised(
+            input.dims(),
+            if positions { DType::I64 } else { self.dtype() },
+            self.device(),
+        );
         // A GPU sorts a byte at a time, and most integers differ in only a few of theirs.
         let is_worth_bounding = self.device().gpu().is_some()
             && self.dtype().kind() == Kind::Int
             && self.dtype() != DType::U8
             && length > Sort::SHORT
             && self.size() >= 1 << 20;
-        let whole =
-            |end: Array| if end.dtype() == DType::U64 { end.item::<u64>().into() } else { end.item::<i64>().into() };
+        let whole = |end: Array| {
+            if end.dtype() == DType::U64 {
+                end.item::<u64>().into()
+            } else {
+                end.item::<i64>().into()
+            }
+        };
         Sort {
             bounds: is_worth_bounding.then(|| [input.min(), input.max()].map(whole)),
             dtype: self.dtype(),
@@ -62,7 +70,10 @@ impl Array {
         self.check_ndim("searchsorted", 1..=1);
         let values = values.beside(self, "searchsorted");
         let dtype = self.dtype().promote(values.dtype());
-        let (table, values) = (self.astype(dtype).contiguous(), values.astype(dtype).contiguous());
+        let (table, values) = (
+            self.astype(dtype).contiguous(),
+            values.astype(dtype).contiguous(),
+        );
         table.check_real("searchsorted");
         let output = Array::uninitialised(values.dims(), DType::I64, self.device());
         let (table_size, count) = (table.size(), values.size());
@@ -91,7 +102,10 @@ impl Array {
     pub fn unique_counts(&self) -> (Array, Array) {
         let sorted = self.flatten().sort(0);
         let starts = sorted.run_starts();
-        (sorted.take_unchecked(&starts, 0), starts.pad_widths(&[(0, 1)], self.size()).diff(0))
+        (
+            sorted.take_unchecked(&starts, 0),
+            starts.pad_widths(&[(0, 1)], self.size()).diff(0),
+        )
     }
 
     /// The distinct elements, and for each element of this array its index among them.
@@ -106,8 +120,12 @@ impl Array {
     #[track_caller]
     pub fn unique_all(&self) -> (Array, Array, Array, Array) {
         let (values, counts) = self.unique_counts();
-        let (first, inverse) =
-            (self.flatten().argsort(0).take_unchecked(&(counts.cumsum(0) - &counts), 0), values.searchsorted(self));
+        let (first, inverse) = (
+            self.flatten()
+                .argsort(0)
+                .take_unchecked(&(counts.cumsum(0) - &counts), 0),
+            values.searchsorted(self),
+        );
         (values, first, inverse, counts)
     }
 

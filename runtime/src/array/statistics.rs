@@ -21,10 +21,16 @@ impl Array {
     #[track_caller]
     pub fn quantile_axis(&self, q: impl Into<Scalar>, axes: impl Ints) -> Array {
         let q = q.into().to::<f64>();
-        assert!((0.0..=1.0).contains(&q), "quantile: {q} is not between 0 and 1");
-        self.between_ranks("quantile", &shape::axes("quantile", &axes.values(), self.dims()), q, |low, high, share| {
-            (high - &low) * share + low
-        })
+        assert!(
+            (0.0..=1.0).contains(&q),
+            "quantile: {q} is not between 0 and 1"
+        );
+        self.between_ranks(
+            "quantile",
+            &shape::axes("quantile", &axes.values(), self.dims()),
+            q,
+            |low, high, share| (high - &low) * share + low,
+        )
     }
 
     /// The quantile for a percentage.
@@ -35,21 +41,36 @@ impl Array {
 
     /// Sorts over `axes`, and mixes the two elements on either side of the rank `q`.
     #[track_caller]
-    fn between_ranks(&self, operation: &str, axes: &[usize], q: f64, mix: fn(Array, Array, f64) -> Array) -> Array {
+    fn between_ranks(
+        &self,
+        operation: &str,
+        axes: &[usize],
+        q: f64,
+        mix: fn(Array, Array, f64) -> Array,
+    ) -> Array {
         self.check_real(operation);
         let (kept, count, dtype) = (self.kept(axes), self.count(axes), self.dtype().quotient());
         if count == 0 {
             return Array::filled(&kept, f64::NAN, dtype, self.device());
         }
-        let order = (0..self.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied());
-        let sorted = self.permuted(order).reshape([&kept[..], &[count]].concat()).sort(-1);
-        let (rank, at) = (q * (count - 1) as f64, |index: usize| sorted.along(kept.len(), index).astype(dtype));
+        let order = (0..self.ndim())
+            .filter(|axis| !axes.contains(axis))
+            .chain(axes.iter().copied());
+        let sorted = self
+            .permuted(order)
+            .reshape([&kept[..], &[count]].concat())
+            .sort(-1);
+        let (rank, at) = (q * (count - 1) as f64, |index: usize| {
+            sorted.along(kept.len(), index).astype(dtype)
+        });
         let value = if rank.fract() == 0.0 {
             at(rank as usize)
         } else {
             mix(at(rank as usize), at(rank as usize + 1), rank.fract())
         };
-        where_(at(count - 1).isnan(), f64::NAN, value).eval().clone()
+        where_(at(count - 1).isnan(), f64::NAN, value)
+            .eval()
+            .clone()
     }
 
     /// How often each non-negative integer occurs in this vector.
@@ -73,17 +94,31 @@ impl Array {
     #[track_caller]
     fn count_values(&self, bins: usize, weights: Option<&Array>) -> Array {
         self.check_ndim("bincount", 1..=1);
-        let values = self.astype(self.dtype().promote(DType::U8)).on(self.device(), "bincount");
-        let [lowest, highest]: [i64; 2] =
-            if self.is_empty() { [0, -1] } else { [values.min().item(), values.max().item()] };
-        assert!(lowest >= 0, "bincount: values cannot be negative, and one is {lowest}");
-        values.tally("bincount", shape::dims("bincount", &[i128::from(highest) + 1])[0].max(bins), weights)
+        let values = self
+            .astype(self.dtype().promote(DType::U8))
+            .on(self.device(), "bincount");
+        let [lowest, highest]: [i64; 2] = if self.is_empty() {
+            [0, -1]
+        } else {
+            [values.min().item(), values.max().item()]
+        };
+        assert!(
+            lowest >= 0,
+            "bincount: values cannot be negative, and one is {lowest}"
+        );
+        values.tally(
+            "bincount",
+            shape::dims("bincount", &[i128::from(highest) + 1])[0].max(bins),
+            weights,
+        )
     }
 
     /// Adds up ones, or weights, at these positions.
     #[track_caller]
     fn tally(&self, operation: &str, bins: usize, weights: Option<&Array>) -> Array {
-        let amounts = weights.cloned().unwrap_or_else(|| Array::filled(&[], 1, DType::I64, self.device()));
+        let amounts = weights
+            .cloned()
+            .unwrap_or_else(|| Array::filled(&[], 1, DType::I64, self.device()));
         self.check_device(operation, amounts.device());
         assert!(
             weights.is_none() || amounts.dims() == self.dims(),
@@ -114,7 +149,12 @@ impl Array {
 
     /// The counts in equal bins from `low` to `high`, and the bins' edges. Other elements are left out.
     #[track_caller]
-    pub fn histogram_range(&self, bins: impl Int, low: impl Into<Scalar>, high: impl Into<Scalar>) -> (Array, Array) {
+    pub fn histogram_range(
+        &self,
+        bins: impl Int,
+        low: impl Into<Scalar>,
+        high: impl Into<Scalar>,
+    ) -> (Array, Array) {
         let edges = self.bin_edges(bins, Some([low.into().to(), high.into().to()]));
         (self.histogram_edges(&edges), edges)
     }
@@ -134,41 +174,61 @@ impl Array {
 
     /// As [`histogram_edges`](Self::histogram_edges), with a weight for each element.
     #[track_caller]
-    pub fn histogram_edges_weights(&self, edges: impl AsRef<Array>, weights: impl AsRef<Array>) -> Array {
+    pub fn histogram_edges_weights(
+        &self,
+        edges: impl AsRef<Array>,
+        weights: impl AsRef<Array>,
+    ) -> Array {
         self.binned(edges.as_ref(), Some(weights.as_ref()))
     }
 
     #[track_caller]
     fn bin_edges(&self, bins: impl Int, range: Option<[f64; 2]>) -> Array {
         let bins = shape::length("histogram", bins);
-        let [low, high] =
-            range.unwrap_or_else(|| if self.is_empty() { [0.0, 1.0] } else { [self.min().item(), self.max().item()] });
+        let [low, high] = range.unwrap_or_else(|| {
+            if self.is_empty() {
+                [0.0, 1.0]
+            } else {
+                [self.min().item(), self.max().item()]
+            }
+        });
         assert!(bins > 0, "histogram: needs at least one bin");
         assert!(
             low.is_finite() && high.is_finite() && low <= high,
             "histogram: the range {low} to {high} is not finite and increasing; use histogram_range, or filter by isfinite()"
         );
         let margin = if low == high { 0.5 } else { 0.0 };
-        with_device(self.device(), || linspace(low - margin, high + margin, bins + 1)).astype(self.dtype().quotient())
+        with_device(self.device(), || {
+            linspace(low - margin, high + margin, bins + 1)
+        })
+        .astype(self.dtype().quotient())
     }
 
     #[track_caller]
     fn binned(&self, edges: &Array, weights: Option<&Array>) -> Array {
-        let is_increasing =
-            edges.ndim() == 1 && edges.size() > 1 && edges.slice(s![1..]).ge(edges.slice(s![..-1])).all().item();
-        assert!(is_increasing, "histogram: the edges must be a vector of at least two increasing values");
+        let is_increasing = edges.ndim() == 1
+            && edges.size() > 1
+            && edges.slice(s![1..]).ge(edges.slice(s![..-1])).all().item();
+        assert!(
+            is_increasing,
+            "histogram: the edges must be a vector of at least two increasing values"
+        );
         let bins = edges.size() - 1;
-        where_(self.eq(edges.along(0, -1)), bins - 1, edges.searchsorted_right(self) - 1).tally(
-            "histogram",
-            bins,
-            weights,
+        where_(
+            self.eq(edges.along(0, -1)),
+            bins - 1,
+            edges.searchsorted_right(self) - 1,
         )
+        .tally("histogram", bins, weights)
     }
 
     /// The piecewise linear function through the points (`xs`, `ys`) at each element. `xs` must increase.
     #[track_caller]
     pub fn interp(&self, xs: impl AsRef<Array>, ys: impl AsRef<Array>) -> Array {
-        let (xs, ys) = (xs.as_ref().astype(DType::F64), ys.as_ref().astype(DType::F64));
+        let (xs, ys) = (
+            xs.as_ref().astype(DType::F64),
+            ys.as_ref().astype(DType::F64),
+        );
         assert!(
             xs.ndim() == 1 && xs.dims() == ys.dims() && !xs.is_empty(),
             "interp: the points must be two vectors of one length, not {:?} and {:?}",
@@ -176,7 +236,15 @@ impl Array {
             ys.dims()
         );
         let after = xs.searchsorted_right(self);
-        let (left, slope) = ((&after - 1).maximum(0), (ys.diff(0) / xs.diff(0)).pad(1, 0).gather(&after));
-        slope * (self.astype(DType::F64).clip(xs.along(0, 0), xs.along(0, -1)) - xs.gather(&left)) + ys.gather(&left)
+        let (left, slope) = (
+            (&after - 1).maximum(0),
+            (ys.diff(0) / xs.diff(0)).pad(1, 0).gather(&after),
+        );
+        slope
+            * (self
+                .astype(DType::F64)
+                .clip(xs.along(0, 0), xs.along(0, -1))
+                - xs.gather(&left))
+            + ys.gather(&left)
     }
 }

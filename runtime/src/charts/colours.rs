@@ -7,7 +7,9 @@ use plotters::style::colors::colormaps::ViridisRGB;
 pub(super) const INK: RGBColor = RGBColor(0x7a, 0x80, 0x88);
 
 pub(super) fn series(index: usize) -> RGBColor {
-    const PALETTE: [u32; 8] = [0x2f86d6, 0xe0701f, 0x2fa163, 0xd1498c, 0x8d6fdb, 0xb39412, 0x1ba3ad, 0xdb4b45];
+    const PALETTE: [u32; 8] = [
+        0x2f86d6, 0xe0701f, 0x2fa163, 0xd1498c, 0x8d6fdb, 0xb39412, 0x1ba3ad, 0xdb4b45,
+    ];
     rgb(PALETTE[index % PALETTE.len()])
 }
 
@@ -28,7 +30,9 @@ impl ColourMap {
             "gray" | "grey" => &[0x000000, 0xffffff],
             "hot" => &[0x000000, 0xe60000, 0xffd200, 0xffffff],
             "coolwarm" => &[0x3b4cc0, 0x8db0fe, 0xdddddd, 0xf49a7b, 0xb40426],
-            _ => panic!("cmap: there is no colour map {name:?}; choose viridis, gray, hot or coolwarm"),
+            _ => panic!(
+                "cmap: there is no colour map {name:?}; choose viridis, gray, hot or coolwarm"
+            ),
         })
     }
 
@@ -45,7 +49,8 @@ impl ColourMap {
         let index = (place as usize).min(gaps - 1);
         let (from, to) = (rgb(self.0[index]), rgb(self.0[index + 1]));
         let mix = |from: u8, to: u8| {
-            (f64::from(from) + (f64::from(to) - f64::from(from)) * (place - index as f64)).round() as u8
+            (f64::from(from) + (f64::from(to) - f64::from(from)) * (place - index as f64)).round()
+                as u8
         };
         [mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2), 255]
     }

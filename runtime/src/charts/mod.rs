@@ -88,7 +88,10 @@ enum Shape {
 
 impl Default for Plot {
     fn default() -> Self {
-        Self { panels: vec![Panel::default()], size: None }
+        Self {
+            panels: vec![Panel::default()],
+            size: None,
+        }
     }
 }
 
@@ -113,9 +116,18 @@ pub fn hist(values: impl Data, bins: impl Int) -> Plot {
 /// A bar for each label, up to 2,000.
 #[track_caller]
 pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data) -> Plot {
-    let (labels, heights): (Vec<String>, _) =
-        (labels.into_iter().take(MAX_BOXES + 1).map(|label| label.to_string()).collect(), real("bar", heights));
-    assert!(labels.len() <= MAX_BOXES, "bar: more than {MAX_BOXES} bars cannot be told apart; use plot");
+    let (labels, heights): (Vec<String>, _) = (
+        labels
+            .into_iter()
+            .take(MAX_BOXES + 1)
+            .map(|label| label.to_string())
+            .collect(),
+        real("bar", heights),
+    );
+    assert!(
+        labels.len() <= MAX_BOXES,
+        "bar: more than {MAX_BOXES} bars cannot be told apart; use plot"
+    );
     assert!(
         heights.dims() == [labels.len()],
         "bar: {} labels do not match heights of shape {:?}",
@@ -128,7 +140,9 @@ pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data)
         .enumerate()
         .map(|(i, &height)| [i as f64 - 0.35, i as f64 + 0.35, 0.0, height])
         .collect();
-    Plot::default().add(Shape::Boxes(boxes)).changed(|panel| panel.x.labels = Labels::Names(labels))
+    Plot::default()
+        .add(Shape::Boxes(boxes))
+        .changed(|panel| panel.x.labels = Labels::Names(labels))
 }
 
 /// A matrix through a colour map with its bar, or an `[h, w, 3]` or `[h, w, 4]` array as a picture.
@@ -141,14 +155,25 @@ pub fn imshow(pixels: impl Data) -> Plot {
         "imshow: needs shape [h, w], [h, w, 3] or [h, w, 4], not {:?}",
         pixels.dims()
     );
-    Plot::default().add(Shape::Image { pixels, map: ColourMap::default(), limits: None })
+    Plot::default().add(Shape::Image {
+        pixels,
+        map: ColourMap::default(),
+        limits: None,
+    })
 }
 
 /// Charts side by side, up to 8.
 #[track_caller]
 pub fn panels<P: std::borrow::Borrow<Plot>>(plots: impl IntoIterator<Item = P>) -> Plot {
-    let panels: Vec<Panel> = plots.into_iter().flat_map(|plot| plot.borrow().panels.clone()).collect();
-    assert!((1..=8).contains(&panels.len()), "panels: needs from 1 to 8 charts, not {}", panels.len());
+    let panels: Vec<Panel> = plots
+        .into_iter()
+        .flat_map(|plot| plot.borrow().panels.clone())
+        .collect();
+    assert!(
+        (1..=8).contains(&panels.len()),
+        "panels: needs from 1 to 8 charts, not {}",
+        panels.len()
+    );
     Plot { panels, size: None }
 }
 
@@ -179,10 +204,17 @@ impl Plot {
     #[track_caller]
     fn add(&self, shape: Shape) -> Plot {
         assert!(
-            self.panels.iter().all(|panel| panel.series.len() < MAX_SERIES),
+            self.panels
+                .iter()
+                .all(|panel| panel.series.len() < MAX_SERIES),
             "plot: a chart takes at most {MAX_SERIES} series; for a matrix try imshow"
         );
-        self.changed(|panel| panel.series.push(Series { label: String::new(), shape }))
+        self.changed(|panel| {
+            panel.series.push(Series {
+                label: String::new(),
+                shape,
+            })
+        })
     }
 
     /// Adds a line, as [`plot`] makes.
@@ -195,15 +227,30 @@ impl Plot {
             x.dims(),
             y.dims()
         );
-        let columns = if y.ndim() == 2 { y.slice(crate::s![.., ..=MAX_SERIES]).unstack(1) } else { vec![y] };
-        columns.into_iter().fold(self.clone(), |plot, y| plot.add(Shape::Line { x: x.clone(), y, markers: false }))
+        let columns = if y.ndim() == 2 {
+            y.slice(crate::s![.., ..=MAX_SERIES]).unstack(1)
+        } else {
+            vec![y]
+        };
+        columns.into_iter().fold(self.clone(), |plot, y| {
+            plot.add(Shape::Line {
+                x: x.clone(),
+                y,
+                markers: false,
+            })
+        })
     }
 
     /// Adds points, as [`scatter`] makes.
     #[track_caller]
     pub fn points(&self, x: impl Data, y: impl Data) -> Plot {
         let (x, y) = (real("scatter", x), real("scatter", y));
-        assert!(x.size() == y.size(), "scatter: x of shape {:?} does not match y of shape {:?}", x.dims(), y.dims());
+        assert!(
+            x.size() == y.size(),
+            "scatter: x of shape {:?} does not match y of shape {:?}",
+            x.dims(),
+            y.dims()
+        );
         self.add(Shape::Points { x, y })
     }
 
@@ -211,8 +258,13 @@ impl Plot {
     #[track_caller]
     pub fn hist(&self, values: impl Data, bins: impl Int) -> Plot {
         let (values, bins) = (real("hist", values), shape::length("hist", bins));
-        assert!(bins <= MAX_BOXES, "hist: more than {MAX_BOXES} bins cannot be told apart");
-        let [low, high] = thin::finite_range(&values).unwrap_or([0.0, 1.0]).map(|end| AxisStyle::default().place(end));
+        assert!(
+            bins <= MAX_BOXES,
+            "hist: more than {MAX_BOXES} bins cannot be told apart"
+        );
+        let [low, high] = thin::finite_range(&values)
+            .unwrap_or([0.0, 1.0])
+            .map(|end| AxisStyle::default().place(end));
         let (counts, edges) = values.astype(DType::F64).histogram_range(bins, low, high);
         let boxes = edges
             .to_vec::<f64>()
@@ -306,7 +358,11 @@ impl Plot {
     /// Sets the size in pixels, each from 200 to 4,000.
     pub fn size(&self, width: impl Int, height: impl Int) -> Plot {
         Plot {
-            size: Some([width.value(), height.value()].map(|pixels| pixels.clamp(200, 4000) as u32).into()),
+            size: Some(
+                [width.value(), height.value()]
+                    .map(|pixels| pixels.clamp(200, 4000) as u32)
+                    .into(),
+            ),
             ..self.clone()
         }
     }
@@ -324,11 +380,13 @@ impl Plot {
     pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
         let path = path.as_ref();
         match crate::files::extension(path).as_str() {
-            "svg" => {
-                crate::files::write_atomically(path, |file| std::io::Write::write_all(file, self.svg().as_bytes()))
-            }
+            "svg" => crate::files::write_atomically(path, |file| {
+                std::io::Write::write_all(file, self.svg().as_bytes())
+            }),
             "png" => crate::files::write_atomically(path, |file| {
-                draw::bitmap(self).write_to(file, image::ImageFormat::Png).map_err(std::io::Error::other)
+                draw::bitmap(self)
+                    .write_to(file, image::ImageFormat::Png)
+                    .map_err(std::io::Error::other)
             }),
             _ => Err(Error::at(path, "a chart is saved as .svg or .png")),
         }
@@ -336,7 +394,9 @@ impl Plot {
 
     /// A row for each name, with a box for each span of seconds.
     pub(crate) fn timeline(rows: Vec<(String, Vec<[f64; 2]>)>, end: f64) -> Plot {
-        let mut plot = Plot::default().size(720, 70 + 26 * rows.len()).xlabel("time from the start");
+        let mut plot = Plot::default()
+            .size(720, 70 + 26 * rows.len())
+            .xlabel("time from the start");
         for (row, (_, spans)) in rows.iter().rev().enumerate() {
             let boxes = thin::merge_spans(spans, end / 500.0)
                 .into_iter()
@@ -363,11 +423,18 @@ fn interval(operation: &str, low: Scalar, high: Scalar) -> Option<[f64; 2]> {
 /// A line that stands for the chart where pictures cannot be shown.
 impl fmt::Debug for Plot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let names = self
-            .panels
-            .iter()
-            .flat_map(|panel| std::iter::once(&panel.title).chain(panel.series.iter().map(|series| &series.label)));
-        let names: Vec<&str> = names.map(String::as_str).filter(|name| !name.is_empty()).collect();
-        write!(f, "<chart{}{}>", if names.is_empty() { "" } else { ": " }, names.join("; "))
+        let names = self.panels.iter().flat_map(|panel| {
+            std::iter::once(&panel.title).chain(panel.series.iter().map(|series| &series.label))
+        });
+        let names: Vec<&str> = names
+            .map(String::as_str)
+            .filter(|name| !name.is_empty())
+            .collect();
+        write!(
+            f,
+            "<chart{}{}>",
+            if names.is_empty() { "" } else { ": " },
+            names.join("; ")
+        )
     }
 }

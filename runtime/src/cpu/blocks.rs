@@ -46,7 +46,11 @@ impl<'a> Block<'a> {
             (first[axis], start) = (start % shape[axis], start / shape[axis]);
         }
         first[0] = start;
-        Self { shape, first, count }
+        Self {
+            shape,
+            first,
+            count,
+        }
     }
 
     /// The address of the block within `access`, if its elements lie side by side there.
@@ -58,11 +62,19 @@ impl<'a> Block<'a> {
         } else {
             crate::shape::is_contiguous(self.shape, &access.strides)
         };
-        is_direct.then(|| access.start.wrapping_add_signed(self.offset(access) * access.itemsize as isize))
+        is_direct.then(|| {
+            access
+                .start
+                .wrapping_add_signed(self.offset(access) * access.itemsize as isize)
+        })
     }
 
     fn offset(&self, access: &Access) -> isize {
-        self.first.iter().zip(&access.strides).map(|(&index, stride)| index as isize * stride).sum()
+        self.first
+            .iter()
+            .zip(&access.strides)
+            .map(|(&index, stride)| index as isize * stride)
+            .sum()
     }
 
     /// Calls `run` for each row's part of the block, with its place in the block, its length, and

@@ -15,10 +15,22 @@ const LONG: usize = 1 << 23;
 ///
 /// # Safety
 /// `address` must hold `rows * length` values of the complex `dtype` that nothing else uses.
-pub(crate) unsafe fn transform(dtype: DType, address: usize, rows: usize, length: usize, inverse: bool) {
-    static SINGLE: LazyLock<Mutex<FftPlanner<f32>>> = LazyLock::new(|| Mutex::new(FftPlanner::new()));
-    static DOUBLE: LazyLock<Mutex<FftPlanner<f64>>> = LazyLock::new(|| Mutex::new(FftPlanner::new()));
-    let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
+pub(crate) unsafe fn transform(
+    dtype: DType,
+    address: usize,
+    rows: usize,
+    length: usize,
+    inverse: bool,
+) {
+    static SINGLE: LazyLock<Mutex<FftPlanner<f32>>> =
+        LazyLock::new(|| Mutex::new(FftPlanner::new()));
+    static DOUBLE: LazyLock<Mutex<FftPlanner<f64>>> =
+        LazyLock::new(|| Mutex::new(FftPlanner::new()));
+    let direction = if inverse {
+        FftDirection::Inverse
+    } else {
+        FftDirection::Forward
+    };
     // SAFETY: as the caller promises.
     unsafe {
         if dtype == DType::C64 {
@@ -38,7 +50,10 @@ unsafe fn run<T: FftNum>(
 ) {
     // SAFETY: each use has its own rows.
     let part = |rows: Range<usize>| unsafe {
-        slice_mut::<Complex<T>>(address + rows.start * length * size_of::<Complex<T>>(), rows.len() * length)
+        slice_mut::<Complex<T>>(
+            address + rows.start * length * size_of::<Complex<T>>(),
+            rows.len() * length,
+        )
     };
     if length <= LONG {
         let plan = lock(planner).plan_fft(length, direction);
@@ -47,7 +62,8 @@ unsafe fn run<T: FftNum>(
     let mut copy = part(0..rows).to_vec();
     let done = interrupt::abandonable(move || {
         let plan = FftPlanner::new().plan_fft(length, direction);
-        copy.par_chunks_mut(length).for_each(|row| plan.process(row));
+        copy.par_chunks_mut(length)
+            .for_each(|row| plan.process(row));
         copy
     });
     part(0..rows).copy_from_slice(&done);

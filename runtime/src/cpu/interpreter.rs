@@ -36,11 +36,21 @@ impl<'a> Interpreter<'a> {
         for (i, step) in program.steps.iter().enumerate() {
             let run = match step.action {
                 Action::Cast { value } => Some(loops::cast(program.dtype(value), step.dtype)),
-                Action::Apply { op, args } => Some(loops::operation(op, program.dtype(args[op.arity() - 1]))),
+                Action::Apply { op, args } => {
+                    Some(loops::operation(op, program.dtype(args[op.arity() - 1])))
+                }
                 _ => None,
             };
-            step.action.reads().iter().for_each(|&read| slots[usize::from(read)].last_reader = i as u16);
-            slots.push(Slot { run, register: 0, value: 0, last_reader: 0 });
+            step.action
+                .reads()
+                .iter()
+                .for_each(|&read| slots[usize::from(read)].last_reader = i as u16);
+            slots.push(Slot {
+                run,
+                register: 0,
+                value: 0,
+                last_reader: 0,
+            });
         }
         let length = plan.size().min(BLOCK);
         let bytes = Self::assign_registers(plan, &mut slots, length);
@@ -58,7 +68,11 @@ impl<'a> Interpreter<'a> {
                 });
             }
         }
-        Self { plan, slots, scratch }
+        Self {
+            plan,
+            slots,
+            scratch,
+        }
     }
 
     /// Gives each step an offset, reusing those of values that are no longer needed. Returns the bytes in all.
@@ -69,7 +83,10 @@ impl<'a> Interpreter<'a> {
         let is_scalar = |i: usize| matches!(steps[i].action, Action::Scalar { .. });
         for (i, step) in steps.iter().enumerate() {
             let itemsize = step.dtype.itemsize();
-            slots[i].register = match free.iter().rposition(|&(size, _)| size == itemsize && !is_scalar(i)) {
+            slots[i].register = match free
+                .iter()
+                .rposition(|&(size, _)| size == itemsize && !is_scalar(i))
+            {
                 Some(found) => free.remove(found).1,
                 None => {
                     let start = total;
@@ -110,24 +127,40 @@ impl<'a> Interpreter<'a> {
                 .iter()
                 .zip(outputs)
                 .find(|(output, _)| usize::from(**output) == i && !plan.in_place);
-            let to = written.and_then(|(_, access)| block.direct(access)).unwrap_or(slots[i].register);
+            let to = written
+                .and_then(|(_, access)| block.direct(access))
+                .unwrap_or(slots[i].register);
             let input = |index: u16| &plan.inputs[usize::from(index)];
-            let words = |index: u16| [plan.words[usize::from(index)], plan.words[usize::from(index) + 1]];
+            let words = |index: u16| {
+                [
+                    plan.words[usize::from(index)],
+                    plan.words[usize::from(index) + 1],
+                ]
+            };
             // SAFETY: `to` has room for the block, and overlaps no value that the step reads.
             slots[i].value = unsafe {
                 match step.action {
                     Action::Scalar { .. } => continue,
-                    Action::Load { input: index } => block.direct(input(index)).unwrap_or_else(|| {
-                        block.load(input(index), to);
-                        to
-                    }),
+                    Action::Load { input: index } => {
+                        block.direct(input(index)).unwrap_or_else(|| {
+                            block.load(input(index), to);
+                            to
+                        })
+                    }
                     Action::Position { input: index } => positions(block, input(index), to),
-                    Action::Random { input: index, word } => {
-                        random(block, input(index), words(word), step.dtype.itemsize() / 4, to)
-                    }
-                    Action::Gather { index, word } => {
-                        gather(slice(slots[usize::from(index)].value, count), words(word), step.dtype.itemsize(), to)
-                    }
+                    Action::Random { input: index, word } => random(
+                        block,
+                        input(index),
+                        words(word),
+                        step.dtype.itemsize() / 4,
+                        to,
+                    ),
+                    Action::Gather { index, word } => gather(
+                        slice(slots[usize::from(index)].value, count),
+                        words(word),
+                        step.dtype.itemsize(),
+                        to,
+                    ),
                     Action::Cast { .. } | Action::Apply { .. } => {
                         let mut args = [0; 3];
                         args.iter_mut()
@@ -179,11 +212,18 @@ unsafe fn positions(block: &Block, access: &Access, to: usize) -> usize {
 unsafe fn random(block: &Block, access: &Access, key: [u64; 2], words: usize, to: usize) -> usize {
     let out = unsafe { slice_mut::<u32>(to, block.count * words) };
     block.runs(access, |at, length, offset, stride| {
-        let pieces = out[at * words..][..length * words].chunks_mut(if stride == 1 { length * words } else { words });
+        let pieces = out[at * words..][..length * words].chunks_mut(if stride == 1 {
+            length * words
+        } else {
+            words
+        });
         for (i, piece) in pieces.enumerate() {
             philox::fill(
                 key,
-                access.start.wrapping_add_signed(offset + i as isize * stride) as u64 * words as u64,
+                access
+                    .start
+                    .wrapping_add_signed(offset + i as isize * stride) as u64
+                    * words as u64,
                 piece,
             );
         }

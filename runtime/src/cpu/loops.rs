@@ -46,7 +46,9 @@ pub(super) fn widest<R>(work: impl FnOnce() -> R) -> R {
 
 #[cfg(target_arch = "x86_64")]
 pub(super) fn has_avx512() -> bool {
-    is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl")
+    is_x86_feature_detected!("avx512dq")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512vl")
 }
 
 #[inline(always)]
@@ -67,17 +69,34 @@ unsafe fn each1<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl 
 #[inline(always)]
 unsafe fn each2<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl Fn(A, A) -> R) {
     // SAFETY: as in `each1`.
-    let (out, a, b) = unsafe { (slice_mut(out, count), slice(args[0], count), slice(args[1], count)) };
+    let (out, a, b) = unsafe {
+        (
+            slice_mut(out, count),
+            slice(args[0], count),
+            slice(args[1], count),
+        )
+    };
     for i in 0..count {
         out[i] = f(a[i], b[i]);
     }
 }
 
 #[inline(always)]
-unsafe fn each3<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl Fn(bool, A, A) -> R) {
+unsafe fn each3<A: Copy, R>(
+    out: usize,
+    args: [usize; 3],
+    count: usize,
+    f: impl Fn(bool, A, A) -> R,
+) {
     // SAFETY: as in `each1`.
-    let (out, c, a, b) =
-        unsafe { (slice_mut(out, count), slice(args[0], count), slice(args[1], count), slice(args[2], count)) };
+    let (out, c, a, b) = unsafe {
+        (
+            slice_mut(out, count),
+            slice(args[0], count),
+            slice(args[1], count),
+            slice(args[2], count),
+        )
+    };
     for i in 0..count {
         out[i] = f(c[i], a[i], b[i]);
     }
@@ -107,7 +126,10 @@ unsafe fn mended<T: Copy>(
         },
     );
     if any_hard {
-        out.iter_mut().zip(a).filter(|(_, a)| hard(**a)).for_each(|(out, &a)| *out = exact(a));
+        out.iter_mut()
+            .zip(a)
+            .filter(|(_, a)| hard(**a))
+            .for_each(|(out, &a)| *out = exact(a));
     }
 }
 

@@ -16,7 +16,13 @@ pub(crate) fn run(plan: &Plan) {
             for first in tasks.map(|task| task * band) {
                 for column in (0..row).step_by(TILE_WIDTH) {
                     for start in (first..(first + band).min(size / row)).map(|r| r * row + column) {
-                        unsafe { interpreter.run(&Block::new(&plan.shape, start, TILE_WIDTH.min(row - column))) };
+                        unsafe {
+                            interpreter.run(&Block::new(
+                                &plan.shape,
+                                start,
+                                TILE_WIDTH.min(row - column),
+                            ))
+                        };
                     }
                 }
             }
@@ -40,17 +46,30 @@ const TILE_WIDTH: usize = 256;
 
 /// With a transposed input, a band of rows is done tile by tile, so that each cache line is fetched once.
 fn band_height(plan: &Plan) -> Option<usize> {
-    let [.., _, row] = plan.shape[..] else { return None };
+    let [.., _, row] = plan.shape[..] else {
+        return None;
+    };
     let is_transposed = |strides: &[isize]| matches!(strides, [.., down, along] if down.abs() == 1 && along.abs() > 16);
-    (row > TILE_WIDTH && plan.inputs.iter().any(|input| input.itemsize > 0 && is_transposed(&input.strides)))
-        .then_some(64)
+    (row > TILE_WIDTH
+        && plan
+            .inputs
+            .iter()
+            .any(|input| input.itemsize > 0 && is_transposed(&input.strides)))
+    .then_some(64)
 }
 
 /// Cuts a range into blocks. Blocks end where long rows do, so that they can be read in place.
-pub(super) fn blocks(mut range: std::ops::Range<usize>, row: usize) -> impl Iterator<Item = (usize, usize)> {
+pub(super) fn blocks(
+    mut range: std::ops::Range<usize>,
+    row: usize,
+) -> impl Iterator<Item = (usize, usize)> {
     std::iter::from_fn(move || {
         let start = range.start;
-        let count = range.len().min(if row >= BLOCK / 8 { BLOCK.min(row - start % row) } else { BLOCK });
+        let count = range.len().min(if row >= BLOCK / 8 {
+            BLOCK.min(row - start % row)
+        } else {
+            BLOCK
+        });
         range.start += count;
         (count > 0).then_some((start, count))
     })

@@ -24,7 +24,8 @@ pub(crate) unsafe fn matmul(job: &Matmul) {
 }
 
 unsafe fn with_faer<T: faer::traits::ComplexField + Ring>(job: &Matmul) {
-    let ([m, k, n], (a, [a_batch, a_row, a_column]), (b, [b_batch, b_row, b_column])) = (job.sizes, job.a, job.b);
+    let ([m, k, n], (a, [a_batch, a_row, a_column]), (b, [b_batch, b_row, b_column])) =
+        (job.sizes, job.a, job.b);
     // Panels of rows keep each call short enough for an interrupt.
     let panel = ((1usize << 33) / (k * n)).max(64);
     let product = |index: usize, par: Par| {
@@ -68,15 +69,16 @@ unsafe fn with_faer<T: faer::traits::ComplexField + Ring>(job: &Matmul) {
         }
     };
     match m * k * n {
-        work @ ..0x20_0000 => {
-            for_ranges(job.batch, 0x20_0000 / work, &|range| range.for_each(|index| product(index, Par::Seq)))
-        }
+        work @ ..0x20_0000 => for_ranges(job.batch, 0x20_0000 / work, &|range| {
+            range.for_each(|index| product(index, Par::Seq))
+        }),
         _ => (0..job.batch).for_each(|index| product(index, Par::rayon(0))),
     }
 }
 
 unsafe fn with_loops<T: Ring>(job: &Matmul) {
-    let ([m, k, n], (a, [a_batch, a_row, a_column]), (b, [b_batch, b_row, b_column])) = (job.sizes, job.a, job.b);
+    let ([m, k, n], (a, [a_batch, a_row, a_column]), (b, [b_batch, b_row, b_column])) =
+        (job.sizes, job.a, job.b);
     for_ranges(job.batch * m, (1 << 20) / (k * n), &|rows| {
         for row in rows {
             // SAFETY: the indices are within the job's sizes, and each task has its own rows.
@@ -84,9 +86,12 @@ unsafe fn with_loops<T: Ring>(job: &Matmul) {
                 let out = slice_mut::<T>(job.output + row * n * size_of::<T>(), n);
                 out.fill(T::default());
                 for i in 0..k {
-                    let factor = *(a as *const T).add(row / m * a_batch + row % m * a_row + i * a_column);
+                    let factor =
+                        *(a as *const T).add(row / m * a_batch + row % m * a_row + i * a_column);
                     let b = (b as *const T).add(row / m * b_batch + i * b_row);
-                    out.iter_mut().enumerate().for_each(|(j, out)| *out = out.plus(factor.times(*b.add(j * b_column))));
+                    out.iter_mut()
+                        .enumerate()
+                        .for_each(|(j, out)| *out = out.plus(factor.times(*b.add(j * b_column))));
                 }
             }
         }

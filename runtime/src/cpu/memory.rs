@@ -37,7 +37,11 @@ pub(crate) fn prefer_huge_pages(address: usize, size: usize) {
         let start = address.next_multiple_of(HUGE_PAGE);
         // SAFETY: the range lies inside the block, and this advice changes no contents.
         unsafe {
-            libc::madvise(start as *mut _, (address + size - start) / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
+            libc::madvise(
+                start as *mut _,
+                (address + size - start) / HUGE_PAGE * HUGE_PAGE,
+                libc::MADV_HUGEPAGE,
+            )
         };
     }
 }
@@ -45,15 +49,24 @@ pub(crate) fn prefer_huge_pages(address: usize, size: usize) {
 /// The bytes that this process could still use: what the machine has, within its control groups' limits.
 pub(crate) fn available() -> usize {
     let field = |text: &str, name: &str| {
-        text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<usize>().ok())
+        text.lines().find_map(|line| {
+            line.strip_prefix(name)?
+                .split_whitespace()
+                .next()?
+                .parse::<usize>()
+                .ok()
+        })
     };
     let read = |path: &std::path::Path| std::fs::read_to_string(path).unwrap_or_default();
-    let machine =
-        field(&read("/proc/meminfo".as_ref()), "MemAvailable:").map_or(usize::MAX, |kibibytes| kibibytes * 1024);
+    let machine = field(&read("/proc/meminfo".as_ref()), "MemAvailable:")
+        .map_or(usize::MAX, |kibibytes| kibibytes * 1024);
     let groups = read("/proc/self/cgroup".as_ref());
     let group = std::path::PathBuf::from(format!(
         "/sys/fs/cgroup{}",
-        groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("")
+        groups
+            .lines()
+            .find_map(|line| line.strip_prefix("0::"))
+            .unwrap_or("")
     ));
     let room = |group: &std::path::Path| {
         Some(

@@ -26,14 +26,20 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 /// thread, with an iterator over the tasks that fall to it.
 ///
 /// An interrupt skips the remaining tasks and unwinds, unless the work is `atomic`.
-pub(crate) fn share_out(count: usize, atomic: bool, worker: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync)) {
+pub(crate) fn share_out(
+    count: usize,
+    atomic: bool,
+    worker: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync),
+) {
     if count <= 1 {
         return worker(&mut (0..count));
     }
     let next = AtomicUsize::new(0);
     let work = || {
-        let take =
-            || Some(next.fetch_add(1, Relaxed)).filter(|&task| task < count && (atomic || !interrupt::requested()));
+        let take = || {
+            Some(next.fetch_add(1, Relaxed))
+                .filter(|&task| task < count && (atomic || !interrupt::requested()))
+        };
         worker(&mut std::iter::from_fn(take));
     };
     rayon::in_place_scope(|scope| {
@@ -48,7 +54,11 @@ pub(crate) fn share_out(count: usize, atomic: bool, worker: &(dyn Fn(&mut dyn It
 }
 
 /// Calls `work` on all cores with ranges of about `step` that cover `0..count`.
-pub(crate) fn for_ranges(count: usize, step: usize, work: &(dyn Fn(std::ops::Range<usize>) + Sync)) {
+pub(crate) fn for_ranges(
+    count: usize,
+    step: usize,
+    work: &(dyn Fn(std::ops::Range<usize>) + Sync),
+) {
     let step = step.max(1);
     share_out(count.div_ceil(step), false, &|tasks| {
         tasks.for_each(|task| work(task * step..count.min((task + 1) * step)))

@@ -30,7 +30,10 @@ fn group([seed, stream]: Raw, first: u64) -> [[u32; 4]; GROUP] {
         let [mut a, mut b, mut c, mut d] = [counter, counter >> 32, stream, stream >> 32];
         for round in 0..10 {
             let (p, q) = ((a & LOW) * 0xD251_1F53, (c & LOW) * 0xCD9E_8D57);
-            let keys = [seed.wrapping_add(round * 0x9E37_79B9), (seed >> 32) + round * 0xBB67_AE85];
+            let keys = [
+                seed.wrapping_add(round * 0x9E37_79B9),
+                (seed >> 32) + round * 0xBB67_AE85,
+            ];
             [a, b, c, d] = [(q >> 32) ^ b ^ keys[0], q, (p >> 32) ^ d ^ keys[1], p];
         }
         *out = [a as u32, b as u32, c as u32, d as u32];
@@ -43,7 +46,10 @@ mod tests {
     /// A known answer published with the Random123 library.
     #[test]
     fn matches_the_reference() {
-        let words = super::group([0x299f_31d0_a409_3822, 0x0370_7344_1319_8a2e], 0x85a3_08d3_243f_6a88)[0];
+        let words = super::group(
+            [0x299f_31d0_a409_3822, 0x0370_7344_1319_8a2e],
+            0x85a3_08d3_243f_6a88,
+        )[0];
         assert_eq!(words, [0xd16c_fe09, 0x94fd_cceb, 0x5001_e420, 0x2412_6ea1]);
     }
 }

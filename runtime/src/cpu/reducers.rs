@@ -70,11 +70,18 @@ trait Reduction {
 // SAFETY, for every block here: the caller of a loop passes addresses of as many items as it states.
 fn of<R: Reduction>() -> Loops {
     #[inline(always)]
-    unsafe fn rows_of<'a, R: Reduction + 'a>(block: Values) -> impl Iterator<Item = (&'a [R::Value], &'a [i64])> {
+    unsafe fn rows_of<'a, R: Reduction + 'a>(
+        block: Values,
+    ) -> impl Iterator<Item = (&'a [R::Value], &'a [i64])> {
         let (values, positions) = unsafe {
-            (slice(block.values, block.rows * block.columns), slice(block.positions, block.rows * block.columns))
+            (
+                slice(block.values, block.rows * block.columns),
+                slice(block.positions, block.rows * block.columns),
+            )
         };
-        values.chunks_exact(block.columns).zip(positions.chunks_exact(block.columns))
+        values
+            .chunks_exact(block.columns)
+            .zip(positions.chunks_exact(block.columns))
     }
     Loops {
         total_size: size_of::<R::Total>(),
@@ -84,8 +91,9 @@ fn of<R: Reduction>() -> Loops {
             simd(
                 #[inline(always)]
                 || unsafe {
-                    for (total, (values, positions)) in
-                        slice_mut(totals, block.rows).iter_mut().zip(rows_of::<R>(block))
+                    for (total, (values, positions)) in slice_mut(totals, block.rows)
+                        .iter_mut()
+                        .zip(rows_of::<R>(block))
                     {
                         *total = R::fold(*total, values, positions);
                     }
@@ -98,7 +106,9 @@ fn of<R: Reduction>() -> Loops {
                 || unsafe {
                     let totals = slice_mut(totals, block.columns);
                     for (values, positions) in rows_of::<R>(block) {
-                        for ((total, &value), &position) in totals.iter_mut().zip(values).zip(positions) {
+                        for ((total, &value), &position) in
+                            totals.iter_mut().zip(values).zip(positions)
+                        {
                             *total = R::merge(*total, R::lift(value, position));
                         }
                     }
@@ -135,8 +145,12 @@ fn fold_lanes<T: Copy>(values: &[T], empty: T, merge: impl Fn(T, T) -> T) -> T {
         }
         // Passing through memory keeps the compiler from shuffling lanes inside the loop above.
         let lanes = std::hint::black_box(lanes);
-        let quarter: [T; 8] =
-            std::array::from_fn(|i| merge(merge(lanes[i], lanes[i + 8]), merge(lanes[i + 16], lanes[i + 24])));
+        let quarter: [T; 8] = std::array::from_fn(|i| {
+            merge(
+                merge(lanes[i], lanes[i + 8]),
+                merge(lanes[i + 16], lanes[i + 24]),
+            )
+        });
         total = quarter.into_iter().fold(empty, &merge);
     }
     rest.iter().fold(total, |total, &value| merge(total, value))
@@ -177,7 +191,11 @@ impl<T: Ring + crate::Element, W: Ring + crate::Element, const MULTIPLY: bool> R
 
     #[inline(always)]
     fn fold(total: W, values: &[T], _: &[i64]) -> W {
-        let own = fold_lanes(values, if MULTIPLY { T::UNIT } else { T::default() }, combine::<T, MULTIPLY>);
+        let own = fold_lanes(
+            values,
+            if MULTIPLY { T::UNIT } else { T::default() },
+            combine::<T, MULTIPLY>,
+        );
         Self::merge(total, Self::lift(own, 0))
     }
 }
@@ -222,7 +240,11 @@ impl<T: Bounded, const MAX: bool> Reduction for Extreme<T, MAX> {
 
     #[inline(always)]
     fn merge(a: T, b: T) -> T {
-        if (if MAX { b > a } else { b < a }) | is_nan(b) { b } else { a }
+        if (if MAX { b > a } else { b < a }) | is_nan(b) {
+            b
+        } else {
+            a
+        }
     }
 
     fn finish(total: T) -> T {
@@ -255,7 +277,15 @@ impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
     #[inline(always)]
     fn merge(a: (T, i64), b: (T, i64)) -> (T, i64) {
         let is_tie = a.0 == b.0 || is_nan(a.0) && is_nan(b.0);
-        if if is_tie { b.1 < a.1 } else { is_nan(b.0) || if MAX { b.0 > a.0 } else { b.0 < a.0 } } { b } else { a }
+        if if is_tie {
+            b.1 < a.1
+        } else {
+            is_nan(b.0) || if MAX { b.0 > a.0 } else { b.0 < a.0 }
+        } {
+            b
+        } else {
+            a
+        }
     }
 
     fn finish(total: (T, i64)) -> i64 {
@@ -268,10 +298,13 @@ impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
         if if MAX { best < total.0 } else { best > total.0 } {
             return total;
         }
-        let places = values
-            .iter()
-            .zip(positions)
-            .map(|(&value, &position)| if (value == best) | is_nan(value) { position } else { i64::MAX });
+        let places = values.iter().zip(positions).map(|(&value, &position)| {
+            if (value == best) | is_nan(value) {
+                position
+            } else {
+                i64::MAX
+            }
+        });
         Self::merge(total, (best, places.fold(i64::MAX, i64::min)))
     }
 }

@@ -19,14 +19,19 @@ pub(crate) unsafe fn sort(job: &Sort) {
 
 unsafe fn sort_as<T: Ordered + Default>(job: &Sort) {
     let length = job.length;
-    let pairs = job.positions.then(|| Buffer::new(Device::Cpu, job.rows * length * 16));
+    let pairs = job
+        .positions
+        .then(|| Buffer::new(Device::Cpu, job.rows * length * 16));
     let sort_rows = |rows: std::ops::Range<usize>| {
         for start in rows.map(|row| row * length) {
             // SAFETY: each row has its own part of the output and of `pairs`.
             unsafe {
                 let input = slice::<T>(job.input + start * size_of::<T>(), length);
                 let Some(pairs) = &pairs else {
-                    sort_row(&|i| input[i], slice_mut(job.output + start * size_of::<T>(), length));
+                    sort_row(
+                        &|i| input[i],
+                        slice_mut(job.output + start * size_of::<T>(), length),
+                    );
                     continue;
                 };
                 let pairs = slice_mut(pairs.address + start * 16, length);
@@ -38,7 +43,11 @@ unsafe fn sort_as<T: Ordered + Default>(job: &Sort) {
             }
         }
     };
-    if length > PIECE { sort_rows(0..job.rows) } else { for_ranges(job.rows, PIECE / 4 / length, &sort_rows) }
+    if length > PIECE {
+        sort_rows(0..job.rows)
+    } else {
+        for_ranges(job.rows, PIECE / 4 / length, &sort_rows)
+    }
 }
 
 /// A key with its position.
@@ -55,7 +64,9 @@ impl Ordered for Pair {
 fn sort_row<T: Ordered + Default>(item: &(impl Fn(usize) -> T + Sync), out: &mut [T]) {
     let length = out.len();
     if length <= PIECE {
-        out.iter_mut().enumerate().for_each(|(i, out)| *out = item(i));
+        out.iter_mut()
+            .enumerate()
+            .for_each(|(i, out)| *out = item(i));
         return radix_sort(out, &mut Vec::new());
     }
     let pieces = Pieces::from_sample(
@@ -95,7 +106,9 @@ fn sort_row<T: Ordered + Default>(item: &(impl Fn(usize) -> T + Sync), out: &mut
         // SAFETY: pieces do not overlap.
         tasks.for_each(|i| {
             radix_sort(
-                unsafe { slice_mut::<T>(base + starts[i] * size_of::<T>(), starts[i + 1] - starts[i]) },
+                unsafe {
+                    slice_mut::<T>(base + starts[i] * size_of::<T>(), starts[i + 1] - starts[i])
+                },
                 &mut spare,
             )
         });
@@ -112,16 +125,25 @@ struct Pieces {
 impl Pieces {
     fn from_sample(mut keys: Vec<u64>, count: usize) -> Self {
         keys.sort_unstable();
-        let (lowest, highest) = (keys[keys.len() / 512], keys[keys.len() - 1 - keys.len() / 512]);
+        let (lowest, highest) = (
+            keys[keys.len() / 512],
+            keys[keys.len() - 1 - keys.len() / 512],
+        );
         let shift = (u64::BITS - (highest - lowest).leading_zeros()).saturating_sub(16);
         let (mut table, mut below) = (Box::new([0; 1 << 16]), 0);
         for (cell, piece) in table.iter_mut().enumerate() {
-            while below + 1 < keys.len() && keys[below].saturating_sub(lowest) >> shift < cell as u64 {
+            while below + 1 < keys.len()
+                && keys[below].saturating_sub(lowest) >> shift < cell as u64
+            {
                 below += 1;
             }
             *piece = (below * count / keys.len()) as u8;
         }
-        Self { lowest, shift, table }
+        Self {
+            lowest,
+            shift,
+            table,
+        }
     }
 
     #[inline(always)]
@@ -139,10 +161,16 @@ fn radix_sort<T: Ordered + Default>(items: &mut [T], spare: &mut Vec<T>) {
     crate::interrupt::check();
     let (low, high) = super::loops::widest(
         #[inline(always)]
-        || items.iter().fold((u64::MAX, 0), |(low, high), item| (low.min(item.key()), high.max(item.key()))),
+        || {
+            items.iter().fold((u64::MAX, 0), |(low, high), item| {
+                (low.min(item.key()), high.max(item.key()))
+            })
+        },
     );
     let bits = u64::BITS - (high - low).leading_zeros();
-    let passes = bits.div_ceil(DIGIT).min(if items.len() > 1 << 18 { 3 } else { 2 });
+    let passes = bits
+        .div_ceil(DIGIT)
+        .min(if items.len() > 1 << 18 { 3 } else { 2 });
     let skipped = bits.saturating_sub(passes * DIGIT);
     let rank = |item: &T| ((item.key() - low) >> skipped) as usize;
 
@@ -160,7 +188,8 @@ fn radix_sort<T: Ordered + Default>(items: &mut [T], spare: &mut Vec<T>) {
     let (mut from, mut to) = (&mut *items, &mut spare[..]);
     let length = from.len();
     for (pass, next) in counts.iter_mut().enumerate().take(passes as usize) {
-        next.iter_mut().fold(0, |total, count| total + std::mem::replace(count, total));
+        next.iter_mut()
+            .fold(0, |total, count| total + std::mem::replace(count, total));
         for item in &from[..length] {
             let next = &mut next[(rank(item) >> (pass as u32 * DIGIT)) % (1 << DIGIT)];
             to[*next] = *item;

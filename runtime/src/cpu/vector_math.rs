@@ -38,16 +38,24 @@ macro_rules! vector_math {
             fn series(x: $float, terms: usize, coefficient: impl Fn(usize) -> f64) -> $float {
                 (0..terms - 1)
                     .rev()
-                    .fold(coefficient(terms - 1) as $float, |sum, k| sum.mul_add(x, coefficient(k) as $float))
+                    .fold(coefficient(terms - 1) as $float, |sum, k| {
+                        sum.mul_add(x, coefficient(k) as $float)
+                    })
             }
 
             /// `x` as `2^e * (1 + f)`, with `1 + f` between the square roots of 1/2 and 2.
             #[inline(always)]
             fn split(x: $float) -> ($float, $float) {
-                let shifted = x.to_bits().wrapping_add((1.0 as $float).to_bits() - FRAC_1_SQRT_2.to_bits());
+                let shifted = x
+                    .to_bits()
+                    .wrapping_add((1.0 as $float).to_bits() - FRAC_1_SQRT_2.to_bits());
                 let exponent = $float::from_bits(ROUNDER.to_bits() + (shifted >> MANTISSA))
                     - (ROUNDER + ($float::MAX_EXP - 1) as $float);
-                (exponent, $float::from_bits((shifted & ((1 << MANTISSA) - 1)) + FRAC_1_SQRT_2.to_bits()) - 1.0)
+                (
+                    exponent,
+                    $float::from_bits((shifted & ((1 << MANTISSA) - 1)) + FRAC_1_SQRT_2.to_bits())
+                        - 1.0,
+                )
             }
 
             impl VectorMath for $float {
@@ -80,11 +88,16 @@ macro_rules! vector_math {
                 fn fast_sine(self, quarter_turns: u8) -> Self {
                     let rounded = self.mul_add(FRAC_2_PI, ROUNDER);
                     let n = rounded - ROUNDER;
-                    let r =
-                        $half_pi_tails.iter().fold(n.mul_add(-FRAC_PI_2, self), |r, tail: &Self| n.mul_add(-tail, r));
+                    let r = $half_pi_tails
+                        .iter()
+                        .fold(n.mul_add(-FRAC_PI_2, self), |r, tail: &Self| {
+                            n.mul_add(-tail, r)
+                        });
                     let minus_square = -(r * r);
-                    let sine = (r * minus_square)
-                        .mul_add(series(minus_square, $trig - 1, |k| INVERSE_FACTORIALS[2 * k + 3]), r);
+                    let sine = (r * minus_square).mul_add(
+                        series(minus_square, $trig - 1, |k| INVERSE_FACTORIALS[2 * k + 3]),
+                        r,
+                    );
                     let cosine = series(minus_square, $trig + 1, |k| INVERSE_FACTORIALS[2 * k]);
                     let quadrant = rounded.to_bits().wrapping_add(quarter_turns.into());
                     let value = if quadrant & 1 == 1 {
@@ -98,7 +111,10 @@ macro_rules! vector_math {
                 }
 
                 #[inline(always)]
-                #[expect(clippy::manual_range_contains, reason = "a branch would stop the loop from vectorising")]
+                #[expect(
+                    clippy::manual_range_contains,
+                    reason = "a branch would stop the loop from vectorising"
+                )]
                 fn is_hard_log(self) -> bool {
                     !((self >= Self::MIN_POSITIVE) & (self <= Self::MAX))
                 }
@@ -112,10 +128,16 @@ macro_rules! vector_math {
                 fn standard_normal(self, other: Self) -> Self {
                     let (exponent, f) = split(1.0 - self);
                     let s = f / (2.0 + f);
-                    let log = exponent.mul_add(LN_2, s * series(s * s, $log + 1, |k| 2.0 / (2 * k + 1) as f64));
+                    let log = exponent.mul_add(
+                        LN_2,
+                        s * series(s * s, $log + 1, |k| 2.0 / (2 * k + 1) as f64),
+                    );
                     let angle = (other - 0.5) * PI;
                     (-2.0 * log).sqrt()
-                        * (angle * series(-(angle * angle), $wide_trig, |k| INVERSE_FACTORIALS[2 * k + 1]))
+                        * (angle
+                            * series(-(angle * angle), $wide_trig, |k| {
+                                INVERSE_FACTORIALS[2 * k + 1]
+                            }))
                 }
             }
         };

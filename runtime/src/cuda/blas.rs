@@ -4,7 +4,9 @@ use super::{Gpu, Handle};
 use crate::backend::Matmul;
 use crate::discovery::libraries::CUBLAS;
 use crate::{DType, Scalar, lock};
-use cudarc::cublas::sys::{self, cublasComputeType_t as Compute, cublasOperation_t as Operation, cudaDataType as Data};
+use cudarc::cublas::sys::{
+    self, cublasComputeType_t as Compute, cublasOperation_t as Operation, cudaDataType as Data,
+};
 use std::sync::MutexGuard;
 
 pub(super) struct Blas(Handle<sys::cublasContext>);
@@ -17,7 +19,11 @@ impl Blas {
 
 impl Gpu {
     pub(super) fn blas(&self) -> Option<MutexGuard<'_, Blas>> {
-        let start = || self.optional(&CUBLAS, "matrix products use a slower kernel", || self.start_blas());
+        let start = || {
+            self.optional(&CUBLAS, "matrix products use a slower kernel", || {
+                self.start_blas()
+            })
+        };
         let blas = lock(self.blas.get_or_init(start).as_ref()?);
         self.bind();
         Some(blas)
@@ -65,8 +71,8 @@ impl Gpu {
         let status = unsafe {
             match batch {
                 1 => sys::cublasGemmEx(
-                    blas.0.0, b_op, a_op, n, m, k, one, b, data, b_lead, a, data, a_lead, zero, out, data, n, compute,
-                    algorithm,
+                    blas.0.0, b_op, a_op, n, m, k, one, b, data, b_lead, a, data, a_lead, zero,
+                    out, data, n, compute, algorithm,
                 ),
                 _ => sys::cublasGemmStridedBatchedEx(
                     blas.0.0,
@@ -106,7 +112,9 @@ impl Gpu {
                 .result()
                 .and_then(|()| sys::cublasSetStream_v2(handle, self.bind().cast()).result())
         };
-        started.map(|()| Blas(Handle(handle))).map_err(|error| format!("cuBLAS does not start ({:?})", error.0))
+        started
+            .map(|()| Blas(Handle(handle)))
+            .map_err(|error| format!("cuBLAS does not start ({:?})", error.0))
     }
 }
 

@@ -25,7 +25,11 @@ pub(super) struct Plans(VecDeque<((cufftType, usize, usize), sys::cufftHandle, u
 impl Gpu {
     fn plans(&self) -> Option<&Mutex<Plans>> {
         self.fft
-            .get_or_init(|| self.optional(&CUFFT, "Fourier transforms run on the CPU", || Ok(Plans::default())))
+            .get_or_init(|| {
+                self.optional(&CUFFT, "Fourier transforms run on the CPU", || {
+                    Ok(Plans::default())
+                })
+            })
             .as_ref()
     }
 
@@ -55,39 +59,57 @@ impl Gpu {
         let mut plans = lock(self.plans().expect("the caller checked for cuFFT"));
         let (stream, key) = (self.bind(), (kind, rows, length));
         let check = |result: cufftResult| {
-            assert!(result == cufftResult::CUFFT_SUCCESS, "fft: cuFFT failed on {rows} rows of {length}: {result:?}")
+            assert!(
+                result == cufftResult::CUFFT_SUCCESS,
+                "fft: cuFFT failed on {rows} rows of {length}: {result:?}"
+            )
         };
         // SAFETY: pointers are to live locals or as the caller promises, and a plan is destroyed only when idle.
         unsafe {
-            let (_, plan, work_size) = plans.0.iter().copied().find(|(known, ..)| *known == key).unwrap_or_else(|| {
-                if plans.0.len() == 16 {
-                    self.wait();
-                    plans.0.pop_front().map(|(_, oldest, _)| sys::cufftDestroy(oldest));
-                }
-                let (mut plan, mut size, mut work_size, null) = (0, length as i64, 0, std::ptr::null_mut());
-                check(sys::cufftCreate(&mut plan));
-                // The work area comes from the pool, so that the memory limit covers it.
-                check(sys::cufftSetAutoAllocation(plan, 0));
-                check(sys::cufftMakePlanMany64(
-                    plan,
-                    1,
-                    &mut size,
-                    null,
-                    1,
-                    0,
-                    null,
-                    1,
-                    0,
-                    kind,
-                    rows as i64,
-                    &mut work_size,
-                ));
-                check(sys::cufftSetStream(plan, stream.cast()));
-                plans.0.push_back((key, plan, work_size));
-                (key, plan, work_size)
-            });
-            let (work, direction) =
-                (Buffer::new(self.device(), work_size), if transform == Transform::Inverse { 1 } else { -1 });
+            let (_, plan, work_size) = plans
+                .0
+                .iter()
+                .copied()
+                .find(|(known, ..)| *known == key)
+                .unwrap_or_else(|| {
+                    if plans.0.len() == 16 {
+                        self.wait();
+                        plans
+                            .0
+                            .pop_front()
+                            .map(|(_, oldest, _)| sys::cufftDestroy(oldest));
+                    }
+                    let (mut plan, mut size, mut work_size, null) =
+                        (0, length as i64, 0, std::ptr::null_mut());
+                    check(sys::cufftCreate(&mut plan));
+                    // The work area comes from the pool, so that the memory limit covers it.
+                    check(sys::cufftSetAutoAllocation(plan, 0));
+                    check(sys::cufftMakePlanMany64(
+                        plan,
+                        1,
+                        &mut size,
+                        null,
+                        1,
+                        0,
+                        null,
+                        1,
+                        0,
+                        kind,
+                        rows as i64,
+                        &mut work_size,
+                    ));
+                    check(sys::cufftSetStream(plan, stream.cast()));
+                    plans.0.push_back((key, plan, work_size));
+                    (key, plan, work_size)
+                });
+            let (work, direction) = (
+                Buffer::new(self.device(), work_size),
+                if transform == Transform::Inverse {
+                    1
+                } else {
+                    -1
+                },
+            );
             check(sys::cufftSetWorkArea(plan, work.address as *mut _));
             check(match kind {
                 CUFFT_C2C => sys::cufftExecC2C(plan, input as *mut _, output as *mut _, direction),

@@ -64,9 +64,17 @@ static POISONED: AtomicBool = AtomicBool::new(false);
 
 /// A GPU by its number, or why it cannot be used.
 pub(crate) fn open(index: usize) -> Result<&'static Gpu, &'static str> {
-    let system = SYSTEM.get_or_init(System::discover).as_ref().map_err(String::as_str)?;
-    let (info, gpu) = system.devices.get(index).ok_or("The driver lists no GPU with that number.")?;
-    gpu.get_or_init(|| Gpu::new(info, &system.toolkit)).as_ref().map_err(String::as_str)
+    let system = SYSTEM
+        .get_or_init(System::discover)
+        .as_ref()
+        .map_err(String::as_str)?;
+    let (info, gpu) = system
+        .devices
+        .get(index)
+        .ok_or("The driver lists no GPU with that number.")?;
+    gpu.get_or_init(|| Gpu::new(info, &system.toolkit))
+        .as_ref()
+        .map_err(String::as_str)
 }
 
 /// The GPUs that have been opened.
@@ -98,19 +106,31 @@ impl System {
         let toolkit = loop {
             match receiver.recv_timeout(Duration::from_millis(50)) {
                 Ok(later) => facts = later,
-                Err(mpsc::RecvTimeoutError::Timeout) if Instant::now() < deadline => interrupt::check(),
+                Err(mpsc::RecvTimeoutError::Timeout) if Instant::now() < deadline => {
+                    interrupt::check()
+                }
                 Err(mpsc::RecvTimeoutError::Timeout) => break None,
                 Err(mpsc::RecvTimeoutError::Disconnected) => break thread.join().ok().flatten(),
             }
         };
         match toolkit {
-            Some(toolkit) => {
-                Ok(Self { toolkit, devices: facts.devices.into_iter().map(|info| (info, OnceLock::new())).collect() })
-            }
+            Some(toolkit) => Ok(Self {
+                toolkit,
+                devices: facts
+                    .devices
+                    .into_iter()
+                    .map(|info| (info, OnceLock::new()))
+                    .collect(),
+            }),
             None => Err(match Report::new(facts).findings.first() {
-                Some(finding) if finding.code == "no-gpu" => "This machine has no NVIDIA GPU (no-gpu).".into(),
+                Some(finding) if finding.code == "no-gpu" => {
+                    "This machine has no NVIDIA GPU (no-gpu).".into()
+                }
                 Some(finding) => {
-                    format!("{} Fix: {} ({}; %gpuinfo says more)", finding.message, finding.fix, finding.code)
+                    format!(
+                        "{} Fix: {} ({}; %gpuinfo says more)",
+                        finding.message, finding.fix, finding.code
+                    )
                 }
                 None => "CUDA did not load; %gpuinfo says why.".into(),
             }),
@@ -120,13 +140,18 @@ impl System {
 
 impl Gpu {
     fn new(info: &DeviceInfo, toolkit: &Toolkit) -> Result<Self, String> {
-        let target =
-            toolkit.target(info.compute_capability).ok_or("NVRTC cannot compile for this card (unsupported-arch).")?;
-        let (mut device, mut threads, mut context, mut stream) = (0, 0, std::ptr::null_mut(), std::ptr::null_mut());
+        let target = toolkit
+            .target(info.compute_capability)
+            .ok_or("NVRTC cannot compile for this card (unsupported-arch).")?;
+        let (mut device, mut threads, mut context, mut stream) =
+            (0, 0, std::ptr::null_mut(), std::ptr::null_mut());
         let step = |result: CUresult| {
-            result
-                .result()
-                .map_err(|_| format!("Opening it failed: {}. %gpuinfo says more.", driver::describe_error(result)))
+            result.result().map_err(|_| {
+                format!(
+                    "Opening it failed: {}. %gpuinfo says more.",
+                    driver::describe_error(result)
+                )
+            })
         };
         // SAFETY: each call gets handles from the one before, and pointers to live locals.
         unsafe {
@@ -136,7 +161,10 @@ impl Gpu {
             step(sys::cuDevicePrimaryCtxRetain(&mut context, device))?;
             step(sys::cuCtxSetCurrent(context))?;
             CURRENT.set(info.index);
-            step(sys::cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
+            step(sys::cuStreamCreate(
+                &mut stream,
+                sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32,
+            ))?;
         }
         Ok(Self {
             info: info.clone(),
@@ -164,7 +192,10 @@ impl Gpu {
     fn bind(&self) -> sys::CUstream {
         if CURRENT.replace(self.info.index) != self.info.index {
             // SAFETY: the context is never released.
-            check(unsafe { sys::cuCtxSetCurrent(self.context.0) }, "selecting the GPU");
+            check(
+                unsafe { sys::cuCtxSetCurrent(self.context.0) },
+                "selecting the GPU",
+            );
         }
         self.stream.0
     }
@@ -202,9 +233,13 @@ impl Gpu {
         start: impl FnOnce() -> Result<T, String>,
     ) -> Option<Mutex<T>> {
         self.bind();
-        let started = crate::activity::set_up(self, || self.toolkit.load_math(library).and_then(|()| start()));
+        let started = crate::activity::set_up(self, || {
+            self.toolkit.load_math(library).and_then(|()| start())
+        });
         started
-            .map_err(|reason| eprintln!("{reason}, so {instead}. `cuprite install --cuda` fetches it."))
+            .map_err(|reason| {
+                eprintln!("{reason}, so {instead}. `cuprite install --cuda` fetches it.")
+            })
             .ok()
             .map(Mutex::new)
     }
@@ -225,7 +260,13 @@ fn check(result: CUresult, doing: &str) {
         } else {
             ""
         };
-        panic!("a GPU kernel failed: {}.{hint}", driver::describe_error(result));
+        panic!(
+            "a GPU kernel failed: {}.{hint}",
+            driver::describe_error(result)
+        );
     }
-    panic!("CUDA failed while {doing}: {}", driver::describe_error(result));
+    panic!(
+        "CUDA failed while {doing}: {}",
+        driver::describe_error(result)
+    );
 }

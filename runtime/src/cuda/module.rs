@@ -33,21 +33,36 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub fn new(blocks: usize, threads: u32, cost: usize) -> Self {
-        let blocks =
-            i32::try_from(blocks).unwrap_or_else(|_| panic!("the array is too large for one launch: {blocks} blocks"));
-        Self { grid: [blocks as u32, 1, 1], block: [threads, 1, 1], shared: 0, cost }
+        let blocks = i32::try_from(blocks)
+            .unwrap_or_else(|_| panic!("the array is too large for one launch: {blocks} blocks"));
+        Self {
+            grid: [blocks as u32, 1, 1],
+            block: [threads, 1, 1],
+            shared: 0,
+            cost,
+        }
     }
 }
 
 impl Gpu {
     /// # Errors
     /// The compiler's log.
-    pub fn compile(&self, source: &str, names: &[String], options: &[&str]) -> Result<Module, String> {
-        let key = Sha256::digest(format!("{:?}", (self.toolkit.nvrtc, self.target, options, names, source)));
+    pub fn compile(
+        &self,
+        source: &str,
+        names: &[String],
+        options: &[&str],
+    ) -> Result<Module, String> {
+        let key = Sha256::digest(format!(
+            "{:?}",
+            (self.toolkit.nvrtc, self.target, options, names, source)
+        ));
         let path = crate::folders::cache().join(format!("kernels/{key:x}"));
         // Headers may change behind an unchanged source.
         let is_cacheable = !source.contains("#include");
-        if let Some(module) = read_cached(&path).filter(|_| is_cacheable).and_then(|compiled| self.load(compiled).ok())
+        if let Some(module) = read_cached(&path)
+            .filter(|_| is_cacheable)
+            .and_then(|compiled| self.load(compiled).ok())
         {
             Counter::FromDisk.add(1);
             return Ok(module);
@@ -64,8 +79,9 @@ impl Gpu {
 
     /// Compiles the runtime's own source.
     pub(super) fn compile_own(&self, source: &str) -> Module {
-        activity::set_up(self, || self.compile(source, &[], EXACT))
-            .unwrap_or_else(|log| panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}"))
+        activity::set_up(self, || self.compile(source, &[], EXACT)).unwrap_or_else(|log| {
+            panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
+        })
     }
 
     fn load(&self, compiled: Compiled) -> Result<Module, sys::CUresult> {
@@ -75,13 +91,26 @@ impl Gpu {
         unsafe { sys::cuModuleLoadData(&mut handle, compiled.image.as_ptr().cast()) }
             .result()
             .map_err(|error| error.0)?;
-        Ok(Module { handle: Handle(handle), symbols: compiled.symbols })
+        Ok(Module {
+            handle: Handle(handle),
+            symbols: compiled.symbols,
+        })
     }
 
     /// # Safety
     /// `arguments` must point to values of the kernel's parameter types, with which it is safe to run.
-    pub unsafe fn launch(&self, function: &Function, launch: Launch, arguments: &mut [*mut c_void]) {
-        let Launch { grid: [gx, gy, gz], block: [bx, by, bz], shared, cost } = launch;
+    pub unsafe fn launch(
+        &self,
+        function: &Function,
+        launch: Launch,
+        arguments: &mut [*mut c_void],
+    ) {
+        let Launch {
+            grid: [gx, gy, gz],
+            block: [bx, by, bz],
+            shared,
+            cost,
+        } = launch;
         // SAFETY: as the caller promises.
         let result = unsafe {
             sys::cuLaunchKernel(
@@ -115,16 +144,19 @@ impl Gpu {
     pub fn limits(&self, function: &Function) -> (usize, usize) {
         use sys::CUfunction_attribute::*;
         self.bind();
-        let [threads, shared] =
-            [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES].map(|attribute| {
-                let mut value = 0;
-                // SAFETY: the function is loaded, and the pointer is to a live local.
-                check(
-                    unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function.0) },
-                    "reading a kernel's limits",
-                );
-                value as usize
-            });
+        let [threads, shared] = [
+            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+        ]
+        .map(|attribute| {
+            let mut value = 0;
+            // SAFETY: the function is loaded, and the pointer is to a live local.
+            check(
+                unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function.0) },
+                "reading a kernel's limits",
+            );
+            value as usize
+        });
         (threads, shared)
     }
 
@@ -133,15 +165,24 @@ impl Gpu {
         self.bind();
         let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is loaded.
-        check(unsafe { sys::cuFuncSetAttribute(function.0, attribute, bytes as i32) }, "reserving shared memory");
+        check(
+            unsafe { sys::cuFuncSetAttribute(function.0, attribute, bytes as i32) },
+            "reserving shared memory",
+        );
     }
 }
 
 impl Module {
     pub fn function(&self, symbol: &str) -> Function {
-        let (mut function, symbol) = (std::ptr::null_mut(), CString::new(symbol).unwrap_or_default());
+        let (mut function, symbol) = (
+            std::ptr::null_mut(),
+            CString::new(symbol).unwrap_or_default(),
+        );
         // SAFETY: the module is loaded, and the pointers are to live locals.
-        check(unsafe { sys::cuModuleGetFunction(&mut function, self.handle.0, symbol.as_ptr()) }, "finding a kernel");
+        check(
+            unsafe { sys::cuModuleGetFunction(&mut function, self.handle.0, symbol.as_ptr()) },
+            "finding a kernel",
+        );
         Handle(function)
     }
 
@@ -149,7 +190,11 @@ impl Module {
     pub fn global(&self, symbol: &str) -> Option<(usize, usize)> {
         let (mut address, mut bytes, symbol) = (0, 0, CString::new(symbol).ok()?);
         // SAFETY: the module is loaded, and the pointers are to live locals.
-        unsafe { sys::cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle.0, symbol.as_ptr()) }.result().ok()?;
+        unsafe {
+            sys::cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle.0, symbol.as_ptr())
+        }
+        .result()
+        .ok()?;
         Some((address as usize, bytes))
     }
 }
@@ -157,18 +202,29 @@ impl Module {
 /// A cached file is a SHA-256 checksum of the rest, a line of symbols, and the image.
 fn read_cached(path: &Path) -> Option<Compiled> {
     let bytes = std::fs::read(path).ok()?;
-    let (_, body) = bytes.split_at_checked(32).filter(|(checksum, body)| Sha256::digest(body)[..] == **checksum)?;
+    let (_, body) = bytes
+        .split_at_checked(32)
+        .filter(|(checksum, body)| Sha256::digest(body)[..] == **checksum)?;
     let (symbols, image) = body.split_at(body.iter().position(|&byte| byte == b'\n')? + 1);
     Some(Compiled {
         image: image.into(),
-        symbols: str::from_utf8(symbols).ok()?.split_whitespace().map(Into::into).collect(),
+        symbols: str::from_utf8(symbols)
+            .ok()?
+            .split_whitespace()
+            .map(Into::into)
+            .collect(),
     })
 }
 
 fn write_cached(path: &Path, compiled: &Compiled) -> std::io::Result<()> {
     let folder = path.parent().expect("the path is inside the cache");
     std::fs::create_dir_all(folder)?;
-    let body = [compiled.symbols.join(" ").as_bytes(), b"\n", &compiled.image].concat();
+    let body = [
+        compiled.symbols.join(" ").as_bytes(),
+        b"\n",
+        &compiled.image,
+    ]
+    .concat();
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&[&Sha256::digest(&body)[..], &body].concat())?;
     file.persist(path).map(drop).map_err(Into::into)
@@ -182,9 +238,19 @@ mod tests {
     fn a_damaged_cache_file_is_a_miss() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("kernels/key");
-        write_cached(&path, &Compiled { image: vec![1, b'\n', 3], symbols: vec!["a".into(), "b".into()] }).unwrap();
+        write_cached(
+            &path,
+            &Compiled {
+                image: vec![1, b'\n', 3],
+                symbols: vec!["a".into(), "b".into()],
+            },
+        )
+        .unwrap();
         let read = read_cached(&path).unwrap();
-        assert_eq!((read.image, read.symbols), (vec![1, b'\n', 3], vec!["a".into(), "b".into()]));
+        assert_eq!(
+            (read.image, read.symbols),
+            (vec![1, b'\n', 3], vec!["a".into(), "b".into()])
+        );
         let whole = std::fs::read(&path).unwrap();
         for length in [0, 20, whole.len() - 1] {
             std::fs::write(&path, &whole[..length]).unwrap();

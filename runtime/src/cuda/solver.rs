@@ -5,7 +5,8 @@ use crate::discovery::libraries::CUSOLVER;
 use crate::memory::Buffer;
 use crate::{DType, lock};
 use cudarc::cusolver::sys::{
-    self, cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER, cudaDataType as Data, cusolverStatus_t as Status,
+    self, cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER, cudaDataType as Data,
+    cusolverStatus_t as Status,
 };
 use std::ffi::c_void;
 use std::sync::MutexGuard;
@@ -31,27 +32,40 @@ impl Gpu {
             // SAFETY: the pointers are to live locals, and the stream is never destroyed.
             let started = unsafe {
                 sys::cusolverDnCreate(&mut handle) == Status::CUSOLVER_STATUS_SUCCESS
-                    && sys::cusolverDnSetStream(handle, self.bind().cast()) == Status::CUSOLVER_STATUS_SUCCESS
+                    && sys::cusolverDnSetStream(handle, self.bind().cast())
+                        == Status::CUSOLVER_STATUS_SUCCESS
                     && sys::cusolverDnCreateParams(&mut params) == Status::CUSOLVER_STATUS_SUCCESS
             };
             started
-                .then_some(Solver { handle: Handle(handle), params: Handle(params) })
+                .then_some(Solver {
+                    handle: Handle(handle),
+                    params: Handle(params),
+                })
                 .ok_or("cuSOLVER does not start".to_owned())
         };
         let solver = lock(
-            self.solver.get_or_init(|| self.optional(&CUSOLVER, "linear algebra runs on the CPU", start)).as_ref()?,
+            self.solver
+                .get_or_init(|| self.optional(&CUSOLVER, "linear algebra runs on the CPU", start))
+                .as_ref()?,
         );
         self.bind();
         Some(Session {
             gpu: self,
             solver,
-            data: if dtype == DType::C128 { Data::CUDA_C_64F } else { Data::CUDA_R_64F },
+            data: if dtype == DType::C128 {
+                Data::CUDA_C_64F
+            } else {
+                Data::CUDA_R_64F
+            },
         })
     }
 }
 
 pub(super) fn check(status: Status) {
-    assert!(status == Status::CUSOLVER_STATUS_SUCCESS, "linalg: cuSOLVER failed: {status:?}");
+    assert!(
+        status == Status::CUSOLVER_STATUS_SUCCESS,
+        "linalg: cuSOLVER failed: {status:?}"
+    );
 }
 
 pub(super) fn pointer<T>(address: usize) -> *mut T {
@@ -91,7 +105,8 @@ impl Session {
     }
 
     pub unsafe fn getrs(&self, n: i64, columns: i64, lu: usize, pivots: usize, b: usize) -> i32 {
-        let (Solver { handle, params }, plain) = (&*self.solver, sys::cublasOperation_t::CUBLAS_OP_N);
+        let (Solver { handle, params }, plain) =
+            (&*self.solver, sys::cublasOperation_t::CUBLAS_OP_N);
         // SAFETY: as the caller promises.
         self.info(|info| unsafe {
             sys::cusolverDnXgetrs(
@@ -113,25 +128,56 @@ impl Session {
     }
 
     pub unsafe fn potrf(&self, n: i64, a: usize) -> i32 {
-        call!(self, cusolverDnXpotrf_bufferSize, cusolverDnXpotrf(LOWER, n, self.data, pointer::<c_void>(a), n))
+        call!(
+            self,
+            cusolverDnXpotrf_bufferSize,
+            cusolverDnXpotrf(LOWER, n, self.data, pointer::<c_void>(a), n)
+        )
     }
 
     pub unsafe fn geqrf(&self, m: i64, n: i64, a: usize, tau: usize) -> i32 {
         call!(
             self,
             cusolverDnXgeqrf_bufferSize,
-            cusolverDnXgeqrf(m, n, self.data, pointer::<c_void>(a), m, self.data, pointer::<c_void>(tau))
+            cusolverDnXgeqrf(
+                m,
+                n,
+                self.data,
+                pointer::<c_void>(a),
+                m,
+                self.data,
+                pointer::<c_void>(tau)
+            )
         )
     }
 
     /// Turns the first `k` columns of `geqrf`'s output into Q.
     pub unsafe fn orgqr(&self, m: i32, k: i32, a: usize, tau: usize) -> i32 {
-        let (handle, is_real, mut length) = (self.solver.handle.0, self.data == Data::CUDA_R_64F, 0);
+        let (handle, is_real, mut length) =
+            (self.solver.handle.0, self.data == Data::CUDA_R_64F, 0);
         // SAFETY: as the caller promises, with a work area of the length asked for.
         unsafe {
             check(match is_real {
-                true => sys::cusolverDnDorgqr_bufferSize(handle, m, k, k, pointer(a), m, pointer(tau), &mut length),
-                false => sys::cusolverDnZungqr_bufferSize(handle, m, k, k, pointer(a), m, pointer(tau), &mut length),
+                true => sys::cusolverDnDorgqr_bufferSize(
+                    handle,
+                    m,
+                    k,
+                    k,
+                    pointer(a),
+                    m,
+                    pointer(tau),
+                    &mut length,
+                ),
+                false => sys::cusolverDnZungqr_bufferSize(
+                    handle,
+                    m,
+                    k,
+                    k,
+                    pointer(a),
+                    m,
+                    pointer(tau),
+                    &mut length,
+                ),
             });
             let work = Buffer::new(self.gpu.device(), length as usize * 16);
             self.info(|info| match is_real {
@@ -183,7 +229,11 @@ impl Session {
 
     /// Needs `m >= n`. `out` is S, U and Vᴴ.
     pub unsafe fn gesvd(&self, full: bool, m: i64, n: i64, a: usize, out: [usize; 3]) -> i32 {
-        let (job, [s, u, vh], data) = (if full { b'A' } else { b'S' } as i8, out.map(pointer::<c_void>), self.data);
+        let (job, [s, u, vh], data) = (
+            if full { b'A' } else { b'S' } as i8,
+            out.map(pointer::<c_void>),
+            self.data,
+        );
         call!(
             self,
             cusolverDnXgesvd_bufferSize,

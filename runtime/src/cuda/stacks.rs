@@ -6,7 +6,8 @@ use crate::memory::Buffer;
 use crate::{DType, Device};
 use cudarc::cublas::sys as blas;
 use cudarc::cusolver::sys::{
-    self, cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER, cusolverEigMode_t::CUSOLVER_EIG_MODE_VECTOR as VECTORS,
+    self, cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER,
+    cusolverEigMode_t::CUSOLVER_EIG_MODE_VECTOR as VECTORS,
 };
 use std::sync::MutexGuard;
 
@@ -31,10 +32,22 @@ impl Session {
     }
 
     pub fn stack(&self, dtype: DType, shape: &[usize]) -> Stack<'_> {
-        let [count, m, n] =
-            std::array::from_fn(|axis| i32::try_from(shape[axis]).expect("a stack is cut into small parts"));
-        let (blas, device) = (self.gpu.blas().expect("the caller checked for cuBLAS"), self.gpu.device());
-        Stack { solver: self.handle(), blas, device, is_real: dtype == DType::F64, count, m, n }
+        let [count, m, n] = std::array::from_fn(|axis| {
+            i32::try_from(shape[axis]).expect("a stack is cut into small parts")
+        });
+        let (blas, device) = (
+            self.gpu.blas().expect("the caller checked for cuBLAS"),
+            self.gpu.device(),
+        );
+        Stack {
+            solver: self.handle(),
+            blas,
+            device,
+            is_real: dtype == DType::F64,
+            count,
+            m,
+            n,
+        }
     }
 }
 
@@ -82,7 +95,11 @@ impl Stack<'_> {
     }
 
     pub unsafe fn getrs(&self, columns: i32, lu_list: usize, pivots: usize, b_list: usize) {
-        let (handle, Self { n, count, .. }, plain) = (self.blas.handle(), self, blas::cublasOperation_t::CUBLAS_OP_N);
+        let (handle, Self { n, count, .. }, plain) = (
+            self.blas.handle(),
+            self,
+            blas::cublasOperation_t::CUBLAS_OP_N,
+        );
         check_blas(call!(
             self,
             blas::cublasDgetrsBatched | blas::cublasZgetrsBatched,
@@ -101,7 +118,9 @@ impl Stack<'_> {
     }
 
     pub unsafe fn potrf(&self, list: usize, infos: usize) {
-        let Self { solver, n, count, .. } = *self;
+        let Self {
+            solver, n, count, ..
+        } = *self;
         check(call!(
             self,
             sys::cusolverDnDpotrfBatched | sys::cusolverDnZpotrfBatched,

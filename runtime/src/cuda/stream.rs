@@ -31,7 +31,10 @@ impl Gpu {
     #[track_caller]
     pub fn wait(&self) {
         // SAFETY: the stream is never destroyed.
-        check(unsafe { sys::cuStreamSynchronize(self.bind()) }, "waiting for the GPU");
+        check(
+            unsafe { sys::cuStreamSynchronize(self.bind()) },
+            "waiting for the GPU",
+        );
     }
 
     /// Marks the end of the work queued so far.
@@ -53,7 +56,11 @@ impl Gpu {
         let mut backlog = lock(&self.backlog);
         backlog.cost += cost;
         if backlog.cost >= COST_PER_MARK {
-            let depth = if backlog.cost > 8 * COST_PER_MARK { 1 } else { 4 };
+            let depth = if backlog.cost > 8 * COST_PER_MARK {
+                1
+            } else {
+                4
+            };
             backlog.cost = 0;
             backlog.marks.push_back(self.mark());
             while backlog.marks.len() > depth {
@@ -72,7 +79,10 @@ impl Gpu {
 impl Event {
     pub fn wait(&self) {
         // SAFETY: the event is valid until it is dropped.
-        check(unsafe { sys::cuEventSynchronize(self.0.0) }, "waiting for the GPU");
+        check(
+            unsafe { sys::cuEventSynchronize(self.0.0) },
+            "waiting for the GPU",
+        );
     }
 
     /// The GPU's own time from an earlier event to this one.
@@ -80,7 +90,10 @@ impl Event {
         self.wait();
         let mut milliseconds = 0.0;
         // SAFETY: both events are valid and complete.
-        check(unsafe { sys::cuEventElapsedTime(&mut milliseconds, earlier.0.0, self.0.0) }, "timing the GPU");
+        check(
+            unsafe { sys::cuEventElapsedTime(&mut milliseconds, earlier.0.0, self.0.0) },
+            "timing the GPU",
+        );
         Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3)
     }
 }

@@ -13,7 +13,8 @@ use crate::prelude::*;
 use std::sync::LazyLock;
 
 fn compiles(source: &str) {
-    static TARGET: LazyLock<Option<nvrtc::Target>> = LazyLock::new(|| nvrtc::load_for(Version::new(9, 0)));
+    static TARGET: LazyLock<Option<nvrtc::Target>> =
+        LazyLock::new(|| nvrtc::load_for(Version::new(9, 0)));
     let target = TARGET.expect("this test needs NVRTC, which tests/run installs");
     let compiled = nvrtc::compile(source, &[], target, EXACT).unwrap_or_else(|log| panic!("{log}"));
     assert!(compiled.image.starts_with(b"\x7fELF"));
@@ -22,8 +23,10 @@ fn compiles(source: &str) {
 /// The plan of one kernel for all of `results`, with the arrays that it writes.
 fn plan(results: &[Array]) -> (Plan, Vec<Array>) {
     let mut lowering = Lowering::new(results[0].dims(), Device::Cpu);
-    let outputs: Vec<Array> =
-        results.iter().map(|like| Array::uninitialised(like.dims(), like.dtype(), Device::Cpu)).collect();
+    let outputs: Vec<Array> = results
+        .iter()
+        .map(|like| Array::uninitialised(like.dims(), like.dtype(), Device::Cpu))
+        .collect();
     for (result, output) in results.iter().zip(&outputs) {
         let step = lowering.add(&result.node, result.dtype());
         lowering.write_to(step, &output.node.view());
@@ -38,13 +41,28 @@ fn check(results: &[Array], tolerance: f64) -> Variant {
     let variant = Variant::for_map(&plan);
     let source = Source::new(&plan.program, &variant).whole();
     compiles(&source);
-    let emulated = Emulated::compile(&source, "", &["fused".into()], &[]).unwrap_or_else(|log| panic!("{log}"));
+    let emulated = Emulated::compile(&source, "", &["fused".into()], &[])
+        .unwrap_or_else(|log| panic!("{log}"));
     let (blocks, mut fields) = variant.map_arguments(&plan);
     // SAFETY: the kernel was generated for this plan, whose buffers are alive.
-    unsafe { emulated.launch(0, Launch::new(blocks, 256, 0), &[fields.as_mut_ptr().cast()]) }.unwrap();
+    unsafe {
+        emulated.launch(
+            0,
+            Launch::new(blocks, 256, 0),
+            &[fields.as_mut_ptr().cast()],
+        )
+    }
+    .unwrap();
     for (expected, got) in results.iter().zip(outputs) {
-        let name = expected.explain().lines().take(8).collect::<Vec<_>>().join("\n");
-        let same = got.eq(expected) | got.isnan() & expected.isnan() | got.isclose_tol(expected, tolerance, tolerance);
+        let name = expected
+            .explain()
+            .lines()
+            .take(8)
+            .collect::<Vec<_>>()
+            .join("\n");
+        let same = got.eq(expected)
+            | got.isnan() & expected.isnan()
+            | got.isclose_tol(expected, tolerance, tolerance);
         assert!(same.all().item::<bool>(), "{name}\n{got:?}\n{expected:?}");
     }
     variant
@@ -62,16 +80,25 @@ fn every_operation_compiles_and_gives_the_cpus_answers() {
                 let list = array(list);
                 stored(
                     if dtype.real() == dtype {
-                        list.astype(I64) + if dtype.inexact() == dtype { &list % 1.0 } else { zeros(7).astype(I64) }
+                        list.astype(I64)
+                            + if dtype.inexact() == dtype {
+                                &list % 1.0
+                            } else {
+                                zeros(7).astype(I64)
+                            }
                     } else {
                         complex(&list, list.flip(0))
                     }
                     .astype(dtype),
                 )
             };
-            let (a, b) =
-                (values([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5]), values([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0]));
-            let works = |op: &&Op| op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal;
+            let (a, b) = (
+                values([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5]),
+                values([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0]),
+            );
+            let works = |op: &&Op| {
+                op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal
+            };
             let mut results: Vec<Array> = Op::ALL
                 .iter()
                 .filter(works)
@@ -86,17 +113,40 @@ fn every_operation_compiles_and_gives_the_cpus_answers() {
 #[test]
 fn every_layout_gives_the_cpus_answers() {
     with_device(Device::Cpu, || {
-        let (v, m) = (stored(arange(5003).astype(F32)), stored(arange(140 * 140).reshape((140, 140)).astype(F32)));
+        let (v, m) = (
+            stored(arange(5003).astype(F32)),
+            stored(arange(140 * 140).reshape((140, 140)).astype(F32)),
+        );
         let aligned = check(&[&v * 2.0 + v.sqrt()], 0.0);
-        assert_eq!((aligned.lanes, aligned.axes), (4, 1), "contiguous f32 takes 16-byte loads");
-        assert_eq!(check(&[v.slice(s![1..]) - v.slice(s![..-1;-1])], 0.0).lanes, 4);
-        assert_eq!(check(&[&m + m.slice(s![0]) * m.slice(s![.., 3, NewAxis])], 0.0).lanes, 4);
-        assert!(matches!(check(&[&m - m.t()], 0.0).frame, Frame::Tile { height: 32, .. }));
+        assert_eq!(
+            (aligned.lanes, aligned.axes),
+            (4, 1),
+            "contiguous f32 takes 16-byte loads"
+        );
+        assert_eq!(
+            check(&[v.slice(s![1..]) - v.slice(s![..-1;-1])], 0.0).lanes,
+            4
+        );
+        assert_eq!(
+            check(&[&m + m.slice(s![0]) * m.slice(s![.., 3, NewAxis])], 0.0).lanes,
+            4
+        );
+        assert!(matches!(
+            check(&[&m - m.t()], 0.0).frame,
+            Frame::Tile { height: 32, .. }
+        ));
         assert!(matches!(
             check(&[m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, 2..])], 0.0).frame,
             Frame::Tile { width: 128, .. }
         ));
-        assert_eq!(check(&[m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1], 0.0).axes, 3);
+        assert_eq!(
+            check(
+                &[m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1],
+                0.0
+            )
+            .axes,
+            3
+        );
         check(&[v.gather(&(5002 - arange(5003)))], 0.0);
     });
 }
@@ -104,8 +154,18 @@ fn every_layout_gives_the_cpus_answers() {
 #[test]
 fn random_numbers_have_the_cpus_bits() {
     with_device(Device::Cpu, || {
-        check(&[random::uniform(1001, F32), random::normal(1001, F32)], 0.0);
-        check(&[random::uniform((9, 7), F64).t(), random::normal((7, 9), F64), random::integers(-5..90, (7, 9))], 0.0);
+        check(
+            &[random::uniform(1001, F32), random::normal(1001, F32)],
+            0.0,
+        );
+        check(
+            &[
+                random::uniform((9, 7), F64).t(),
+                random::normal((7, 9), F64),
+                random::integers(-5..90, (7, 9)),
+            ],
+            0.0,
+        );
     });
 }
 
@@ -121,14 +181,24 @@ fn reductions_compile() {
         (ArgMax, F64, 1),
         (ArgMin, I32, 0),
     ] {
-        let input =
-            stored(with_device(Device::Cpu, || ones((40, if reducer == ArgMax { 99 } else { 48 })).astype(dtype)));
+        let input = stored(with_device(Device::Cpu, || {
+            ones((40, if reducer == ArgMax { 99 } else { 48 })).astype(dtype)
+        }));
         let mut lowering = Lowering::new(input.dims(), Device::Cpu);
-        let steps = [lowering.add(&input.node, dtype), lowering.add_position(&[1, 1])];
+        let steps = [
+            lowering.add(&input.node, dtype),
+            lowering.add_position(&[1, 1]),
+        ];
         lowering.plan.program.outputs.extend(steps);
         let layout = lowering.plan.arrange_reduction(&[axis]);
-        let variant = Variant { wide: dtype == F64, ..Variant::for_reduction(&lowering.plan, layout, reducer) };
-        assert_eq!(matches!(variant.frame, Frame::Reduce { skewed: true, .. }), reducer == ArgMax);
+        let variant = Variant {
+            wide: dtype == F64,
+            ..Variant::for_reduction(&lowering.plan, layout, reducer)
+        };
+        assert_eq!(
+            matches!(variant.frame, Frame::Reduce { skewed: true, .. }),
+            reducer == ArgMax
+        );
         compiles(&Source::new(&lowering.plan.program, &variant).whole());
     }
 }
@@ -147,6 +217,8 @@ fn the_other_kernels_compile() {
         (Family::Matmul, &[Bool, I32, C128]),
     ];
     for (family, dtypes) in families {
-        dtypes.iter().for_each(|&dtype| compiles(&family.source(dtype)));
+        dtypes
+            .iter()
+            .for_each(|&dtype| compiles(&family.source(dtype)));
     }
 }

@@ -20,7 +20,9 @@ impl Gpu {
         // SAFETY, for each block: as the caller promises, and a slot is reused only after its event.
         let send = |from: usize, to: usize, bytes| {
             check(
-                unsafe { sys::cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, self.bind()) },
+                unsafe {
+                    sys::cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, self.bind())
+                },
                 "copying to the GPU",
             )
         };
@@ -53,7 +55,8 @@ impl Gpu {
         };
         activity::transfer(self.device(), "copy from GPU", bytes, || {
             let staged = self.with_staging(bytes, |slots| {
-                let (pieces, length) = (bytes.div_ceil(SLOT), |i: usize| SLOT.min(bytes - i * SLOT));
+                let (pieces, length) =
+                    (bytes.div_ceil(SLOT), |i: usize| SLOT.min(bytes - i * SLOT));
                 for i in 0..=pieces {
                     interrupt::check();
                     if i < pieces {
@@ -74,7 +77,11 @@ impl Gpu {
     }
 
     /// Returns false, without calling `copy`, if the copy is small or no memory can be pinned.
-    fn with_staging(&self, bytes: usize, copy: impl FnOnce(&mut [(usize, Option<Event>); 2])) -> bool {
+    fn with_staging(
+        &self,
+        bytes: usize,
+        copy: impl FnOnce(&mut [(usize, Option<Event>); 2]),
+    ) -> bool {
         if bytes < STAGED_FROM {
             return false;
         }
@@ -83,10 +90,19 @@ impl Gpu {
             self.bind();
             let mut pinned = std::ptr::null_mut();
             // SAFETY: the pointer is to a live local.
-            if unsafe { sys::cuMemHostAlloc(&mut pinned, 2 * SLOT, 0) }.result().is_ok() {
-                *staging = Some(Staging([(pinned as usize, None), (pinned as usize + SLOT, None)]));
+            if unsafe { sys::cuMemHostAlloc(&mut pinned, 2 * SLOT, 0) }
+                .result()
+                .is_ok()
+            {
+                *staging = Some(Staging([
+                    (pinned as usize, None),
+                    (pinned as usize + SLOT, None),
+                ]));
             }
         }
-        staging.as_mut().map(|staging| copy(&mut staging.0)).is_some()
+        staging
+            .as_mut()
+            .map(|staging| copy(&mut staging.0))
+            .is_some()
     }
 }

@@ -62,48 +62,109 @@ impl Source {
     }
 
     /// A build that has `name`, and the name's index in it. The first has all kernels that are not templates.
-    pub fn build(&self, name: Option<&String>, device: Device) -> Result<(Arc<Build>, usize), Error> {
+    pub fn build(
+        &self,
+        name: Option<&String>,
+        device: Device,
+    ) -> Result<(Arc<Build>, usize), Error> {
         let mut state = lock(&self.state);
         let find = |build: &Arc<Build>| {
-            Some((Arc::clone(build), name.map_or(Some(0), |name| build.names.iter().position(|known| known == name))?))
+            Some((
+                Arc::clone(build),
+                name.map_or(Some(0), |name| {
+                    build.names.iter().position(|known| known == name)
+                })?,
+            ))
         };
-        if let Some(found) = state.builds.iter().filter(|build| build.device == device).find_map(find) {
+        if let Some(found) = state
+            .builds
+            .iter()
+            .filter(|build| build.device == device)
+            .find_map(find)
+        {
             return Ok(found);
         }
-        let mut names: Vec<String> =
-            self.kernels.iter().filter(|kernel| kernel.template.is_none()).map(|kernel| kernel.path.clone()).collect();
+        let mut names: Vec<String> = self
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.template.is_none())
+            .map(|kernel| kernel.path.clone())
+            .collect();
         if let Some(name) = name.filter(|name| !names.contains(name)) {
             let plain = name.split('<').next().unwrap_or_default().trim();
-            let is_name = name.chars().all(|c| c.is_alphanumeric() || "_:<>,* -".contains(c));
-            if !is_name || !self.text.contains(plain.rsplit(':').next().unwrap_or_default()) {
-                let known: Vec<&str> = self.kernels.iter().map(|kernel| kernel.path.as_str()).collect();
-                return Err(Error(format!("there is no kernel named {name:?}; the source has {known:?}")));
+            let is_name = name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_:<>,* -".contains(c));
+            if !is_name
+                || !self
+                    .text
+                    .contains(plain.rsplit(':').next().unwrap_or_default())
+            {
+                let known: Vec<&str> = self
+                    .kernels
+                    .iter()
+                    .map(|kernel| kernel.path.as_str())
+                    .collect();
+                return Err(Error(format!(
+                    "there is no kernel named {name:?}; the source has {known:?}"
+                )));
             }
             names = vec![name.clone()];
         }
-        let build = Arc::new(self.compile(names, device).map_err(|log| Error(by_line(&log)))?);
-        state.values.iter().for_each(|(index, values)| build.write_constant(*index, &self.constants[*index], values));
+        let build = Arc::new(
+            self.compile(names, device)
+                .map_err(|log| Error(by_line(&log)))?,
+        );
+        state.values.iter().for_each(|(index, values)| {
+            build.write_constant(*index, &self.constants[*index], values)
+        });
         state.builds.push(Arc::clone(&build));
         Ok(find(&build).expect("the name was just built"))
     }
 
     fn compile(&self, names: Vec<String>, device: Device) -> Result<Build, String> {
-        let (table, count) = (signature::source(&names, &self.constants), names.len() + self.constants.len());
-        let mut signatures = vec![Signature { count: 0, codes: [0; 63] }; count];
-        let (to, bytes) = (signatures.as_mut_ptr() as usize, size_of_val(&signatures[..]));
+        let (table, count) = (
+            signature::source(&names, &self.constants),
+            names.len() + self.constants.len(),
+        );
+        let mut signatures = vec![
+            Signature {
+                count: 0,
+                codes: [0; 63]
+            };
+            count
+        ];
+        let (to, bytes) = (
+            signatures.as_mut_ptr() as usize,
+            size_of_val(&signatures[..]),
+        );
         // SAFETY, for both copies: the table has that many signatures.
         let code = match device.gpu() {
             Some(gpu) => {
-                let module =
-                    gpu.compile(&format!("{}#line 1\n{}{table}", include_str!("headers.cu"), self.text), &names, &[])?;
+                let module = gpu.compile(
+                    &format!(
+                        "{}#line 1\n{}{table}",
+                        include_str!("headers.cu"),
+                        self.text
+                    ),
+                    &names,
+                    &[],
+                )?;
                 unsafe {
                     gpu.download(
-                        module.global("cuprite_signatures").ok_or("the kernels have no signatures")?.0,
+                        module
+                            .global("cuprite_signatures")
+                            .ok_or("the kernels have no signatures")?
+                            .0,
                         to,
                         bytes,
                     )
                 };
-                let functions = module.symbols.iter().map(|symbol| module.function(symbol)).collect();
+                let functions = module
+                    .symbols
+                    .iter()
+                    .map(|symbol| module.function(symbol))
+                    .collect();
                 Code::Gpu(gpu, module, functions)
             }
             None => {
@@ -112,7 +173,12 @@ impl Source {
                 Code::Emulated(emulated)
             }
         };
-        Ok(Build { device, names, signatures, code })
+        Ok(Build {
+            device,
+            names,
+            signatures,
+            code,
+        })
     }
 
     pub fn set_constant(&self, name: &str, values: &Array, device: Device) -> Result<(), String> {
@@ -120,11 +186,21 @@ impl Source {
         let index = known
             .iter()
             .position(|constant| constant == name)
-            .ok_or(format!("there is no __constant__ named {name:?}; the source has {known:?}"))?;
+            .ok_or(format!(
+                "there is no __constant__ named {name:?}; the source has {known:?}"
+            ))?;
         let (build, _) = self.build(None, device).map_err(|error| error.0)?;
-        let Signature { count: bytes, codes } = build.signatures[build.names.len() + index];
-        let values =
-            values.astype(signature::element(codes[0]).filter(|_| codes[0] < 256).unwrap_or(values.dtype())).copy();
+        let Signature {
+            count: bytes,
+            codes,
+        } = build.signatures[build.names.len() + index];
+        let values = values
+            .astype(
+                signature::element(codes[0])
+                    .filter(|_| codes[0] < 256)
+                    .unwrap_or(values.dtype()),
+            )
+            .copy();
         if values.nbytes() > bytes as usize {
             return Err(format!(
                 "{name} has room for {} values of {}, not {}",
@@ -134,8 +210,13 @@ impl Source {
             ));
         }
         let mut state = lock(&self.state);
-        state.builds.iter().for_each(|build| build.write_constant(index, name, &values));
-        state.values.retain(|(other, old)| *other != index || old.size() > values.size());
+        state
+            .builds
+            .iter()
+            .for_each(|build| build.write_constant(index, name, &values));
+        state
+            .values
+            .retain(|(other, old)| *other != index || old.size() > values.size());
         state.values.push((index, values));
         Ok(())
     }
@@ -143,16 +224,28 @@ impl Source {
 
 /// Rewrites both compilers' locations as `line N`.
 fn by_line(log: &str) -> String {
-    let location = Regex::new(r"(?m)^(?:\./)?kernel\.cu(?:\((\d+)\)|:(\d+):\d+):").expect("the pattern is valid");
+    let location = Regex::new(r"(?m)^(?:\./)?kernel\.cu(?:\((\d+)\)|:(\d+):\d+):")
+        .expect("the pattern is valid");
     let is_noise = |line: &&str| {
         line.starts_with("In file included")
             || line.contains("kernel.cu: ")
             || line.contains("detected in the compilation")
     };
-    let log = log.lines().filter(|line| !is_noise(line)).take(200).collect::<Vec<_>>().join("\n");
+    let log = log
+        .lines()
+        .filter(|line| !is_noise(line))
+        .take(200)
+        .collect::<Vec<_>>()
+        .join("\n");
     location
         .replace_all(log.trim(), |found: &Captures| {
-            format!("line {}:", found.get(1).or(found.get(2)).map_or("", |line| line.as_str()))
+            format!(
+                "line {}:",
+                found
+                    .get(1)
+                    .or(found.get(2))
+                    .map_or("", |line| line.as_str())
+            )
         })
         .into_owned()
 }
@@ -202,7 +295,10 @@ impl Build {
                     gpu.launch(
                         &functions[index],
                         launch,
-                        &mut values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect::<Vec<_>>(),
+                        &mut values
+                            .iter_mut()
+                            .map(|value| value.as_mut_ptr().cast())
+                            .collect::<Vec<_>>(),
                     );
                     Ok(())
                 }
@@ -216,10 +312,11 @@ impl Build {
         unsafe {
             match &self.code {
                 // The compiler drops a constant that no kernel reads.
-                Code::Gpu(gpu, module, _) => module
-                    .global(name)
-                    .into_iter()
-                    .for_each(|(address, _)| gpu.upload(values.address(), address, values.nbytes())),
+                Code::Gpu(gpu, module, _) => {
+                    module.global(name).into_iter().for_each(|(address, _)| {
+                        gpu.upload(values.address(), address, values.nbytes())
+                    })
+                }
                 Code::Emulated(emulated) => {
                     crate::cpu::copy(values.address(), emulated.constant(index), values.nbytes())
                 }

@@ -60,11 +60,16 @@ pub(crate) struct Fault {
 
 impl Emulated {
     /// `appendix` follows the source. The error is the compiler's log.
-    pub fn compile(source: &str, appendix: &str, kernels: &[String], constants: &[String]) -> Result<Self, String> {
+    pub fn compile(
+        source: &str,
+        appendix: &str,
+        kernels: &[String],
+        constants: &[String],
+    ) -> Result<Self, String> {
         let tokens = cuda_source::tokens(source, true);
-        if let Some(name) =
-            tokens.iter().find(|token| **token == "asm" || UNSUPPORTED.iter().any(|prefix| token.starts_with(prefix)))
-        {
+        if let Some(name) = tokens.iter().find(|token| {
+            **token == "asm" || UNSUPPORTED.iter().any(|prefix| token.starts_with(prefix))
+        }) {
             return Err(format!(
                 "`{name}` needs a GPU: the CPU emulation has no warp-level operations, half precision, textures or inline PTX"
             ));
@@ -73,12 +78,20 @@ impl Emulated {
         let dynamic = r"(?:extern[ \t]+__shared__|__shared__[ \t]+extern)(?:[ \t]+__align__\(.*\))?([^;{}\[]*[\s*])(\w+)\s*\[\s*\]";
         let source = Regex::new(dynamic)
             .expect("the pattern is valid")
-            .replace_all(source, "thread_local auto* const $2 = ($1*)cuprite_dynamic_shared");
+            .replace_all(
+                source,
+                "thread_local auto* const $2 = ($1*)cuprite_dynamic_shared",
+            );
         let calls: String = kernels
             .iter()
-            .map(|name| format!("[](void** arguments) {{ cuprite_emulator::call(&{name}, arguments); }}, "))
+            .map(|name| {
+                format!("[](void** arguments) {{ cuprite_emulator::call(&{name}, arguments); }}, ")
+            })
             .collect();
-        let places: String = constants.iter().map(|name| format!("(void*)&{name}, ")).collect();
+        let places: String = constants
+            .iter()
+            .map(|name| format!("(void*)&{name}, "))
+            .collect();
         let main = format!(
             "#define CUPRITE_SHARED_LIMIT {SHARED_LIMIT}\n{}{}#include \"kernel.cu\"\n{appendix}\
              extern \"C\" {{ void (*cuprite_kernels[])(void**) = {{{calls}nullptr}}; void* cuprite_constants[] = {{{places}nullptr}}; }}\n",
@@ -86,9 +99,16 @@ impl Emulated {
             include_str!("runner.h"),
         );
         let library = build(&main, &source).map_err(|error| {
-            format!("emulating CUDA on the CPU needs a C++ compiler (`c++`, or the one in CXX): {error}")
+            format!(
+                "emulating CUDA on the CPU needs a C++ compiler (`c++`, or the one in CXX): {error}"
+            )
         })??;
-        Ok(Self { library, has_barriers: tokens.iter().any(|token| token.starts_with("__syncthreads")) })
+        Ok(Self {
+            library,
+            has_barriers: tokens
+                .iter()
+                .any(|token| token.starts_with("__syncthreads")),
+        })
     }
 
     /// The address of something that the generated source exports.
@@ -108,7 +128,12 @@ impl Emulated {
 
     /// # Safety
     /// `arguments` must point to values of the kernel's parameter types.
-    pub unsafe fn launch(&self, index: usize, launch: Launch, arguments: &[*mut c_void]) -> Result<(), Fault> {
+    pub unsafe fn launch(
+        &self,
+        index: usize,
+        launch: Launch,
+        arguments: &[*mut c_void],
+    ) -> Result<(), Fault> {
         /// Signal handlers belong to the whole process.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         struct Catching(extern "C" fn(bool));
@@ -122,13 +147,20 @@ impl Emulated {
         // SAFETY: these are the functions' types in `runner.h`.
         let (catching, run) = unsafe {
             (
-                Catching(std::mem::transmute::<usize, extern "C" fn(bool)>(self.address("cuprite_catch_faults"))),
-                std::mem::transmute::<usize, extern "C" fn(&Run, &mut Fault)>(self.address("cuprite_run")),
+                Catching(std::mem::transmute::<usize, extern "C" fn(bool)>(
+                    self.address("cuprite_catch_faults"),
+                )),
+                std::mem::transmute::<usize, extern "C" fn(&Run, &mut Fault)>(
+                    self.address("cuprite_run"),
+                ),
             )
         };
         catching.0(true);
-        let (Launch { grid, block, .. }, kernel, arguments) =
-            (launch, self.entry("cuprite_kernels", index), arguments.as_ptr() as usize);
+        let (Launch { grid, block, .. }, kernel, arguments) = (
+            launch,
+            self.entry("cuprite_kernels", index),
+            arguments.as_ptr() as usize,
+        );
         let size = |sizes: [u32; 3]| sizes.iter().map(|&size| size as usize).product::<usize>();
         // Small launches stay on one core, so that what they print comes in order.
         let first_fault = Mutex::new(None::<(usize, Fault)>);
@@ -160,8 +192,9 @@ impl Emulated {
 fn build(main: &str, source: &str) -> std::io::Result<Result<libloading::Library, String>> {
     // The system's temporary folder may forbid running what is in it.
     let cache = crate::folders::cache();
-    let folder =
-        std::fs::create_dir_all(&cache).and_then(|()| tempfile::tempdir_in(cache)).or_else(|_| tempfile::tempdir())?;
+    let folder = std::fs::create_dir_all(&cache)
+        .and_then(|()| tempfile::tempdir_in(cache))
+        .or_else(|_| tempfile::tempdir())?;
     std::fs::write(folder.path().join("main.cpp"), main)?;
     std::fs::write(folder.path().join("kernel.cu"), source)?;
     let output = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()))
@@ -187,17 +220,26 @@ fn build(main: &str, source: &str) -> std::io::Result<Result<libloading::Library
     }
     Counter::Compiled.add(1);
     // SAFETY: this loads the user's own code, as they asked.
-    Ok(unsafe { libloading::Library::new(folder.path().join("kernel.so")) }.map_err(|error| error.to_string()))
+    Ok(
+        unsafe { libloading::Library::new(folder.path().join("kernel.so")) }
+            .map_err(|error| error.to_string()),
+    )
 }
 
 impl Fault {
     /// `locate` says what a bad address is near.
     pub fn describe(&self, locate: &dyn Fn(usize) -> Option<String>) -> String {
         let place = |[x, y, z]: [u32; 3]| format!("({x}, {y}, {z})");
-        let Self { line, other_line, .. } = *self;
+        let Self {
+            line, other_line, ..
+        } = *self;
         let what = match self.kind {
-            1 => locate(self.address)
-                .unwrap_or_else(|| format!("used the address {:#x}, which is in none of its arrays", self.address)),
+            1 => locate(self.address).unwrap_or_else(|| {
+                format!(
+                    "used the address {:#x}, which is in none of its arrays",
+                    self.address
+                )
+            }),
             2 => "divided an integer by zero".into(),
             3 if other_line == 0 => format!(
                 "returned without reaching the __syncthreads() on line {line}, where others wait; every thread of a block must reach it"
@@ -208,6 +250,10 @@ impl Fault {
             4 => format!("failed the assertion on line {line}"),
             _ => "could not be given a stack".into(),
         };
-        format!("block {}, thread {} {what} (emulated on the CPU)", place(self.block), place(self.thread))
+        format!(
+            "block {}, thread {} {what} (emulated on the CPU)",
+            place(self.block),
+            place(self.thread)
+        )
     }
 }

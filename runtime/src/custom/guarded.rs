@@ -39,11 +39,15 @@ pub(super) unsafe fn launch(
         }
     }
     let locate = |address: usize| {
-        let (i, array, copy) =
-            copies.iter().find(|(.., copy)| (copy.mapping..copy.mapping + 2 * GUARD + copy.span).contains(&address))?;
-        let index = (address as isize - copy.start() as isize).div_euclid(array.dtype().itemsize() as isize);
+        let (i, array, copy) = copies.iter().find(|(.., copy)| {
+            (copy.mapping..copy.mapping + 2 * GUARD + copy.span).contains(&address)
+        })?;
+        let index = (address as isize - copy.start() as isize)
+            .div_euclid(array.dtype().itemsize() as isize);
         Some(match usize::try_from(index) {
-            Ok(index) if index < array.size() => format!("wrote to {}, which was not passed as &mut", describe(*i)),
+            Ok(index) if index < array.size() => {
+                format!("wrote to {}, which was not passed as &mut", describe(*i))
+            }
             Ok(_) => format!(
                 "went past the end of {}: index {index} of {} elements; test the index against the length",
                 describe(*i),
@@ -52,13 +56,23 @@ pub(super) unsafe fn launch(
             Err(_) => format!("went before the start of {}: index {index}", describe(*i)),
         })
     };
-    let pointers: Vec<_> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
+    let pointers: Vec<_> = values
+        .iter_mut()
+        .map(|value| value.as_mut_ptr().cast())
+        .collect();
     // SAFETY: as the caller promises.
-    unsafe { emulated.launch(index, launch, &pointers) }.map_err(|fault| fault.describe(&locate))?;
+    unsafe { emulated.launch(index, launch, &pointers) }
+        .map_err(|fault| fault.describe(&locate))?;
     if let Some(address) = copies.iter().find_map(|(.., copy)| copy.damage()) {
-        return Err(format!("a thread {} (emulated on the CPU)", locate(address).unwrap_or_default()));
+        return Err(format!(
+            "a thread {} (emulated on the CPU)",
+            locate(address).unwrap_or_default()
+        ));
     }
-    for (_, array, copy) in copies.iter().filter(|(i, ..)| matches!(arguments[*i], Given::Written(_))) {
+    for (_, array, copy) in copies
+        .iter()
+        .filter(|(i, ..)| matches!(arguments[*i], Given::Written(_)))
+    {
         // SAFETY: the caller made this array writable, and the copy has its size.
         unsafe { cpu::copy(copy.start(), array.address(), copy.bytes) };
     }
@@ -78,10 +92,17 @@ impl Guarded {
                 -1,
                 0,
             );
-            let refusal =
-                || format!("out of memory on cpu: emulation copies each array, and one of {bytes} bytes does not fit");
+            let refusal = || {
+                format!(
+                    "out of memory on cpu: emulation copies each array, and one of {bytes} bytes does not fit"
+                )
+            };
             let copy = (mapping != libc::MAP_FAILED)
-                .then(|| Self { mapping: mapping as usize, span, bytes })
+                .then(|| Self {
+                    mapping: mapping as usize,
+                    span,
+                    bytes,
+                })
                 .ok_or_else(refusal)?;
             let pages = mapping.add(GUARD);
             if bytes >= 1 << 28 && bytes > cpu::memory::available()
@@ -105,8 +126,13 @@ impl Guarded {
     /// The address of a write that landed just before the array.
     fn damage(&self) -> Option<usize> {
         // SAFETY: these bytes are accessible and were filled.
-        let before = unsafe { std::slice::from_raw_parts((self.mapping + GUARD) as *const u8, self.span - self.bytes) };
-        before.iter().rposition(|&byte| byte != MARKER).map(|at| self.mapping + GUARD + at)
+        let before = unsafe {
+            std::slice::from_raw_parts((self.mapping + GUARD) as *const u8, self.span - self.bytes)
+        };
+        before
+            .iter()
+            .rposition(|&byte| byte != MARKER)
+            .map(|at| self.mapping + GUARD + at)
     }
 }
 

@@ -15,10 +15,12 @@ pub(super) struct Signature {
 
 /// The source that defines `cuprite_signatures`: one for each kernel, then one for each constant.
 pub(super) fn source(kernels: &[String], constants: &[String]) -> String {
-    let kernels = kernels.iter().map(|name| format!("cuprite_signature::Of<decltype(&{name})>::value, "));
-    let constants = constants
+    let kernels = kernels
         .iter()
-        .map(|name| format!("{{sizeof({name}), {{cuprite_signature::Element<decltype({name})>::value}}}}, "));
+        .map(|name| format!("cuprite_signature::Of<decltype(&{name})>::value, "));
+    let constants = constants.iter().map(|name| {
+        format!("{{sizeof({name}), {{cuprite_signature::Element<decltype({name})>::value}}}}, ")
+    });
     let entries: String = kernels.chain(constants).collect();
     format!(
         "\n#line 1 \"the kernel's name\"\n{}extern \"C\" {{ __device__ cuprite_signature::Signature cuprite_signatures[] = {{{entries}{{}}}}; }}\n",
@@ -34,7 +36,10 @@ const VECTOR: i32 = 16;
 pub(super) fn element(code: i32) -> Option<DType> {
     match code % POINTER {
         10 => Some(DType::U8),
-        code => DType::ALL.get((code % VECTOR) as usize).copied().filter(|_| code < 2 * VECTOR),
+        code => DType::ALL
+            .get((code % VECTOR) as usize)
+            .copied()
+            .filter(|_| code < 2 * VECTOR),
     }
 }
 
@@ -42,14 +47,20 @@ pub(super) fn element(code: i32) -> Option<DType> {
 pub(super) fn check(code: i32, given: &Given) -> Result<Raw, String> {
     match (given, code >= POINTER) {
         (Given::Number(value), false) => number(code, *value),
-        (Given::Number(_), true) => Err("is a pointer, but the argument is a number; pass an array".into()),
-        (_, false) => Err("is not a pointer, but the argument is an array; pass a number, as from .item()".into()),
+        (Given::Number(_), true) => {
+            Err("is a pointer, but the argument is a number; pass an array".into())
+        }
+        (_, false) => Err(
+            "is not a pointer, but the argument is an array; pass a number, as from .item()".into(),
+        ),
         (_, true) => match (element(code), given.array().map(crate::Array::dtype)) {
             (None, _) if matches!(code % POINTER, 11 | 12) => {
                 Err("points to 16-bit integers, which arrays cannot hold; use int".into())
             }
             (Some(wanted), Some(dtype)) if dtype != wanted && dtype != wanted.real() => {
-                Err(format!("needs {wanted} data, but the array is {dtype}; convert it with .astype({wanted})"))
+                Err(format!(
+                    "needs {wanted} data, but the array is {dtype}; convert it with .astype({wanted})"
+                ))
             }
             _ => Ok(Raw::default()),
         },
@@ -65,11 +76,15 @@ fn number(code: i32, value: Scalar) -> Result<Raw, String> {
         _ => return Err("has a type that launch cannot pass; use numbers and pointers".into()),
     };
     match (value, range) {
-        (Scalar::Complex(_), _) if dtype.kind() != Kind::Complex => Err("is real, but the argument is complex".into()),
+        (Scalar::Complex(_), _) if dtype.kind() != Kind::Complex => {
+            Err("is real, but the argument is complex".into())
+        }
         (Scalar::Float(float), Some(_)) if float.fract() != 0.0 => {
             Err(format!("is an integer, but the argument is {float}"))
         }
-        (_, Some(range)) if !range.contains(&value.to::<i128>()) => Err(format!("cannot hold {}", value.to::<i128>())),
+        (_, Some(range)) if !range.contains(&value.to::<i128>()) => {
+            Err(format!("cannot hold {}", value.to::<i128>()))
+        }
         _ => Ok(value.raw(dtype, "launch")),
     }
 }

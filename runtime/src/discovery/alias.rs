@@ -13,11 +13,13 @@ use std::path::Path;
 /// From now on, `dlopen(name)` in this process gives the functions of `target`.
 pub(super) fn pin(name: &str, target: &Path) -> Result<(), String> {
     // SAFETY: the name is a C string, and the descriptor is ours alone.
-    let mut file = match unsafe { libc::memfd_create(c"cuprite-alias".as_ptr(), libc::MFD_CLOEXEC) } {
+    let mut file = match unsafe { libc::memfd_create(c"cuprite-alias".as_ptr(), libc::MFD_CLOEXEC) }
+    {
         -1 => return Err(format!("memfd_create: {}", std::io::Error::last_os_error())),
         descriptor => unsafe { std::fs::File::from_raw_fd(descriptor) },
     };
-    file.write_all(&shared_object(name, target)).map_err(|error| error.to_string())?;
+    file.write_all(&shared_object(name, target))
+        .map_err(|error| error.to_string())?;
     let library = super::open(Path::new(&format!("/proc/self/fd/{}", file.as_raw_fd())))?;
     // The loader knows the object by the descriptor's number, so that must never be reused.
     std::mem::forget((file, library));
@@ -31,10 +33,23 @@ fn shared_object(name: &str, needed: &Path) -> Vec<u8> {
     const SYMBOLS: u64 = DYNAMIC + 8 * 16;
     const HASH: u64 = SYMBOLS + 24;
     const STRINGS: u64 = HASH + 16;
-    let machine: u64 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
-    let strings = [b"\0", name.as_bytes(), b"\0", needed.as_os_str().as_bytes(), b"\0"].concat();
+    let machine: u64 = if cfg!(target_arch = "aarch64") {
+        183
+    } else {
+        62
+    };
+    let strings = [
+        b"\0",
+        name.as_bytes(),
+        b"\0",
+        needed.as_os_str().as_bytes(),
+        b"\0",
+    ]
+    .concat();
     let size = STRINGS + strings.len() as u64;
-    let segment = |kind: u64, start, length, align| [kind | 6 << 32, start, start, start, length, length, align];
+    let segment = |kind: u64, start, length, align| {
+        [kind | 6 << 32, start, start, start, length, length, align]
+    };
 
     let words: &[&[u64]] = &[
         &[u64::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0],
@@ -49,7 +64,12 @@ fn shared_object(name: &str, needed: &Path) -> Vec<u8> {
         &[0, 0, 0],                                    // the null symbol
         &[1 | 1 << 32, 0],                             // a hash table with one empty bucket
     ];
-    words.concat().iter().flat_map(|word| word.to_le_bytes()).chain(strings).collect()
+    words
+        .concat()
+        .iter()
+        .flat_map(|word| word.to_le_bytes())
+        .chain(strings)
+        .collect()
 }
 
 #[cfg(test)]

@@ -15,7 +15,12 @@ pub(crate) fn load(host: &Host, notes: &mut Notes, examine: bool) -> bool {
     let module = notes.facts.machine.kernel_module.clone();
     let (doubtful, sound): (Vec<usize>, Vec<usize>) =
         (0..found.len()).partition(|&i| is_doubtful(&found[i], module.as_deref()));
-    let Some(chosen) = sound.iter().chain(&doubtful).copied().find(|&i| attempt(&found[i], notes, true)) else {
+    let Some(chosen) = sound
+        .iter()
+        .chain(&doubtful)
+        .copied()
+        .find(|&i| attempt(&found[i], notes, true))
+    else {
         return false;
     };
     notes.step("listing the devices", None);
@@ -30,15 +35,19 @@ pub(crate) fn load(host: &Host, notes: &mut Notes, examine: bool) -> bool {
 
 fn is_doubtful(found: &Found, kernel_module: Option<&str>) -> bool {
     let under = |name: &str| found.real.iter().any(|part| part == name);
-    let (library, module) =
-        (file_version(found).and_then(|text| Version::parse(&text)), kernel_module.and_then(Version::parse));
+    let (library, module) = (
+        file_version(found).and_then(|text| Version::parse(&text)),
+        kernel_module.and_then(Version::parse),
+    );
     under("stubs") || under("compat") && (module.is_none() || library < module)
 }
 
 /// The driver's version, from a name such as `libcuda.so.580.65.06`.
 fn file_version(found: &Found) -> Option<String> {
     let name = found.real.file_name()?.to_string_lossy().into_owned();
-    name.strip_prefix("libcuda.so.").filter(|version| version.len() > 4).map(Into::into)
+    name.strip_prefix("libcuda.so.")
+        .filter(|version| version.len() > 4)
+        .map(Into::into)
 }
 
 fn attempt(found: &Found, notes: &mut Notes, adopt: bool) -> bool {
@@ -65,14 +74,21 @@ fn start(found: &Found, file: &mut DriverFile, adopt: bool) -> Result<(), String
         let ask = |name| {
             let mut value = 0;
             let found = symbol::<unsafe extern "C" fn(*mut c_int) -> c_int>(&library, name);
-            found.is_ok_and(|function| function(&mut value) == 0).then_some(value as u32)
+            found
+                .is_ok_and(|function| function(&mut value) == 0)
+                .then_some(value as u32)
         };
         (status, ask("cuDriverGetVersion"), ask("cuDeviceGetCount"))
     };
     const NO_DEVICE: c_int = 100;
-    file.status = Some(if status == 0 && count.unwrap_or(0) == 0 { NO_DEVICE } else { status });
-    file.cuda_ceiling =
-        ceiling.filter(|&number| number > 0).map(|number| Version::new(number / 1000, number % 1000 / 10));
+    file.status = Some(if status == 0 && count.unwrap_or(0) == 0 {
+        NO_DEVICE
+    } else {
+        status
+    });
+    file.cuda_ceiling = ceiling
+        .filter(|&number| number > 0)
+        .map(|number| Version::new(number / 1000, number % 1000 / 10));
     if file.status == Some(0) {
         // A driver that has started has threads of its own and cannot be unloaded.
         std::mem::forget(library);
@@ -87,14 +103,21 @@ fn start(found: &Found, file: &mut DriverFile, adopt: bool) -> Result<(), String
 fn devices() -> Vec<DeviceInfo> {
     let count = cudarc::driver::result::device::get_count().unwrap_or(0);
     (0..count)
-        .filter_map(|index| Some(describe(index as usize, cudarc::driver::result::device::get(index).ok()?)))
+        .filter_map(|index| {
+            Some(describe(
+                index as usize,
+                cudarc::driver::result::device::get(index).ok()?,
+            ))
+        })
         .collect()
 }
 
 fn describe(index: usize, device: sys::CUdevice) -> DeviceInfo {
     // SAFETY: the device came from the driver, and each pointer is to a live local.
-    let ask =
-        |attribute| unsafe { cudarc::driver::result::device::get_attribute(device, attribute) }.unwrap_or(0) as u32;
+    let ask = |attribute| {
+        unsafe { cudarc::driver::result::device::get_attribute(device, attribute) }.unwrap_or(0)
+            as u32
+    };
     let mut name = [0u8; 257];
     let mut memory = 0;
     // SAFETY: as above. The last byte of `name` stays zero.
@@ -106,7 +129,10 @@ fn describe(index: usize, device: sys::CUdevice) -> DeviceInfo {
     let bus_bits = f64::from(ask(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH));
     DeviceInfo {
         index,
-        name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+        name: CStr::from_bytes_until_nul(&name)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
         compute_capability: Version::new(
             ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
             ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
@@ -131,8 +157,12 @@ fn describe(index: usize, device: sys::CUdevice) -> DeviceInfo {
             Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
         ]
         .map(ask),
-        shared_memory_per_block: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK).into(),
-        max_shared_memory_per_block: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN).into(),
+        shared_memory_per_block: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)
+            .into(),
+        max_shared_memory_per_block: ask(
+            Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+        )
+        .into(),
         f64_slowdown: ask(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
     }
 }
@@ -143,7 +173,11 @@ pub(crate) fn describe_error(result: sys::CUresult) -> String {
     // SAFETY: on success the driver points `text` at a static C string.
     let words = unsafe {
         sys::cuGetErrorString(result, &mut text);
-        if text.is_null() { "unknown error".into() } else { CStr::from_ptr(text).to_string_lossy() }
+        if text.is_null() {
+            "unknown error".into()
+        } else {
+            CStr::from_ptr(text).to_string_lossy()
+        }
     };
     format!("{words} (CUDA error {})", result as u32)
 }

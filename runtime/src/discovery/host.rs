@@ -16,18 +16,29 @@ pub struct Host {
 impl Host {
     /// The machine that this process runs on.
     pub fn this() -> Self {
-        let variables = std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
-        Self { windows: cfg!(windows), variables: variables.collect(), ..Self::default() }
+        let variables =
+            std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value));
+        Self {
+            windows: cfg!(windows),
+            variables: variables.collect(),
+            ..Self::default()
+        }
     }
 
     /// A Linux machine with no variables and no files.
     pub fn linux() -> Self {
-        Self { files: Some(BTreeMap::new()), ..Self::default() }
+        Self {
+            files: Some(BTreeMap::new()),
+            ..Self::default()
+        }
     }
 
     /// A Windows machine with no variables and no files.
     pub fn windows() -> Self {
-        Self { windows: true, ..Self::linux() }
+        Self {
+            windows: true,
+            ..Self::linux()
+        }
     }
 
     /// Adds a variable to a description.
@@ -39,7 +50,9 @@ impl Host {
     /// Adds a file to a description.
     pub fn with_file(mut self, path: &str, contents: &str) -> Self {
         let path = self.path(path.into());
-        self.files.get_or_insert_default().insert(path, contents.into());
+        self.files
+            .get_or_insert_default()
+            .insert(path, contents.into());
         self
     }
 
@@ -48,7 +61,9 @@ impl Host {
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
-        self.variables.get(name).map(|value| value.to_string_lossy().into_owned())
+        self.variables
+            .get(name)
+            .map(|value| value.to_string_lossy().into_owned())
     }
 
     pub(crate) fn variable_names(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -57,17 +72,30 @@ impl Host {
 
     /// The folders that a variable lists.
     pub(crate) fn folders(&self, name: &str) -> Vec<PathBuf> {
-        let Some(value) = self.variables.get(name) else { return Vec::new() };
+        let Some(value) = self.variables.get(name) else {
+            return Vec::new();
+        };
         let folders: Vec<PathBuf> = match self.windows {
-            true => value.to_string_lossy().split(';').map(|part| self.path(part.trim_matches('"').into())).collect(),
+            true => value
+                .to_string_lossy()
+                .split(';')
+                .map(|part| self.path(part.trim_matches('"').into()))
+                .collect(),
             false => std::env::split_paths(value).collect(),
         };
         // A relative entry would load libraries from whatever folder a notebook is in.
-        folders.into_iter().filter(|folder| folder.is_absolute() || self.windows && folder.parent().is_some()).collect()
+        folders
+            .into_iter()
+            .filter(|folder| folder.is_absolute() || self.windows && folder.parent().is_some())
+            .collect()
     }
 
     fn path(&self, path: PathBuf) -> PathBuf {
-        if self.windows { path.to_string_lossy().replace('\\', "/").into() } else { path }
+        if self.windows {
+            path.to_string_lossy().replace('\\', "/").into()
+        } else {
+            path
+        }
     }
 
     pub(crate) fn exists(&self, path: impl AsRef<Path>) -> bool {
@@ -80,7 +108,9 @@ impl Host {
     pub(crate) fn read(&self, path: impl AsRef<Path>) -> Option<String> {
         match &self.files {
             Some(files) => files.get(path.as_ref()).cloned(),
-            None => std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+            None => std::fs::read(path)
+                .ok()
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
         }
     }
 
@@ -88,10 +118,17 @@ impl Host {
     pub(crate) fn list(&self, folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
         let folder = folder.as_ref();
         let mut names: Vec<OsString> = match &self.files {
-            Some(files) => {
-                files.keys().filter_map(|file| file.strip_prefix(folder).ok()?.iter().next()).map(Into::into).collect()
-            }
-            None => std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect(),
+            Some(files) => files
+                .keys()
+                .filter_map(|file| file.strip_prefix(folder).ok()?.iter().next())
+                .map(Into::into)
+                .collect(),
+            None => std::fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.file_name())
+                .collect(),
         };
         names.retain(|name| name.to_string_lossy().starts_with(prefix));
         names.sort();
@@ -109,7 +146,14 @@ impl Host {
 
     /// The first program of this name on `PATH`.
     pub(crate) fn program(&self, name: &str) -> Option<PathBuf> {
-        let file = if self.windows { format!("{name}.exe") } else { name.into() };
-        self.folders("PATH").into_iter().map(|folder| folder.join(&file)).find(|path| self.exists(path))
+        let file = if self.windows {
+            format!("{name}.exe")
+        } else {
+            name.into()
+        };
+        self.folders("PATH")
+            .into_iter()
+            .map(|folder| folder.join(&file))
+            .find(|path| self.exists(path))
     }
 }

@@ -17,14 +17,42 @@ pub(crate) struct MathLibrary {
     companions: &'static [&'static MathLibrary],
 }
 
-const JIT_LINK: MathLibrary = MathLibrary { name: "nvJitLink", file: "nvJitLink", majors: [12, 13], companions: &[] };
-const CUBLAS_LT: MathLibrary = MathLibrary { name: "cuBLASLt", file: "cublasLt", majors: [12, 13], companions: &[] };
-const CUSPARSE: MathLibrary = MathLibrary { name: "cuSPARSE", file: "cusparse", majors: [12, 12], companions: &[] };
-pub(crate) const CUBLAS: MathLibrary =
-    MathLibrary { name: "cuBLAS", file: "cublas", majors: [12, 13], companions: &[&CUBLAS_LT] };
-pub(crate) const CUDNN: MathLibrary = MathLibrary { name: "cuDNN", file: "cudnn", majors: [8, 9], companions: &[] };
-pub(crate) const CUFFT: MathLibrary =
-    MathLibrary { name: "cuFFT", file: "cufft", majors: [11, 12], companions: &[&JIT_LINK] };
+const JIT_LINK: MathLibrary = MathLibrary {
+    name: "nvJitLink",
+    file: "nvJitLink",
+    majors: [12, 13],
+    companions: &[],
+};
+const CUBLAS_LT: MathLibrary = MathLibrary {
+    name: "cuBLASLt",
+    file: "cublasLt",
+    majors: [12, 13],
+    companions: &[],
+};
+const CUSPARSE: MathLibrary = MathLibrary {
+    name: "cuSPARSE",
+    file: "cusparse",
+    majors: [12, 12],
+    companions: &[],
+};
+pub(crate) const CUBLAS: MathLibrary = MathLibrary {
+    name: "cuBLAS",
+    file: "cublas",
+    majors: [12, 13],
+    companions: &[&CUBLAS_LT],
+};
+pub(crate) const CUDNN: MathLibrary = MathLibrary {
+    name: "cuDNN",
+    file: "cudnn",
+    majors: [8, 9],
+    companions: &[],
+};
+pub(crate) const CUFFT: MathLibrary = MathLibrary {
+    name: "cuFFT",
+    file: "cufft",
+    majors: [11, 12],
+    companions: &[&JIT_LINK],
+};
 pub(crate) const CUSOLVER: MathLibrary = MathLibrary {
     name: "cuSOLVER",
     file: "cusolver",
@@ -47,15 +75,19 @@ impl Toolkit {
     pub fn load(host: &Host, ceiling: Version, card: Version, notes: &mut Notes) -> Option<Self> {
         let mut roots = search::roots(host);
         let mut seen = HashSet::new();
-        let candidates = roots
-            .iter()
-            .enumerate()
-            .flat_map(|(i, root)| root.find(host, "nvrtc").into_iter().map(move |(_, found)| (i, found)));
+        let candidates = roots.iter().enumerate().flat_map(|(i, root)| {
+            root.find(host, "nvrtc")
+                .into_iter()
+                .map(move |(_, found)| (i, found))
+        });
         let mut best = None;
         for (root, found) in candidates.filter(|(_, found)| seen.insert(found.real.clone())) {
             notes.step("loading NVRTC", Some(&lossy(&found.real)));
-            let mut file =
-                CompilerFile { path: lossy(&found.path), origin: found.origin.clone(), ..CompilerFile::default() };
+            let mut file = CompilerFile {
+                path: lossy(&found.path),
+                origin: found.origin.clone(),
+                ..CompilerFile::default()
+            };
             file.error = examine(host, &found, &mut file).err();
             let target = file.target(ceiling, card);
             notes.facts.compilers.push(file);
@@ -71,7 +103,12 @@ impl Toolkit {
         file.error = alias::pin("libnvrtc.so", &found.path).err();
         file.in_use = file.error.is_none();
         roots[..=root].rotate_right(1);
-        Some(Self { nvrtc: file.version?, archs: file.architectures.clone(), roots }).filter(|_| file.in_use)
+        Some(Self {
+            nvrtc: file.version?,
+            archs: file.architectures.clone(),
+            roots,
+        })
+        .filter(|_| file.in_use)
     }
 
     /// What to compile to for a card.
@@ -85,14 +122,23 @@ impl Toolkit {
         host: &'a Host,
         library: &'a MathLibrary,
     ) -> impl Iterator<Item = (&'a Root, Found)> {
-        self.roots.iter().flat_map(move |root| self.in_root(host, root, library).map(move |found| (root, found)))
+        self.roots.iter().flat_map(move |root| {
+            self.in_root(host, root, library)
+                .map(move |found| (root, found))
+        })
     }
 
-    fn in_root(&self, host: &Host, root: &Root, library: &MathLibrary) -> impl Iterator<Item = Found> + use<> {
+    fn in_root(
+        &self,
+        host: &Host,
+        root: &Root,
+        library: &MathLibrary,
+    ) -> impl Iterator<Item = Found> + use<> {
         let mut files = root.find(host, library.file);
         // cuDNN's versions do not follow CUDA's.
         files.retain(|(major, _)| {
-            library.name == CUDNN.name || *major == library.majors[usize::from(self.nvrtc.major > 12)]
+            library.name == CUDNN.name
+                || *major == library.majors[usize::from(self.nvrtc.major > 12)]
         });
         files.into_iter().map(|(_, found)| found)
     }
@@ -112,8 +158,18 @@ impl Toolkit {
     }
 
     /// Loads one file of a maths library for good, after its companions.
-    pub fn open_math(&self, host: &Host, root: &Root, library: &MathLibrary, found: &Found) -> Result<(), String> {
-        for companion in library.companions.iter().filter_map(|companion| self.in_root(host, root, companion).next()) {
+    pub fn open_math(
+        &self,
+        host: &Host,
+        root: &Root,
+        library: &MathLibrary,
+        found: &Found,
+    ) -> Result<(), String> {
+        for companion in library
+            .companions
+            .iter()
+            .filter_map(|companion| self.in_root(host, root, companion).next())
+        {
             std::mem::forget(open(&companion.path));
         }
         open(&found.path).map(std::mem::forget)
@@ -123,8 +179,9 @@ impl Toolkit {
 impl CompilerFile {
     /// What this NVRTC can compile to for a card, if the driver would accept that.
     pub(crate) fn target(&self, ceiling: Version, card: Version) -> Option<Target> {
-        let version =
-            self.version.filter(|&version| self.error.is_none() && !self.lacks_builtins && version >= MINIMUM_CUDA)?;
+        let version = self.version.filter(|&version| {
+            self.error.is_none() && !self.lacks_builtins && version >= MINIMUM_CUDA
+        })?;
         match Target::choose(&self.architectures, card)? {
             cubin @ Target::Cubin(_) => (version.major <= ceiling.major).then_some(cubin),
             ptx @ Target::Ptx(_) => (version <= ceiling).then_some(ptx),
@@ -149,8 +206,10 @@ fn examine(host: &Host, found: &Found, file: &mut CompilerFile) -> Result<(), St
     }
     // NVRTC opens its companion by bare name, which fails in a folder off the loader's path.
     let name = format!("libnvrtc-builtins.so.{major}.{minor}");
-    let mut companions =
-        [&found.path, &found.real].into_iter().map(|path| path.with_file_name(&name)).filter(|path| host.exists(path));
+    let mut companions = [&found.path, &found.real]
+        .into_iter()
+        .map(|path| path.with_file_name(&name))
+        .filter(|path| host.exists(path));
     if !companions.any(|path| open(&path).map(std::mem::forget).is_ok()) {
         const BUILTIN_OPERATION_FAILURE: c_int = 7;
         file.lacks_builtins = trial_compile(&library)? == BUILTIN_OPERATION_FAILURE;
@@ -160,8 +219,14 @@ fn examine(host: &Host, found: &Found, file: &mut CompilerFile) -> Result<(), St
 
 fn trial_compile(library: &libloading::Library) -> Result<c_int, String> {
     type Program = *mut c_void;
-    type Create =
-        unsafe extern "C" fn(*mut Program, *const c_char, *const c_char, c_int, *const c_void, *const c_void) -> c_int;
+    type Create = unsafe extern "C" fn(
+        *mut Program,
+        *const c_char,
+        *const c_char,
+        c_int,
+        *const c_void,
+        *const c_void,
+    ) -> c_int;
     let (mut program, null) = (std::ptr::null_mut(), std::ptr::null());
     // SAFETY: these are the functions' types in nvrtc.h, and the program is destroyed once.
     unsafe {
@@ -177,7 +242,9 @@ fn trial_compile(library: &libloading::Library) -> Result<c_int, String> {
             library,
             "nvrtcCompileProgram",
         )?(program, 0, null);
-        symbol::<unsafe extern "C" fn(*mut Program) -> c_int>(library, "nvrtcDestroyProgram")?(&mut program);
+        symbol::<unsafe extern "C" fn(*mut Program) -> c_int>(library, "nvrtcDestroyProgram")?(
+            &mut program,
+        );
         Ok(status)
     }
 }

@@ -12,10 +12,24 @@ pub use host::Host;
 use std::path::Path;
 
 /// The oldest CUDA that Cuprite works with.
-pub const MINIMUM_CUDA: Version = Version { major: 12, minor: 0 };
+pub const MINIMUM_CUDA: Version = Version {
+    major: 12,
+    minor: 0,
+};
 
 /// A CUDA version or a compute capability.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[non_exhaustive]
 pub struct Version {
     /// The number before the point.
@@ -52,9 +66,11 @@ impl std::fmt::Display for Version {
 fn open(path: &Path) -> Result<libloading::Library, String> {
     // SAFETY: loading runs the library's initialisers. These are NVIDIA's libraries, from
     // folders that the user or the system named.
-    unsafe { libloading::Library::new(path) }.map_err(|error| match std::error::Error::source(&error) {
-        Some(cause) => cause.to_string(),
-        None => error.to_string(),
+    unsafe { libloading::Library::new(path) }.map_err(|error| {
+        match std::error::Error::source(&error) {
+            Some(cause) => cause.to_string(),
+            None => error.to_string(),
+        }
     })
 }
 
@@ -64,7 +80,9 @@ fn open(path: &Path) -> Result<libloading::Library, String> {
 /// `F` must be the function's type, and must not be called once `library` is dropped.
 unsafe fn symbol<F: Copy>(library: &libloading::Library, name: &str) -> Result<F, String> {
     // SAFETY: the caller vouches for the type.
-    unsafe { library.get::<F>(name) }.map(|found| *found).map_err(|_| format!("it has no function {name}"))
+    unsafe { library.get::<F>(name) }
+        .map(|found| *found)
+        .map_err(|_| format!("it has no function {name}"))
 }
 
 pub(crate) fn lossy(path: &Path) -> String {

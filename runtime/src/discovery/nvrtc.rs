@@ -18,8 +18,16 @@ pub enum Target {
 
 impl Target {
     pub(crate) fn choose(supported: &[u32], card: Version) -> Option<Self> {
-        let nearest = supported.iter().copied().filter(|&arch| arch <= card.arch()).max()?;
-        Some(if nearest == card.arch() { Self::Cubin(nearest) } else { Self::Ptx(nearest) })
+        let nearest = supported
+            .iter()
+            .copied()
+            .filter(|&arch| arch <= card.arch())
+            .max()?;
+        Some(if nearest == card.arch() {
+            Self::Cubin(nearest)
+        } else {
+            Self::Ptx(nearest)
+        })
     }
 }
 
@@ -34,15 +42,27 @@ pub struct Compiled {
 
 /// Loads an NVRTC for a card that need not be present, to check that source compiles.
 pub fn load_for(card: Version) -> Option<Target> {
-    Toolkit::load(&Host::this(), Version::new(u32::MAX, 0), card, &mut Notes::default())?.target(card)
+    Toolkit::load(
+        &Host::this(),
+        Version::new(u32::MAX, 0),
+        card,
+        &mut Notes::default(),
+    )?
+    .target(card)
 }
 
 /// Compiles `source`. `names` are C++ expressions, such as `f<float>`, whose symbols are wanted.
 ///
 /// # Errors
 /// The compiler's log.
-pub fn compile(source: &str, names: &[String], target: Target, options: &[&str]) -> Result<Compiled, String> {
-    let c_string = |text: &str| CString::new(text).map_err(|_| "the source holds a NUL character".to_owned());
+pub fn compile(
+    source: &str,
+    names: &[String],
+    target: Target,
+    options: &[&str],
+) -> Result<Compiled, String> {
+    let c_string =
+        |text: &str| CString::new(text).map_err(|_| "the source holds a NUL character".to_owned());
     let arch = match target {
         Target::Cubin(arch) => format!("--gpu-architecture=sm_{arch}"),
         Target::Ptx(arch) => format!("--gpu-architecture=compute_{arch}"),
@@ -53,22 +73,38 @@ pub fn compile(source: &str, names: &[String], target: Target, options: &[&str])
         .map(|option| c_string(option))
         .collect::<Result<Vec<_>, _>>()?;
     let pointers: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
-    let names = names.iter().map(|name| c_string(name)).collect::<Result<Vec<_>, _>>()?;
+    let names = names
+        .iter()
+        .map(|name| c_string(name))
+        .collect::<Result<Vec<_>, _>>()?;
     let source = c_string(source)?;
 
     let mut program = Program(std::ptr::null_mut());
     // SAFETY: every pointer is to a C string or a local that outlives the program.
     unsafe {
         let null = std::ptr::null();
-        sys::nvrtcCreateProgram(&mut program.0, source.as_ptr(), c"kernel.cu".as_ptr(), 0, null, null);
+        sys::nvrtcCreateProgram(
+            &mut program.0,
+            source.as_ptr(),
+            c"kernel.cu".as_ptr(),
+            0,
+            null,
+            null,
+        );
         for name in &names {
             sys::nvrtcAddNameExpression(program.0, name.as_ptr());
         }
         let status = sys::nvrtcCompileProgram(program.0, pointers.len() as i32, pointers.as_ptr());
         if status != NVRTC_SUCCESS {
             let log = program.fetch(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog);
-            let log = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
-            return Err(if log.is_empty() { format!("NVRTC error {}", status as u32) } else { log });
+            let log = String::from_utf8_lossy(&log)
+                .trim_end_matches(['\0', '\n'])
+                .to_owned();
+            return Err(if log.is_empty() {
+                format!("NVRTC error {}", status as u32)
+            } else {
+                log
+            });
         }
         let image = match target {
             Target::Cubin(_) => program.fetch(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN),
@@ -79,7 +115,10 @@ pub fn compile(source: &str, names: &[String], target: Target, options: &[&str])
             sys::nvrtcGetLoweredName(program.0, name.as_ptr(), &mut lowered);
             CStr::from_ptr(lowered).to_string_lossy().into_owned()
         };
-        Ok(Compiled { image, symbols: names.iter().map(symbol).collect() })
+        Ok(Compiled {
+            image,
+            symbols: names.iter().map(symbol).collect(),
+        })
     }
 }
 

@@ -27,29 +27,55 @@ pub struct Root {
 pub fn drivers(host: &Host) -> Vec<Found> {
     let mut places: Vec<(PathBuf, String)> = Vec::new();
     if host.is_windows() {
-        let windows = host.folders("SystemRoot").pop().unwrap_or_else(|| "C:/Windows".into());
+        let windows = host
+            .folders("SystemRoot")
+            .pop()
+            .unwrap_or_else(|| "C:/Windows".into());
         places.push((windows.join("System32/nvcuda.dll"), "system".into()));
     } else {
         for folder in host.folders("LD_LIBRARY_PATH") {
-            places.extend(["libcuda.so.1", "libcuda.so"].map(|name| (folder.join(name), "LD_LIBRARY_PATH".into())));
+            places.extend(
+                ["libcuda.so.1", "libcuda.so"]
+                    .map(|name| (folder.join(name), "LD_LIBRARY_PATH".into())),
+            );
         }
-        places.extend(system_folders(host).into_iter().map(|(folder, origin)| (folder.join("libcuda.so.1"), origin)));
+        places.extend(
+            system_folders(host)
+                .into_iter()
+                .map(|(folder, origin)| (folder.join("libcuda.so.1"), origin)),
+        );
     }
-    distinct(host, places.into_iter().filter(|(path, _)| host.exists(path)))
+    distinct(
+        host,
+        places.into_iter().filter(|(path, _)| host.exists(path)),
+    )
 }
 
 /// The folders that the loader searches by itself, each with what names it.
 pub(crate) fn system_folders(host: &Host) -> Vec<(PathBuf, String)> {
     let mut folders = Vec::new();
-    for file in host.list("/etc/ld.so.conf.d", "").into_iter().chain(["/etc/ld.so.conf".into()]) {
+    for file in host
+        .list("/etc/ld.so.conf.d", "")
+        .into_iter()
+        .chain(["/etc/ld.so.conf".into()])
+    {
         let text = host.read(&file).unwrap_or_default();
         folders.extend(
-            text.lines().map(str::trim).filter(|line| line.starts_with('/')).map(|line| (line.into(), lossy(&file))),
+            text.lines()
+                .map(str::trim)
+                .filter(|line| line.starts_with('/'))
+                .map(|line| (line.into(), lossy(&file))),
         );
     }
     let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-    let fixed =
-        ["/usr/lib/wsl/lib", &multiarch, "/usr/lib64", "/usr/lib", "/usr/local/nvidia/lib64", "/run/opengl-driver/lib"];
+    let fixed = [
+        "/usr/lib/wsl/lib",
+        &multiarch,
+        "/usr/lib64",
+        "/usr/lib",
+        "/usr/local/nvidia/lib64",
+        "/run/opengl-driver/lib",
+    ];
     folders.extend(fixed.map(|folder| (folder.into(), "system".into())));
     folders
 }
@@ -57,7 +83,12 @@ pub(crate) fn system_folders(host: &Host) -> Vec<(PathBuf, String)> {
 /// Every place that may hold CUDA's libraries, those that the user chose first.
 pub fn roots(host: &Host) -> Vec<Root> {
     let mut roots = Vec::new();
-    let mut add = |origin: &str, folders: Vec<PathBuf>| roots.push(Root { origin: origin.into(), folders });
+    let mut add = |origin: &str, folders: Vec<PathBuf>| {
+        roots.push(Root {
+            origin: origin.into(),
+            folders,
+        })
+    };
 
     for home in homes(host) {
         for wheels in host.list(home.join("cuda"), "cu").into_iter().rev() {
@@ -67,8 +98,16 @@ pub fn roots(host: &Host) -> Vec<Root> {
     for (name, toolkit) in toolkit_variables(host) {
         add(&name, toolkit_folders(host, &toolkit));
     }
-    let library_path = if host.is_windows() { "PATH" } else { "LD_LIBRARY_PATH" };
-    for folder in host.folders(library_path).into_iter().filter(|folder| !folder.ends_with("stubs")) {
+    let library_path = if host.is_windows() {
+        "PATH"
+    } else {
+        "LD_LIBRARY_PATH"
+    };
+    for folder in host
+        .folders(library_path)
+        .into_iter()
+        .filter(|folder| !folder.ends_with("stubs"))
+    {
         add(library_path, vec![folder]);
     }
     for prefix in host.folders("CONDA_PREFIX") {
@@ -80,11 +119,17 @@ pub fn roots(host: &Host) -> Vec<Root> {
     for toolkit in installed_toolkits(host) {
         add("toolkit", toolkit_folders(host, &toolkit));
     }
-    for prefix in python_prefixes(host).into_iter().filter(|prefix| host.exists(prefix.join("conda-meta"))) {
+    for prefix in python_prefixes(host)
+        .into_iter()
+        .filter(|prefix| host.exists(prefix.join("conda-meta")))
+    {
         add("conda", toolkit_folders(host, &prefix));
     }
     if !host.is_windows() {
-        for (folder, origin) in system_folders(host).into_iter().filter(|(folder, _)| !folder.ends_with("stubs")) {
+        for (folder, origin) in system_folders(host)
+            .into_iter()
+            .filter(|(folder, _)| !folder.ends_with("stubs"))
+        {
             add(&origin, vec![folder]);
         }
     }
@@ -94,12 +139,23 @@ pub fn roots(host: &Host) -> Vec<Root> {
 impl Root {
     /// The files of one library, such as `nvrtc` or `cublasLt`, each with the major version in its name.
     pub fn find(&self, host: &Host, library: &str) -> Vec<(u32, Found)> {
-        let prefix = if host.is_windows() { format!("{library}64_") } else { format!("lib{library}.so.") };
-        let files = self.folders.iter().flat_map(|folder| host.list(folder, &prefix));
+        let prefix = if host.is_windows() {
+            format!("{library}64_")
+        } else {
+            format!("lib{library}.so.")
+        };
+        let files = self
+            .folders
+            .iter()
+            .flat_map(|folder| host.list(folder, &prefix));
         let found = distinct(host, files.map(|path| (path, self.origin.clone())));
         let major = |found: &Found| {
             let name = found.path.file_name()?.to_string_lossy();
-            let number: u32 = name[prefix.len()..].split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+            let number: u32 = name[prefix.len()..]
+                .split(|c: char| !c.is_ascii_digit())
+                .next()?
+                .parse()
+                .ok()?;
             // Windows names NVRTC 12 `nvrtc64_120_0.dll`.
             Some(if number >= 100 { number / 10 } else { number })
         };
@@ -113,61 +169,116 @@ impl Root {
 
 fn distinct(host: &Host, places: impl Iterator<Item = (PathBuf, String)>) -> Vec<Found> {
     let mut seen = HashSet::new();
-    let found = places.map(|(path, origin)| Found { real: host.resolve(&path), path, origin });
-    found.filter(|found| seen.insert(found.real.clone())).collect()
+    let found = places.map(|(path, origin)| Found {
+        real: host.resolve(&path),
+        path,
+        origin,
+    });
+    found
+        .filter(|found| seen.insert(found.real.clone()))
+        .collect()
 }
 
 fn homes(host: &Host) -> Vec<PathBuf> {
-    let under = |variable, folder| host.folders(variable).into_iter().map(move |base| base.join(folder));
+    let under = |variable, folder| {
+        host.folders(variable)
+            .into_iter()
+            .map(move |base| base.join(folder))
+    };
     let user = under("XDG_DATA_HOME", "cuprite")
         .chain(under("HOME", ".local/share/cuprite"))
         .chain(under("APPDATA", "cuprite"));
-    host.folders(crate::folders::HOME_VARIABLE).into_iter().chain(user.take(1)).collect()
+    host.folders(crate::folders::HOME_VARIABLE)
+        .into_iter()
+        .chain(user.take(1))
+        .collect()
 }
 
 /// The toolkits that variables name. A list, or a path that ends in `bin`, is read as it was meant.
 pub(crate) fn toolkit_variables(host: &Host) -> Vec<(String, PathBuf)> {
-    let versioned = host.variable_names().rev().filter(|name| name.starts_with("CUDA_PATH_V"));
+    let versioned = host
+        .variable_names()
+        .rev()
+        .filter(|name| name.starts_with("CUDA_PATH_V"));
     let names = ["CUDA_HOME", "CUDA_PATH"].into_iter().chain(versioned);
     names
-        .flat_map(|name| host.folders(name).into_iter().map(move |folder| (name.into(), toolkit_above(&folder))))
+        .flat_map(|name| {
+            host.folders(name)
+                .into_iter()
+                .map(move |folder| (name.into(), toolkit_above(&folder)))
+        })
         .collect()
 }
 
 fn toolkit_above(folder: &Path) -> PathBuf {
-    let is_inner =
-        |folder: &Path| ["bin", "lib", "lib64", "x64", "libnvvp", "include"].iter().any(|name| folder.ends_with(name));
-    folder.ancestors().find(|folder| !is_inner(folder)).unwrap_or(folder).components().collect()
+    let is_inner = |folder: &Path| {
+        ["bin", "lib", "lib64", "x64", "libnvvp", "include"]
+            .iter()
+            .any(|name| folder.ends_with(name))
+    };
+    folder
+        .ancestors()
+        .find(|folder| !is_inner(folder))
+        .unwrap_or(folder)
+        .components()
+        .collect()
 }
 
 /// The toolkit of the `nvcc` on `PATH`.
 pub(crate) fn nvcc_toolkit(host: &Host) -> Option<PathBuf> {
-    Some(toolkit_above(host.resolve(&host.program("nvcc")?).parent()?))
+    Some(toolkit_above(
+        host.resolve(&host.program("nvcc")?).parent()?,
+    ))
 }
 
 pub(crate) fn installed_toolkits(host: &Host) -> Vec<PathBuf> {
     let mut toolkits = Vec::from_iter(nvcc_toolkit(host));
     if host.is_windows() {
-        let programs = host.folders("ProgramFiles").pop().unwrap_or_else(|| "C:/Program Files".into());
-        toolkits.extend(host.list(programs.join("NVIDIA GPU Computing Toolkit/CUDA"), "v").into_iter().rev());
+        let programs = host
+            .folders("ProgramFiles")
+            .pop()
+            .unwrap_or_else(|| "C:/Program Files".into());
+        toolkits.extend(
+            host.list(programs.join("NVIDIA GPU Computing Toolkit/CUDA"), "v")
+                .into_iter()
+                .rev(),
+        );
     } else {
-        toolkits.extend(["/usr/local", "/opt"].iter().flat_map(|base| host.list(base, "cuda")));
+        toolkits.extend(
+            ["/usr/local", "/opt"]
+                .iter()
+                .flat_map(|base| host.list(base, "cuda")),
+        );
     }
     toolkits
 }
 
 fn toolkit_folders(host: &Host, toolkit: &Path) -> Vec<PathBuf> {
     if host.is_windows() {
-        return ["bin/x64", "bin", "Library/bin/x64", "Library/bin"].map(|folder| toolkit.join(folder)).into();
+        return ["bin/x64", "bin", "Library/bin/x64", "Library/bin"]
+            .map(|folder| toolkit.join(folder))
+            .into();
     }
-    let targets = host.list(toolkit.join("targets"), "").into_iter().map(|target| target.join("lib"));
-    [toolkit.join("lib64"), toolkit.join("lib")].into_iter().chain(targets).collect()
+    let targets = host
+        .list(toolkit.join("targets"), "")
+        .into_iter()
+        .map(|target| target.join("lib"));
+    [toolkit.join("lib64"), toolkit.join("lib")]
+        .into_iter()
+        .chain(targets)
+        .collect()
 }
 
 fn wheel_folders(host: &Host, site: &Path) -> Vec<PathBuf> {
-    let inner: &[&str] = if host.is_windows() { &["bin", "bin/x86_64"] } else { &["lib"] };
+    let inner: &[&str] = if host.is_windows() {
+        &["bin", "bin/x86_64"]
+    } else {
+        &["lib"]
+    };
     let packages = host.list(site.join("nvidia"), "");
-    let folders = packages.iter().flat_map(|package| inner.iter().map(|folder| package.join(folder)));
+    let folders = packages
+        .iter()
+        .flat_map(|package| inner.iter().map(|folder| package.join(folder)));
     folders.chain([site.join("torch/lib")]).collect()
 }
 
@@ -176,7 +287,10 @@ fn site_packages(host: &Host) -> Vec<PathBuf> {
     let mut sites = host.folders("PYTHONPATH");
     for prefix in python_prefixes(host) {
         if host.is_windows() {
-            sites.extend([prefix.join("Lib/site-packages"), prefix.join("site-packages")]);
+            sites.extend([
+                prefix.join("Lib/site-packages"),
+                prefix.join("site-packages"),
+            ]);
         }
         for python in host.list(prefix.join("lib"), "python3") {
             sites.extend([python.join("site-packages"), python.join("dist-packages")]);
@@ -189,9 +303,16 @@ fn site_packages(host: &Host) -> Vec<PathBuf> {
 fn python_prefixes(host: &Host) -> Vec<PathBuf> {
     let mut prefixes = [host.folders("VIRTUAL_ENV"), host.folders("CONDA_PREFIX")].concat();
     // Jupyter's own environment counts even when it was never activated.
-    let jupyter = host.variable("JPY_PARENT_PID").and_then(|pid| host.read(format!("/proc/{pid}/cmdline")));
-    let jupyter = jupyter.and_then(|line| Some(Path::new(line.split('\0').next()?).parent()?.to_owned()));
-    for folder in jupyter.into_iter().filter(|folder| folder.is_absolute()).chain(host.folders("PATH")) {
+    let jupyter = host
+        .variable("JPY_PARENT_PID")
+        .and_then(|pid| host.read(format!("/proc/{pid}/cmdline")));
+    let jupyter =
+        jupyter.and_then(|line| Some(Path::new(line.split('\0').next()?).parent()?.to_owned()));
+    for folder in jupyter
+        .into_iter()
+        .filter(|folder| folder.is_absolute())
+        .chain(host.folders("PATH"))
+    {
         match folder.file_name().and_then(|name| name.to_str()) {
             Some("bin" | "Scripts") => prefixes.extend(folder.parent().map(Into::into)),
             Some("shims") => prefixes.extend(host.list(folder.with_file_name("versions"), "")),
@@ -200,7 +321,11 @@ fn python_prefixes(host: &Host) -> Vec<PathBuf> {
         }
     }
     prefixes.extend(host.folders("HOME").iter().map(|home| home.join(".local")));
-    prefixes.extend(host.folders("APPDATA").iter().flat_map(|data| host.list(data.join("Python"), "Python3")));
+    prefixes.extend(
+        host.folders("APPDATA")
+            .iter()
+            .flat_map(|data| host.list(data.join("Python"), "Python3")),
+    );
     prefixes.extend(["/usr/local".into(), "/usr".into()]);
     let mut seen = HashSet::new();
     prefixes.retain(|prefix| seen.insert(prefix.clone()));

@@ -230,7 +230,9 @@ impl Facts {
 
     /// Whether `cuBLAS`, `cuDNN`, `cuFFT` or `cuSOLVER` is present.
     pub fn has_library(&self, name: &str) -> bool {
-        self.libraries.iter().any(|library| library.present && library.name.eq_ignore_ascii_case(name))
+        self.libraries
+            .iter()
+            .any(|library| library.present && library.name.eq_ignore_ascii_case(name))
     }
 
     pub(crate) fn works(&self) -> bool {

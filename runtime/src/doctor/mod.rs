@@ -8,8 +8,8 @@ mod render;
 
 pub use crate::discovery::Version;
 pub use facts::{
-    CompilerFile, DeviceInfo, DriverFile, Facts, Library, Machine, MemoryUsage, RustToolchain, SelfTest, ToolkitInfo,
-    Unfinished, Usage,
+    CompilerFile, DeviceInfo, DriverFile, Facts, Library, Machine, MemoryUsage, RustToolchain,
+    SelfTest, ToolkitInfo, Unfinished, Usage,
 };
 pub use judge::{Finding, Severity};
 pub(crate) use probe::Notes;

@@ -26,11 +26,18 @@ type Watcher = Box<dyn Fn(&Facts)>;
 
 impl Notes {
     pub fn watched_by(watcher: impl Fn(&Facts) + 'static) -> Self {
-        Self { facts: Facts::default(), watcher: Some(Box::new(watcher)) }
+        Self {
+            facts: Facts::default(),
+            watcher: Some(Box::new(watcher)),
+        }
     }
 
     pub fn step(&mut self, step: &str, file: Option<&str>) {
-        self.send(Some(Unfinished { step: step.into(), file: file.map(Into::into), crash: None }));
+        self.send(Some(Unfinished {
+            step: step.into(),
+            file: file.map(Into::into),
+            crash: None,
+        }));
     }
 
     pub fn finish(&mut self) {
@@ -48,8 +55,14 @@ impl Notes {
 /// Probes in a child process of `program`, which must be `cuprite`.
 pub fn probe_in_child(program: &Path) -> Facts {
     let mut command = Command::new(program);
-    command.arg(PROBE_ARGUMENT).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let Ok(mut child) = command.spawn() else { return probe_in_thread() };
+    command
+        .arg(PROBE_ARGUMENT)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let Ok(mut child) = command.spawn() else {
+        return probe_in_thread();
+    };
     let (sender, receiver) = mpsc::channel();
     let lines = BufReader::new(child.stdout.take().expect("stdout is piped")).split(b'\n');
     // A driver may print too, so lines that are not facts are passed over.
@@ -61,7 +74,11 @@ pub fn probe_in_child(program: &Path) -> Facts {
     });
     let (mut facts, ended) = last_facts(&receiver);
     if let (Some(unfinished), true) = (&mut facts.unfinished, ended) {
-        unfinished.crash = Some(child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()));
+        unfinished.crash = Some(
+            child
+                .wait()
+                .map_or_else(|error| error.to_string(), |status| status.to_string()),
+        );
     }
     let _ = child.kill();
     // A process that is stuck inside the kernel module outlives even this signal.
@@ -72,7 +89,11 @@ pub fn probe_in_child(program: &Path) -> Facts {
 /// Probes on a thread, for programs that have no `cuprite` to call. It survives a hang but not a crash.
 pub fn probe_in_thread() -> Facts {
     let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || probe(Notes::watched_by(move |facts| drop(sender.send(facts.clone())))));
+    std::thread::spawn(move || {
+        probe(Notes::watched_by(move |facts| {
+            drop(sender.send(facts.clone()))
+        }))
+    });
     let (mut facts, ended) = last_facts(&receiver);
     if let (Some(unfinished), true) = (&mut facts.unfinished, ended) {
         unfinished.crash = Some("a panic".into());
@@ -84,7 +105,10 @@ pub fn probe_in_thread() -> Facts {
 fn last_facts(receiver: &Receiver<Facts>) -> (Facts, bool) {
     let deadline = Instant::now() + TIME_LIMIT;
     let mut facts = Facts {
-        unfinished: Some(Unfinished { step: "starting the probe".into(), ..Unfinished::default() }),
+        unfinished: Some(Unfinished {
+            step: "starting the probe".into(),
+            ..Unfinished::default()
+        }),
         ..Facts::default()
     };
     while facts.unfinished.is_some() {
@@ -98,7 +122,9 @@ fn last_facts(receiver: &Receiver<Facts>) -> (Facts, bool) {
 
 /// The child's side of [`probe_in_child`]: prints the facts so far as a line of JSON at each step.
 pub fn run_probe() {
-    probe(Notes::watched_by(|facts| println!("\n{}", serde_json::json!(facts))));
+    probe(Notes::watched_by(|facts| {
+        println!("\n{}", serde_json::json!(facts))
+    }));
 }
 
 fn probe(mut notes: Notes) {
@@ -106,12 +132,20 @@ fn probe(mut notes: Notes) {
     if let Some(toolkit) = open(&host, &mut notes, true) {
         notes.step("running the self-test", None);
         let outcome = self_test(&toolkit, &mut notes.facts);
-        let detail =
-            outcome.clone().err().unwrap_or_else(|| "compiled a kernel, launched it and checked 256 results".into());
-        notes.facts.self_test = Some(SelfTest { passed: outcome.is_ok(), detail });
+        let detail = outcome
+            .clone()
+            .err()
+            .unwrap_or_else(|| "compiled a kernel, launched it and checked 256 results".into());
+        notes.facts.self_test = Some(SelfTest {
+            passed: outcome.is_ok(),
+            detail,
+        });
         for library in [&CUBLAS, &CUDNN, &CUFFT, &CUSOLVER] {
             notes.step(&format!("loading {}", library.name), None);
-            notes.facts.libraries.push(describe(&host, &toolkit, library));
+            notes
+                .facts
+                .libraries
+                .push(describe(&host, &toolkit, library));
         }
     }
     notes.finish();
@@ -124,15 +158,23 @@ pub(crate) fn open(host: &Host, notes: &mut Notes, examine: bool) -> Option<Tool
     if !driver::load(host, notes, examine) {
         return None;
     }
-    let (ceiling, card) = (notes.facts.driver()?.cuda_ceiling?, notes.facts.devices.first()?.compute_capability);
+    let (ceiling, card) = (
+        notes.facts.driver()?.cuda_ceiling?,
+        notes.facts.devices.first()?.compute_capability,
+    );
     Toolkit::load(host, ceiling, card, notes)
 }
 
 fn describe(host: &Host, toolkit: &Toolkit, library: &MathLibrary) -> Library {
-    let mut described = Library { name: library.name.into(), ..Library::default() };
+    let mut described = Library {
+        name: library.name.into(),
+        ..Library::default()
+    };
     for (root, found) in toolkit.candidates(host, library) {
         described.path = Some(lossy(&found.path));
-        described.version = lossy(&found.real).rsplit_once(".so.").map(|(_, version)| version.into());
+        described.version = lossy(&found.real)
+            .rsplit_once(".so.")
+            .map(|(_, version)| version.into());
         described.error = toolkit.open_math(host, root, library, &found).err();
         described.present = described.error.is_none();
         if described.present {
@@ -144,10 +186,14 @@ fn describe(host: &Host, toolkit: &Toolkit, library: &MathLibrary) -> Library {
 
 fn self_test(toolkit: &Toolkit, facts: &mut Facts) -> Result<(), String> {
     const THREADS: u32 = 256;
-    let target = toolkit.target(facts.devices[0].compute_capability).ok_or("NVRTC cannot compile for this card")?;
-    let compiled =
-        nvrtc::compile(include_str!("self_test.cu"), &[], target, &[]).map_err(|log| format!("compiling: {log}"))?;
-    let at = |step: &'static str| move |error: DriverError| format!("{step}: {}", driver::describe_error(error.0));
+    let target = toolkit
+        .target(facts.devices[0].compute_capability)
+        .ok_or("NVRTC cannot compile for this card")?;
+    let compiled = nvrtc::compile(include_str!("self_test.cu"), &[], target, &[])
+        .map_err(|log| format!("compiling: {log}"))?;
+    let at = |step: &'static str| {
+        move |error: DriverError| format!("{step}: {}", driver::describe_error(error.0))
+    };
     let mut squares = [0u32; THREADS as usize];
     // SAFETY: the kernel writes one value a thread into a buffer of that size, and its one
     // argument outlives the launch.
@@ -156,12 +202,21 @@ fn self_test(toolkit: &Toolkit, facts: &mut Facts) -> Result<(), String> {
         let context = result::primary_ctx::retain(device).map_err(at("creating a context"))?;
         result::ctx::set_current(context).map_err(at("creating a context"))?;
         facts.devices[0].free_memory = result::mem_get_info().ok().map(|(free, _)| free as u64);
-        let module = result::module::load_data(compiled.image.as_ptr().cast()).map_err(at("loading the kernel"))?;
-        let function = result::module::get_function(module, c"self_test".into()).map_err(at("loading the kernel"))?;
+        let module = result::module::load_data(compiled.image.as_ptr().cast())
+            .map_err(at("loading the kernel"))?;
+        let function = result::module::get_function(module, c"self_test".into())
+            .map_err(at("loading the kernel"))?;
         let mut buffer = result::malloc_sync(size_of_val(&squares)).map_err(at("allocating"))?;
         let arguments = &mut [(&raw mut buffer).cast()];
-        result::launch_kernel(function, (1, 1, 1), (THREADS, 1, 1), 0, std::ptr::null_mut(), arguments)
-            .map_err(at("launching"))?;
+        result::launch_kernel(
+            function,
+            (1, 1, 1),
+            (THREADS, 1, 1),
+            0,
+            std::ptr::null_mut(),
+            arguments,
+        )
+        .map_err(at("launching"))?;
         result::memcpy_dtoh_sync(&mut squares, buffer).map_err(at("reading the results"))?;
         sys::cuMemFree_v2(buffer);
         sys::cuModuleUnload(module);

@@ -8,7 +8,12 @@ impl Report {
     /// The verdict in one sentence.
     pub fn summary(&self) -> String {
         match self.devices.first().filter(|_| self.cuda_available) {
-            Some(device) if self.findings.iter().all(|finding| finding.severity == Severity::Note) => {
+            Some(device)
+                if self
+                    .findings
+                    .iter()
+                    .all(|finding| finding.severity == Severity::Note) =>
+            {
                 format!("All clear: {} is ready.", device.name)
             }
             Some(device) => format!("{} works, but see the findings.", device.name),
@@ -25,19 +30,32 @@ impl Report {
                 Some(Severity::Note) => "#7d8590",
                 None => "#2e9e5b",
             };
-            format!("<div style=\"border-left:4px solid {colour};padding:2px 10px;margin:6px 0\">{content}</div>")
+            format!(
+                "<div style=\"border-left:4px solid {colour};padding:2px 10px;margin:6px 0\">{content}</div>"
+            )
         };
         let mut html = String::from("<div class=\"tex2jax_ignore mathjax_ignore\">");
-        html += &boxed((!self.cuda_available).then_some(Severity::Note), format!("<b>{}</b>", escape(&self.summary())));
+        html += &boxed(
+            (!self.cuda_available).then_some(Severity::Note),
+            format!("<b>{}</b>", escape(&self.summary())),
+        );
         for finding in &self.findings {
             let (message, fix) = (escape(&finding.message), with_code(&finding.fix));
             html += &boxed(
                 Some(finding.severity),
-                format!("<b>{} {}</b><br>{message}<br><b>Fix:</b> {fix}", finding.severity, finding.code),
+                format!(
+                    "<b>{} {}</b><br>{message}<br><b>Fix:</b> {fix}",
+                    finding.severity, finding.code
+                ),
             );
         }
         for (title, table) in self.sections() {
-            let _ = write!(html, "<p style=\"margin:10px 0 0\"><b>{}</b></p>{}", escape(&title), table.html());
+            let _ = write!(
+                html,
+                "<p style=\"margin:10px 0 0\"><b>{}</b></p>{}",
+                escape(&title),
+                table.html()
+            );
         }
         html + "</div>"
     }
@@ -46,10 +64,19 @@ impl Report {
         let mut sections: Vec<_> = self
             .devices
             .iter()
-            .map(|device| (format!("GPU {}: {}", device.index, device.name), device_table(device)))
+            .map(|device| {
+                (
+                    format!("GPU {}: {}", device.index, device.name),
+                    device_table(device),
+                )
+            })
             .collect();
         sections.push(("Software".into(), self.software()));
-        sections.extend(self.usage.as_ref().map(|usage| ("This notebook".into(), usage_table(usage))));
+        sections.extend(
+            self.usage
+                .as_ref()
+                .map(|usage| ("This notebook".into(), usage_table(usage))),
+        );
         sections
     }
 
@@ -58,8 +85,15 @@ impl Report {
         let known = |value: Option<String>| value.unwrap_or_else(|| "unknown".into());
         match self.driver().or(self.drivers.last()) {
             Some(driver) => {
-                let version = driver.version.clone().or(self.machine.kernel_module.clone());
-                table.row(["Driver version".into(), known(version), driver.real_path.clone()]);
+                let version = driver
+                    .version
+                    .clone()
+                    .or(self.machine.kernel_module.clone());
+                table.row([
+                    "Driver version".into(),
+                    known(version),
+                    driver.real_path.clone(),
+                ]);
                 let meaning = "the newest CUDA that the driver supports, as in nvidia-smi; not what is installed";
                 table.row([
                     "Driver's CUDA ceiling".into(),
@@ -79,20 +113,38 @@ impl Report {
         }
         for library in &self.libraries {
             match (library.present, library.path.clone()) {
-                (true, Some(path)) => {
-                    table.row([library.name.clone(), format!("present, {}", known(library.version.clone())), path])
-                }
-                _ => table.row([library.name.clone(), "absent".into(), library.error.clone().unwrap_or_default()]),
+                (true, Some(path)) => table.row([
+                    library.name.clone(),
+                    format!("present, {}", known(library.version.clone())),
+                    path,
+                ]),
+                _ => table.row([
+                    library.name.clone(),
+                    "absent".into(),
+                    library.error.clone().unwrap_or_default(),
+                ]),
             }
         }
         if self.libraries.is_empty() {
-            table.row(["cuBLAS, cuDNN, cuFFT, cuSOLVER", "not looked for", "they need a working driver and NVRTC"]);
+            table.row([
+                "cuBLAS, cuDNN, cuFFT, cuSOLVER",
+                "not looked for",
+                "they need a working driver and NVRTC",
+            ]);
         }
         match &self.self_test {
-            Some(test) => table.row(["Self-test", if test.passed { "passed" } else { "failed" }, &test.detail]),
+            Some(test) => table.row([
+                "Self-test",
+                if test.passed { "passed" } else { "failed" },
+                &test.detail,
+            ]),
             None => table.row(["Self-test", "not run", ""]),
         }
-        let rustc = self.rust.as_ref().and_then(|rust| rust.version.as_deref()).unwrap_or_default();
+        let rustc = self
+            .rust
+            .as_ref()
+            .and_then(|rust| rust.version.as_deref())
+            .unwrap_or_default();
         table.row(["Cuprite", env!("CARGO_PKG_VERSION"), rustc]);
         table
     }
@@ -100,26 +152,57 @@ impl Report {
 
 fn device_table(device: &DeviceInfo) -> Table {
     let size = |[x, y, z]: [u32; 3]| format!("{x} × {y} × {z}");
-    let free = device.free_memory.map_or(String::new(), |free| format!(", {} free", bytes(free)));
-    let (shared, most) = (bytes(device.shared_memory_per_block), bytes(device.max_shared_memory_per_block));
+    let free = device
+        .free_memory
+        .map_or(String::new(), |free| format!(", {} free", bytes(free)));
+    let (shared, most) = (
+        bytes(device.shared_memory_per_block),
+        bytes(device.max_shared_memory_per_block),
+    );
     let mut table = Table::new(&[]);
-    table.row(["Compute capability".into(), device.compute_capability.to_string()]);
+    table.row([
+        "Compute capability".into(),
+        device.compute_capability.to_string(),
+    ]);
     table.row([
         "Multiprocessors".into(),
-        format!("{}, with warps of {} threads", device.multiprocessors, device.warp_size),
+        format!(
+            "{}, with warps of {} threads",
+            device.multiprocessors, device.warp_size
+        ),
     ]);
-    table.row(["Memory".into(), format!("{}{free}; L2 cache {}", bytes(device.memory), bytes(device.l2_cache))]);
-    table.row(["Peak bandwidth".into(), format!("{:.0} GB/s", device.peak_bandwidth / 1e9)]);
+    table.row([
+        "Memory".into(),
+        format!(
+            "{}{free}; L2 cache {}",
+            bytes(device.memory),
+            bytes(device.l2_cache)
+        ),
+    ]);
+    table.row([
+        "Peak bandwidth".into(),
+        format!("{:.0} GB/s", device.peak_bandwidth / 1e9),
+    ]);
     table.row([
         "Largest block".into(),
-        format!("{} threads, within {}", device.max_threads_per_block, size(device.max_block)),
+        format!(
+            "{} threads, within {}",
+            device.max_threads_per_block,
+            size(device.max_block)
+        ),
     ]);
     table.row(["Largest grid".into(), size(device.max_grid)]);
-    table.row(["Shared memory per block".into(), format!("{shared}; up to {most} if dynamic")]);
+    table.row([
+        "Shared memory per block".into(),
+        format!("{shared}; up to {most} if dynamic"),
+    ]);
     if device.f64_slowdown > 4 {
         table.row([
             "Warning".into(),
-            format!("f64 arithmetic is {} times slower than f32 on this card: prefer F32", device.f64_slowdown),
+            format!(
+                "f64 arithmetic is {} times slower than f32 on this card: prefer F32",
+                device.f64_slowdown
+            ),
         ]);
     }
     table
@@ -128,13 +211,25 @@ fn device_table(device: &DeviceInfo) -> Table {
 fn usage_table(usage: &Usage) -> Table {
     let mut table = Table::new(&[]);
     for memory in &usage.memory {
-        let held = format!("{} live, {} peak, {} pooled", bytes(memory.live), bytes(memory.peak), bytes(memory.pooled));
+        let held = format!(
+            "{} live, {} peak, {} pooled",
+            bytes(memory.live),
+            bytes(memory.peak),
+            bytes(memory.pooled)
+        );
         table.row([format!("Arrays on {}", memory.device), held]);
     }
-    let Usage { kernels_compiled, kernels_from_disk, launches, .. } = usage;
+    let Usage {
+        kernels_compiled,
+        kernels_from_disk,
+        launches,
+        ..
+    } = usage;
     table.row([
         "Kernel cache".into(),
-        format!("{kernels_compiled} compiled, {kernels_from_disk} read from disk, {launches} launches"),
+        format!(
+            "{kernels_compiled} compiled, {kernels_from_disk} read from disk, {launches} launches"
+        ),
     ]);
     table
 }
@@ -142,7 +237,15 @@ fn usage_table(usage: &Usage) -> Table {
 /// Escapes text, and sets what stands between backquotes as code.
 fn with_code(text: &str) -> String {
     let parts = text.split('`').map(escape).enumerate();
-    parts.map(|(i, part)| if i % 2 == 1 { format!("<code>{part}</code>") } else { part }).collect()
+    parts
+        .map(|(i, part)| {
+            if i % 2 == 1 {
+                format!("<code>{part}</code>")
+            } else {
+                part
+            }
+        })
+        .collect()
 }
 
 impl fmt::Display for Severity {
@@ -155,11 +258,18 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut text = self.summary() + "\n";
         for finding in &self.findings {
-            write!(text, "\n{} [{}]: {}\n  Fix: {}\n", finding.severity, finding.code, finding.message, finding.fix)?;
+            write!(
+                text,
+                "\n{} [{}]: {}\n  Fix: {}\n",
+                finding.severity, finding.code, finding.message, finding.fix
+            )?;
         }
         for (title, table) in self.sections() {
             writeln!(text, "\n{title}")?;
-            table.text().lines().try_for_each(|line| writeln!(text, "  {line}"))?;
+            table
+                .text()
+                .lines()
+                .try_for_each(|line| writeln!(text, "  {line}"))?;
         }
         f.write_str(printable(&text).trim_end())
     }

@@ -13,16 +13,28 @@ const CODES: [&str; 10] = ["b1", "u1", "i4", "u4", "i8", "u8", "f4", "f8", "c8",
 pub(super) fn read(size: u64, source: &mut dyn Read) -> io::Result<Array> {
     let (header, header_size) = read_header(source)?;
     let npyz::DType::Plain(element) = header.dtype() else {
-        return Err(io::Error::other("it holds records; save each field as an array of its own"));
+        return Err(io::Error::other(
+            "it holds records; save each field as an array of its own",
+        ));
     };
     let code = format!("{}{}", element.type_char().to_str(), element.size_field());
-    let dtype = CODES.iter().position(|known| *known == code).map(|index| DType::ALL[index]);
+    let dtype = CODES
+        .iter()
+        .position(|known| *known == code)
+        .map(|index| DType::ALL[index]);
     if dtype.is_none() && !["i1", "i2", "u2", "f2"].contains(&code.as_str()) {
-        return Err(io::Error::other(format!("its dtype {} is not a number that arrays can hold", element)));
+        return Err(io::Error::other(format!(
+            "its dtype {} is not a number that arrays can hold",
+            element
+        )));
     }
     let (shape, itemsize) = (header.shape(), element.size_field());
-    let extent = shape.iter().try_fold(16i64, |product, &size| product.checked_mul(size.max(1).try_into().ok()?));
-    let bytes = extent.filter(|_| shape.len() <= MAX_AXES).map(|_| shape.iter().product::<u64>() * itemsize);
+    let extent = shape.iter().try_fold(16i64, |product, &size| {
+        product.checked_mul(size.max(1).try_into().ok()?)
+    });
+    let bytes = extent
+        .filter(|_| shape.len() <= MAX_AXES)
+        .map(|_| shape.iter().product::<u64>() * itemsize);
     let present = size.saturating_sub(header_size as u64);
     let Some(bytes) = bytes.filter(|&bytes| bytes <= present) else {
         return Err(io::Error::other(format!(
@@ -46,24 +58,37 @@ pub(super) fn read(size: u64, source: &mut dyn Read) -> io::Result<Array> {
     };
     for chunk in data.chunks_mut(1 << 24) {
         interrupt::check();
-        source.read_exact(chunk).map_err(|error| io::Error::other(format!("the data is cut or damaged ({error})")))?;
+        source
+            .read_exact(chunk)
+            .map_err(|error| io::Error::other(format!("the data is cut or damaged ({error})")))?;
     }
     if element.endianness() == Endianness::Big {
-        data.chunks_mut(dtype.map_or(itemsize as usize, |dtype| dtype.real().itemsize())).for_each(<[u8]>::reverse);
+        data.chunks_mut(dtype.map_or(itemsize as usize, |dtype| dtype.real().itemsize()))
+            .for_each(<[u8]>::reverse);
     }
     if dtype == Some(DType::Bool) {
         data.iter_mut().for_each(|byte| *byte = (*byte).min(1));
     }
-    let array = if dtype.is_some() { array } else { with_device(Device::Cpu, || widened(&code, data, &stored)) }
-        .to(default_device());
-    Ok(if header.order() == Order::Fortran { array.t() } else { array })
+    let array = if dtype.is_some() {
+        array
+    } else {
+        with_device(Device::Cpu, || widened(&code, data, &stored))
+    }
+    .to(default_device());
+    Ok(if header.order() == Order::Fortran {
+        array.t()
+    } else {
+        array
+    })
 }
 
 /// The header and its size in bytes.
 fn read_header(source: &mut dyn Read) -> io::Result<(NpyHeader, usize)> {
     let mut bytes = Vec::new();
     let mut fill_to = |length: usize| {
-        source.take((length - bytes.len()) as u64).read_to_end(&mut bytes)?;
+        source
+            .take((length - bytes.len()) as u64)
+            .read_to_end(&mut bytes)?;
         if bytes.len() == length {
             Ok(bytes.clone())
         } else {
@@ -71,12 +96,22 @@ fn read_header(source: &mut dyn Read) -> io::Result<(NpyHeader, usize)> {
         }
     };
     let length = match fill_to(12)?[..] {
-        [0x93, _, _, _, _, _, 1, _, low, high, ..] => 10 + usize::from(u16::from_le_bytes([low, high])),
-        [0x93, _, _, _, _, _, 2 | 3, _, a, b, c, d] => 12 + u32::from_le_bytes([a, b, c, d]) as usize,
-        _ => return Err(io::Error::other("this is not an .npy file of version 1, 2 or 3")),
+        [0x93, _, _, _, _, _, 1, _, low, high, ..] => {
+            10 + usize::from(u16::from_le_bytes([low, high]))
+        }
+        [0x93, _, _, _, _, _, 2 | 3, _, a, b, c, d] => {
+            12 + u32::from_le_bytes([a, b, c, d]) as usize
+        }
+        _ => {
+            return Err(io::Error::other(
+                "this is not an .npy file of version 1, 2 or 3",
+            ));
+        }
     };
     if !(12..=MAX_HEADER).contains(&length) {
-        return Err(io::Error::other(format!("the header claims {length} bytes, and the limit is {MAX_HEADER}")));
+        return Err(io::Error::other(format!(
+            "the header claims {length} bytes, and the limit is {MAX_HEADER}"
+        )));
     }
     let bytes = fill_to(length)?;
     let text = String::from_utf8_lossy(&bytes);
@@ -97,7 +132,9 @@ fn read_header(source: &mut dyn Read) -> io::Result<(NpyHeader, usize)> {
         .split(|c: char| !c.is_ascii_digit())
         .filter_map(|digits| digits.parse::<f64>().ok());
     if sizes.map(|size| size.max(1.0)).product::<f64>() > 1e18 {
-        return Err(io::Error::other("the header promises more elements than any file holds: it is damaged"));
+        return Err(io::Error::other(
+            "the header promises more elements than any file holds: it is damaged",
+        ));
     }
     NpyHeader::from_reader(&bytes[..])
         .map(|header| (header, length))
@@ -127,18 +164,38 @@ fn half_to_single(half: u16) -> f32 {
 }
 
 pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
-    let shape: String = array.dims().iter().map(|size| format!("{size}, ")).collect();
-    let order = if array.dtype().itemsize() == 1 { '|' } else { '<' };
+    let shape: String = array
+        .dims()
+        .iter()
+        .map(|size| format!("{size}, "))
+        .collect();
+    let order = if array.dtype().itemsize() == 1 {
+        '|'
+    } else {
+        '<'
+    };
     let fields = format!(
         "{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({shape}), }}",
         CODES[array.dtype() as usize]
     );
     // The data starts at a multiple of 64 bytes.
-    let header = format!("{fields:width$}\n", width = (fields.len() + 11).next_multiple_of(64) - 11);
-    out.write_all(&[b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()].concat())?;
+    let header = format!(
+        "{fields:width$}\n",
+        width = (fields.len() + 11).next_multiple_of(64) - 11
+    );
+    out.write_all(
+        &[
+            b"\x93NUMPY\x01\x00",
+            &(header.len() as u16).to_le_bytes()[..],
+            header.as_bytes(),
+        ]
+        .concat(),
+    )?;
     let host = array.to(Device::Cpu).contiguous();
     // SAFETY: `host` is contiguous, and its pinned memory outlives the slice.
-    let data = unsafe { std::slice::from_raw_parts(crate::graph::pin(&host.node) as *const u8, host.nbytes()) };
+    let data = unsafe {
+        std::slice::from_raw_parts(crate::graph::pin(&host.node) as *const u8, host.nbytes())
+    };
     data.chunks(1 << 24).try_for_each(|chunk| {
         interrupt::check();
         out.write_all(chunk)

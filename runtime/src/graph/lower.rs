@@ -37,7 +37,11 @@ impl Lowering {
             gathered: 0,
             in_place: false,
         };
-        Self { plan, seen: SmallVec::new(), met: SmallVec::new() }
+        Self {
+            plan,
+            seen: SmallVec::new(),
+            met: SmallVec::new(),
+        }
     }
 
     /// Adds a node, broadcast to the plan's shape, and returns its step.
@@ -50,7 +54,11 @@ impl Lowering {
     pub fn write_to(&mut self, step: u16, view: &View) {
         let itemsize = self.plan.program.dtype(step).itemsize();
         self.plan.program.outputs.push(step);
-        self.plan.outputs.push(Access { start: view.address, strides: view.strides.clone(), itemsize });
+        self.plan.outputs.push(Access {
+            start: view.address,
+            strides: view.strides.clone(),
+            itemsize,
+        });
     }
 
     /// Adds the elements of a view that has the plan's shape.
@@ -71,27 +79,46 @@ impl Lowering {
     }
 
     pub fn cast(&mut self, value: u16, dtype: DType) -> u16 {
-        if self.plan.program.dtype(value) == dtype { value } else { self.push(Action::Cast { value }, dtype) }
+        if self.plan.program.dtype(value) == dtype {
+            value
+        } else {
+            self.push(Action::Cast { value }, dtype)
+        }
     }
 
     /// Whether this node is part of the plan.
     pub(super) fn has_met(&self, node: &Arc<Node>) -> bool {
-        self.met.iter().rev().any(|met| Arc::ptr_eq(&met.node, node))
+        self.met
+            .iter()
+            .rev()
+            .any(|met| Arc::ptr_eq(&met.node, node))
     }
 
     /// Whether a node is, or is computed from, a pending node of the plan. `tried` gathers those that are not.
     pub(super) fn shares_work(&self, node: &Arc<Node>, tried: &mut Vec<*const Node>) -> bool {
-        let State::Pending(pending) = &*node.state() else { return false };
+        let State::Pending(pending) = &*node.state() else {
+            return false;
+        };
         let is_new = !tried.contains(&Arc::as_ptr(node));
-        let shares =
-            is_new && (self.has_met(node) || pending.expr.operands().any(|operand| self.shares_work(operand, tried)));
+        let shares = is_new
+            && (self.has_met(node)
+                || pending
+                    .expr
+                    .operands()
+                    .any(|operand| self.shares_work(operand, tried)));
         tried.extend((is_new && !shares).then_some(Arc::as_ptr(node)));
         shares
     }
 
     fn straight(&self) -> AxisMap {
         let mut map = [AT_ZERO; _];
-        for (axis, _) in self.plan.shape.iter().enumerate().filter(|(_, size)| **size != 1) {
+        for (axis, _) in self
+            .plan
+            .shape
+            .iter()
+            .enumerate()
+            .filter(|(_, size)| **size != 1)
+        {
             map[axis] = axis as i8;
         }
         map
@@ -100,7 +127,12 @@ impl Lowering {
     /// Adds an operand of a node that has `axes` axes, oriented by `map`.
     fn operand(&mut self, node: &Arc<Node>, axes: usize, map: &AxisMap, dtype: DType) -> u16 {
         let mut own = [AT_ZERO; _];
-        for (axis, _) in node.shape.iter().enumerate().filter(|(_, size)| **size != 1) {
+        for (axis, _) in node
+            .shape
+            .iter()
+            .enumerate()
+            .filter(|(_, size)| **size != 1)
+        {
             own[axis] = map[axes - node.shape.len() + axis];
         }
         let step = self.node(node, &own);
@@ -111,7 +143,13 @@ impl Lowering {
         let address = Arc::as_ptr(node) as usize;
         // Most nodes are temporaries with one reader, which cannot come up again.
         let is_shared = Arc::strong_count(node) > 1;
-        if is_shared && let Some(seen) = self.seen.iter().rev().find(|seen| seen.0 == address && seen.1 == *map) {
+        if is_shared
+            && let Some(seen) = self
+                .seen
+                .iter()
+                .rev()
+                .find(|seen| seen.0 == address && seen.1 == *map)
+        {
             return seen.2;
         }
         let step = match &*node.state() {
@@ -119,7 +157,11 @@ impl Lowering {
             State::Pending(pending) => {
                 let step = self.compute(node, pending, map);
                 let is_aligned = node.shape == self.plan.shape && *map == self.straight();
-                self.met.push(Met { node: Arc::clone(node), step, is_aligned });
+                self.met.push(Met {
+                    node: Arc::clone(node),
+                    step,
+                    is_aligned,
+                });
                 step
             }
         };
@@ -135,23 +177,38 @@ impl Lowering {
             Expr::Fill(value) => return self.scalar(*value, node.dtype),
             Expr::Cast(source) => return self.operand(source, axes, map, node.dtype),
             Expr::Rearrange(source, inner) => {
-                return self.node(source, &inner.map(|axis| usize::try_from(axis).map_or(axis, |axis| map[axis])));
+                return self.node(
+                    source,
+                    &inner.map(|axis| usize::try_from(axis).map_or(axis, |axis| map[axis])),
+                );
             }
-            Expr::Position => Action::Position { input: self.input(0, &shape::contiguous(&node.shape), 0, map) },
-            Expr::Random(key) => {
-                Action::Random { input: self.input(0, &shape::contiguous(&node.shape), 0, map), word: self.words(key) }
-            }
+            Expr::Position => Action::Position {
+                input: self.input(0, &shape::contiguous(&node.shape), 0, map),
+            },
+            Expr::Random(key) => Action::Random {
+                input: self.input(0, &shape::contiguous(&node.shape), 0, map),
+                word: self.words(key),
+            },
             Expr::Gather { table, index } => {
                 let index = self.operand(index, axes, map, DType::I64);
-                let State::Stored(view) = &*table.state() else { unreachable!("a table is stored first") };
+                let State::Stored(view) = &*table.state() else {
+                    unreachable!("a table is stored first")
+                };
                 self.plan.held.push(Arc::clone(&view.buffer));
                 self.plan.gathered += node.bytes().min(table.bytes());
-                Action::Gather { index, word: self.words(&[view.address as u64, table.size.saturating_sub(1) as u64]) }
+                Action::Gather {
+                    index,
+                    word: self.words(&[view.address as u64, table.size.saturating_sub(1) as u64]),
+                }
             }
             Expr::Apply(op, dtype, operands) => {
                 let mut args = [0; 3];
                 for (i, operand) in operands.iter().enumerate() {
-                    let dtype = if i == 0 && op.rule() == Rule::Select { DType::Bool } else { *dtype };
+                    let dtype = if i == 0 && op.rule() == Rule::Select {
+                        DType::Bool
+                    } else {
+                        *dtype
+                    };
                     args[i] = match operand {
                         Arg::Node(operand) => self.operand(operand, axes, map, dtype),
                         Arg::Scalar(value) => self.scalar(*value, dtype),
@@ -174,10 +231,17 @@ impl Lowering {
         for (&stride, &axis) in own.iter().zip(map) {
             match usize::try_from(axis) {
                 Ok(axis) => strides[axis] += stride,
-                Err(_) => start = start.wrapping_add_signed(isize::from(!axis) * stride * itemsize.max(1) as isize),
+                Err(_) => {
+                    start = start
+                        .wrapping_add_signed(isize::from(!axis) * stride * itemsize.max(1) as isize)
+                }
             }
         }
-        self.plan.inputs.push(Access { start, strides, itemsize });
+        self.plan.inputs.push(Access {
+            start,
+            strides,
+            itemsize,
+        });
         self.plan.inputs.len() as u16 - 1
     }
 

@@ -102,7 +102,16 @@ impl Node {
 
     pub fn pending(shape: Dims, dtype: DType, device: Device, expr: Expr) -> Arc<Self> {
         let cost = Cost::of(&expr, shape.iter().product());
-        Self::new(shape, dtype, device, State::Pending(Pending { expr, cost, uses: 0 }))
+        Self::new(
+            shape,
+            dtype,
+            device,
+            State::Pending(Pending {
+                expr,
+                cost,
+                uses: 0,
+            }),
+        )
     }
 
     fn new(shape: Dims, dtype: DType, device: Device, state: State) -> Arc<Self> {
@@ -171,7 +180,12 @@ impl View {
     #[track_caller]
     pub fn new(shape: &[usize], dtype: DType, device: Device) -> Self {
         let buffer = Buffer::new(device, shape.iter().product::<usize>() * dtype.itemsize());
-        Self { address: buffer.address, buffer, strides: shape::contiguous(shape), origin: None }
+        Self {
+            address: buffer.address,
+            buffer,
+            strides: shape::contiguous(shape),
+            origin: None,
+        }
     }
 }
 
@@ -183,7 +197,13 @@ impl Expr {
             Self::Gather { table, index } => (&[], [Some(table), Some(index)]),
             Self::Apply(_, _, args) => (args, [None, None]),
         };
-        let args = args.iter().filter_map(|arg| if let Arg::Node(node) = arg { Some(node) } else { None });
+        let args = args.iter().filter_map(|arg| {
+            if let Arg::Node(node) = arg {
+                Some(node)
+            } else {
+                None
+            }
+        });
         args.chain(nodes.into_iter().flatten())
     }
 }
@@ -232,7 +252,11 @@ impl Cost {
             cost.operations += part.operations;
             cost.leaves = cost.leaves.saturating_add(part.leaves);
             cost.leaf_marks |= part.leaf_marks;
-            cost.full_leaves = cost.full_leaves.saturating_add(if operand.size >= size { part.full_leaves } else { 0 });
+            cost.full_leaves = cost.full_leaves.saturating_add(if operand.size >= size {
+                part.full_leaves
+            } else {
+                0
+            });
             cost.largest_leaf = cost.largest_leaf.max(part.largest_leaf);
             cost.oldest = cost.oldest.min(part.oldest);
         }
@@ -241,7 +265,9 @@ impl Cost {
         if is_rearranged || matches!(expr, Expr::Rearrange(..)) {
             cost.oldest = 0;
         }
-        cost.operations = cost.operations.min(u32::try_from(serial - cost.oldest + 1).unwrap_or(u32::MAX));
+        cost.operations = cost
+            .operations
+            .min(u32::try_from(serial - cost.oldest + 1).unwrap_or(u32::MAX));
         cost
     }
 

@@ -45,8 +45,12 @@ fn last_pending() -> Option<Arc<Node>> {
 
 fn recent_held() -> Vec<Arc<Node>> {
     let list = lock(&PENDING);
-    let recent = list[list.len().saturating_sub(RECENT)..].iter().filter_map(Weak::upgrade);
-    recent.filter(|node| node.is_held() && node.is_pending()).collect()
+    let recent = list[list.len().saturating_sub(RECENT)..]
+        .iter()
+        .filter_map(Weak::upgrade);
+    recent
+        .filter(|node| node.is_held() && node.is_pending())
+        .collect()
 }
 
 /// Takes note of a new pending node that an `Array` holds, and computes it if its graph is too large.
@@ -64,7 +68,10 @@ pub(crate) fn settle(node: &Arc<Node>) {
         list.pop();
     }
     if list.len() == list.capacity() {
-        list.retain(|node| node.upgrade().is_some_and(|node| node.is_held() && node.is_pending()));
+        list.retain(|node| {
+            node.upgrade()
+                .is_some_and(|node| node.is_held() && node.is_pending())
+        });
         let length = list.len();
         list.reserve(length.max(RECENT));
     }
@@ -77,7 +84,10 @@ fn lowered_if_too_large(node: &Arc<Node>) -> Option<Lowering> {
         State::Stored(_) => return None,
     };
     let may_be_long = cost.operations as usize > MAX_OPERATIONS;
-    if !may_be_long && (cost.leaves as usize <= MAX_INPUTS || cost.leaf_marks.count_ones() as usize <= MAX_INPUTS / 2) {
+    if !may_be_long
+        && (cost.leaves as usize <= MAX_INPUTS
+            || cost.leaf_marks.count_ones() as usize <= MAX_INPUTS / 2)
+    {
         return None;
     }
     let lowering = lowered(node).0;
@@ -98,7 +108,8 @@ fn lowered(node: &Arc<Node>) -> (Lowering, u16) {
 /// Stores an operand that would otherwise be computed again for each element that it is broadcast to.
 #[track_caller]
 pub(crate) fn prepare_operand(operand: &Arc<Node>, result_size: usize) {
-    let is_cheap = |pending: &super::Pending| pending.cost.operations <= 3 && pending.cost.full_leaves <= 1;
+    let is_cheap =
+        |pending: &super::Pending| pending.cost.operations <= 3 && pending.cost.full_leaves <= 1;
     if result_size / 8 >= operand.size
         && result_size >= 1 << 14
         && matches!(&*operand.state(), State::Pending(pending) if !is_cheap(pending))
@@ -116,13 +127,23 @@ pub(crate) fn make_room(bytes: usize) {
         }
         seen.push(Arc::as_ptr(node));
         match &*node.state() {
-            State::Stored(view) if !node.is_held() && Arc::strong_count(&view.buffer) == 1 => view.buffer.capacity,
+            State::Stored(view) if !node.is_held() && Arc::strong_count(&view.buffer) == 1 => {
+                view.buffer.capacity
+            }
             State::Stored(_) => 0,
-            State::Pending(pending) => pending.expr.operands().map(|operand| orphans(operand, seen)).sum(),
+            State::Pending(pending) => pending
+                .expr
+                .operands()
+                .map(|operand| orphans(operand, seen))
+                .sum(),
         }
     }
     if bytes >= 1 << 20 {
-        for node in recent_held().iter().rev().filter(|node| orphans(node, &mut Vec::new()) > node.bytes() * 3 / 2) {
+        for node in recent_held()
+            .iter()
+            .rev()
+            .filter(|node| orphans(node, &mut Vec::new()) > node.bytes() * 3 / 2)
+        {
             store(node);
         }
     }
@@ -132,7 +153,9 @@ pub(crate) fn make_room(bytes: usize) {
 #[track_caller]
 pub(crate) fn store(node: &Arc<Node>) {
     if node.is_pending() {
-        run(lowered(node).0, |met| Arc::ptr_eq(&met.node, node) || met.node.is_held() && is_worth_storing(&met.node));
+        run(lowered(node).0, |met| {
+            Arc::ptr_eq(&met.node, node) || met.node.is_held() && is_worth_storing(&met.node)
+        });
     }
 }
 
@@ -142,14 +165,29 @@ pub(crate) fn store(node: &Arc<Node>) {
 #[track_caller]
 fn cut(node: &Arc<Node>, lowering: Lowering) {
     let lowering = with_kin(node, lowering);
-    let held: Vec<&Met> = lowering.met.iter().filter(|met| met.is_aligned && met.node.is_held()).collect();
+    let held: Vec<&Met> = lowering
+        .met
+        .iter()
+        .filter(|met| met.is_aligned && met.node.is_held())
+        .collect();
     let (mut lengths, mut variables) = (Vec::<usize>::new(), Vec::new());
     for (i, step) in lowering.plan.program.steps.iter().enumerate() {
-        let reads = step.action.reads().iter().map(|&read| lengths[usize::from(read)]);
-        let length = reads.fold(usize::from(!matches!(step.action, Action::Scalar { .. })), usize::saturating_add);
+        let reads = step
+            .action
+            .reads()
+            .iter()
+            .map(|&read| lengths[usize::from(read)]);
+        let length = reads.fold(
+            usize::from(!matches!(step.action, Action::Scalar { .. })),
+            usize::saturating_add,
+        );
         let before = variables.len();
         if length > SHORT {
-            variables.extend(held.iter().filter(|met| usize::from(met.step) == i).map(|met| &met.node));
+            variables.extend(
+                held.iter()
+                    .filter(|met| usize::from(met.step) == i)
+                    .map(|met| &met.node),
+            );
         }
         lengths.push(if variables.len() > before { 1 } else { length });
     }
@@ -160,7 +198,11 @@ fn cut(node: &Arc<Node>, lowering: Lowering) {
     for variable in &variables {
         needed.add(variable, variable.dtype);
     }
-    run(needed, |met| variables.iter().any(|variable| Arc::ptr_eq(variable, &met.node)));
+    run(needed, |met| {
+        variables
+            .iter()
+            .any(|variable| Arc::ptr_eq(variable, &met.node))
+    });
     for met in &lowering.met {
         if let State::Pending(pending) = &mut *met.node.state() {
             pending.cost = Cost::of(&pending.expr, met.node.size);
@@ -177,13 +219,19 @@ fn store_with_kin(node: &Arc<Node>) {
     // The node itself must be among the outputs, however many others are held.
     let mut spare = MAX_OUTPUTS - 1;
     run(with_kin(node, lowered(node).0), |met| {
-        Arc::ptr_eq(&met.node, node) || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
+        Arc::ptr_eq(&met.node, node)
+            || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
     });
 }
 
 fn with_kin(node: &Arc<Node>, mut lowering: Lowering) -> Lowering {
-    for other in recent_held().iter().rev().filter(|other| other.shape == node.shape && other.device == node.device) {
-        let has_room = lowering.met.len() <= MAX_OPERATIONS * 3 / 2 && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
+    for other in recent_held()
+        .iter()
+        .rev()
+        .filter(|other| other.shape == node.shape && other.device == node.device)
+    {
+        let has_room = lowering.met.len() <= MAX_OPERATIONS * 3 / 2
+            && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
         if has_room && !lowering.has_met(other) && lowering.shares_work(other, &mut Vec::new()) {
             lowering.add(other, other.dtype);
         }
@@ -207,7 +255,10 @@ fn run(mut lowering: Lowering, mut keep: impl FnMut(&Met) -> bool) {
     }
     let origin = backend::map(&mut lowering.plan);
     for (node, view) in results {
-        let stored = State::Stored(View { origin: origin.clone(), ..view });
+        let stored = State::Stored(View {
+            origin: origin.clone(),
+            ..view
+        });
         let mut state = node.state();
         if matches!(*state, State::Pending(_)) {
             *state = stored;
@@ -221,7 +272,12 @@ pub(super) fn lower_for_use(node: &Arc<Node>, shape: &[usize], dtype: DType) -> 
     loop {
         let mut lowering = Lowering::new(shape, node.device);
         let step = lowering.add(node, dtype);
-        match lowering.met.iter().rev().find(|met| is_worth_storing(&met.node)) {
+        match lowering
+            .met
+            .iter()
+            .rev()
+            .find(|met| is_worth_storing(&met.node))
+        {
             Some(met) => store(&met.node),
             None => {
                 lowering.met.drain(..).for_each(|met| count_use(&met.node));
@@ -239,20 +295,38 @@ fn count_use(node: &Node) {
 
 /// A node that reads more than it would write is stored at its second use, and others at their third.
 fn is_worth_storing(node: &Node) -> bool {
-    let State::Pending(pending) = &*node.state() else { return false };
-    let is_free = matches!(pending.expr, Expr::Fill(_) | Expr::Position) || pending.cost.expands(node.size);
+    let State::Pending(pending) = &*node.state() else {
+        return false;
+    };
+    let is_free =
+        matches!(pending.expr, Expr::Fill(_) | Expr::Position) || pending.cost.expands(node.size);
     !is_free && pending.uses >= if pending.cost.full_leaves > 1 { 1 } else { 2 }
 }
 
 /// Reduces a node over `axes`, in `dtype`, with its pending work in the same kernel.
 #[track_caller]
-pub(crate) fn reduce(node: &Arc<Node>, axes: &[usize], reducer: Reducer, dtype: DType) -> Arc<Node> {
-    let kept: Dims = (0..node.shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| node.shape[axis]).collect();
+pub(crate) fn reduce(
+    node: &Arc<Node>,
+    axes: &[usize],
+    reducer: Reducer,
+    dtype: DType,
+) -> Arc<Node> {
+    let kept: Dims = (0..node.shape.len())
+        .filter(|axis| !axes.contains(axis))
+        .map(|axis| node.shape[axis])
+        .collect();
     let (mut lowering, step) = lower_for_use(node, &node.shape, dtype);
     lowering.plan.program.outputs.push(step);
     if reducer.takes_position() {
-        let reduced: Dims =
-            (0..node.shape.len()).map(|axis| if axes.contains(&axis) { node.shape[axis] } else { 1 }).collect();
+        let reduced: Dims = (0..node.shape.len())
+            .map(|axis| {
+                if axes.contains(&axis) {
+                    node.shape[axis]
+                } else {
+                    1
+                }
+            })
+            .collect();
         let strides = shape::contiguous(&reduced)
             .into_iter()
             .zip(&reduced)
@@ -260,7 +334,11 @@ pub(crate) fn reduce(node: &Arc<Node>, axes: &[usize], reducer: Reducer, dtype: 
         let position = lowering.add_position(&strides.collect::<shape::Strides>());
         lowering.plan.program.outputs.push(position);
     }
-    let dtype = if reducer.takes_position() { DType::I64 } else { dtype };
+    let dtype = if reducer.takes_position() {
+        DType::I64
+    } else {
+        dtype
+    };
     let mut view = View::new(&kept, dtype, node.device);
     view.origin = backend::reduce(&mut lowering.plan, axes, reducer, view.address);
     Node::stored(kept, dtype, view)

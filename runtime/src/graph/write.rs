@@ -22,17 +22,31 @@ pub(crate) struct Region {
 
 impl Region {
     pub fn whole(shape: &[usize]) -> Self {
-        Self { starts: Dims::from_elem(0, shape.len()), steps: Strides::from_elem(1, shape.len()), shape: shape.into() }
+        Self {
+            starts: Dims::from_elem(0, shape.len()),
+            steps: Strides::from_elem(1, shape.len()),
+            shape: shape.into(),
+        }
     }
 
     /// The same elements within a view.
     pub fn within(&self, view: &View, itemsize: usize) -> View {
-        let offset: isize = self.starts.iter().zip(&view.strides).map(|(&start, stride)| start as isize * stride).sum();
+        let offset: isize = self
+            .starts
+            .iter()
+            .zip(&view.strides)
+            .map(|(&start, stride)| start as isize * stride)
+            .sum();
         let offset = if self.shape.contains(&0) { 0 } else { offset };
         View {
             buffer: Arc::clone(&view.buffer),
             address: view.address.wrapping_add_signed(offset * itemsize as isize),
-            strides: view.strides.iter().zip(&self.steps).map(|(stride, step)| stride * step).collect(),
+            strides: view
+                .strides
+                .iter()
+                .zip(&self.steps)
+                .map(|(stride, step)| stride * step)
+                .collect(),
             origin: None,
         }
     }
@@ -45,7 +59,11 @@ impl Region {
         }
         let mut parts = Vec::new();
         for (axis, &length) in self.shape.iter().enumerate() {
-            let low = if self.steps[axis] > 0 { self.starts[axis] } else { self.starts[axis] + 1 - length };
+            let low = if self.steps[axis] > 0 {
+                self.starts[axis]
+            } else {
+                self.starts[axis] + 1 - length
+            };
             let mut part = |start, length, step| {
                 let mut part = rest.clone();
                 (part.starts[axis], part.shape[axis], part.steps[axis]) = (start, length, step);
@@ -85,21 +103,40 @@ pub(crate) fn write(
     let rest = region.complement(&target.shape);
     let in_place = claim(target, rest.iter().map(Region::size).sum());
     let old = target.view();
-    let new = if in_place { old.clone() } else { View::new(&target.shape, dtype, target.device) };
+    let new = if in_place {
+        old.clone()
+    } else {
+        View::new(&target.shape, dtype, target.device)
+    };
     for part in rest.iter().filter(|_| !in_place) {
-        copy(&part.within(&old, dtype.itemsize()), &part.within(&new, dtype.itemsize()), &part.shape, dtype);
+        copy(
+            &part.within(&old, dtype.itemsize()),
+            &part.within(&new, dtype.itemsize()),
+            &part.shape,
+            dtype,
+        );
     }
 
-    let (mut lowering, mut step) = lower_for_use(value, &region.shape, op.map_or(dtype, |(_, work)| work));
+    let (mut lowering, mut step) =
+        lower_for_use(value, &region.shape, op.map_or(dtype, |(_, work)| work));
     if let Some((op, work)) = op {
         let current = lowering.add_view(&region.within(&old, dtype.itemsize()), dtype);
         let current = lowering.cast(current, work);
-        step = lowering.push(Action::Apply { op, args: [current, step, 0] }, work);
+        step = lowering.push(
+            Action::Apply {
+                op,
+                args: [current, step, 0],
+            },
+            work,
+        );
         step = lowering.cast(step, dtype);
     }
     lowering.write_to(step, &region.within(&new, dtype.itemsize()));
     lowering.plan.in_place = in_place;
-    let view = View { origin: backend::map(&mut lowering.plan), ..new };
+    let view = View {
+        origin: backend::map(&mut lowering.plan),
+        ..new
+    };
     if in_place {
         *target.state() = State::Stored(view);
         return None;
@@ -112,18 +149,30 @@ pub(crate) fn write(
 pub(crate) fn make_private(target: &Arc<Node>) -> Option<Arc<Node>> {
     let is_contiguous = crate::shape::is_contiguous(&target.shape, &target.view().strides);
     if is_contiguous && claim(target, target.size) {
-        let view = View { origin: None, ..target.view() };
+        let view = View {
+            origin: None,
+            ..target.view()
+        };
         *target.state() = State::Stored(view);
         return None;
     }
-    Some(Node::stored(target.shape.clone(), target.dtype, compact(target)))
+    Some(Node::stored(
+        target.shape.clone(),
+        target.dtype,
+        compact(target),
+    ))
 }
 
 /// Makes `target` the only reader of its buffer, if that copies no more than `budget` elements.
 #[track_caller]
 fn claim(target: &Arc<Node>, budget: usize) -> bool {
-    let View { buffer, strides, .. } = target.view();
-    let repeats_elements = strides.iter().zip(&target.shape).any(|(&stride, &size)| stride == 0 && size > 1);
+    let View {
+        buffer, strides, ..
+    } = target.view();
+    let repeats_elements = strides
+        .iter()
+        .zip(&target.shape)
+        .any(|(&stride, &size)| stride == 0 && size > 1);
     if repeats_elements || Arc::strong_count(target) > 1 {
         return false;
     }
@@ -132,17 +181,24 @@ fn claim(target: &Arc<Node>, budget: usize) -> bool {
     if is_alone() {
         return true;
     }
-    let listed: Vec<Arc<Node>> = lock(&buffer.readers).iter().filter_map(|reader| reader.upgrade()).collect();
-    let reads_buffer =
-        |node: &Arc<Node>| matches!(&*node.state(), State::Stored(view) if Arc::ptr_eq(&view.buffer, &buffer));
-    let readers: Vec<_> = listed.into_iter().filter(|node| !Arc::ptr_eq(node, target) && reads_buffer(node)).collect();
+    let listed: Vec<Arc<Node>> = lock(&buffer.readers)
+        .iter()
+        .filter_map(|reader| reader.upgrade())
+        .collect();
+    let reads_buffer = |node: &Arc<Node>| matches!(&*node.state(), State::Stored(view) if Arc::ptr_eq(&view.buffer, &buffer));
+    let readers: Vec<_> = listed
+        .into_iter()
+        .filter(|node| !Arc::ptr_eq(node, target) && reads_buffer(node))
+        .collect();
     if readers.iter().map(|node| node.size).sum::<usize>() > budget {
         return false;
     }
     readers.iter().for_each(relocate);
     lock(&buffer.readers).retain(|reader| {
         reader.as_ptr() == Arc::as_ptr(target)
-            || readers.iter().any(|node| node.pinned.load(Relaxed) && reader.as_ptr() == Arc::as_ptr(node))
+            || readers
+                .iter()
+                .any(|node| node.pinned.load(Relaxed) && reader.as_ptr() == Arc::as_ptr(node))
     });
     is_alone()
 }

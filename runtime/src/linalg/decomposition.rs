@@ -44,7 +44,11 @@ impl Decomposition {
             Self::Pivots => vec![vec![n]],
             Self::Cholesky => vec![vec![n, n]],
             Self::Qr => vec![vec![m, k], vec![k, n]],
-            Self::Svd { full } => vec![vec![m, if full { m } else { k }], vec![k], vec![if full { n } else { k }, n]],
+            Self::Svd { full } => vec![
+                vec![m, if full { m } else { k }],
+                vec![k],
+                vec![if full { n } else { k }, n],
+            ],
             Self::Eigh => vec![vec![n], vec![n, n]],
         }
     }
@@ -61,10 +65,17 @@ impl Decomposition {
             a.dims()
         );
         let is_iterative = matches!(self, Self::Svd { .. } | Self::Eigh);
-        assert!(!is_iterative || a.isfinite().all().item(), "{name}: the matrix holds NaN or infinity");
+        assert!(
+            !is_iterative || a.isfinite().all().item(),
+            "{name}: the matrix holds NaN or infinity"
+        );
         let dtype = a.dtype().quotient().promote(last.dtype().quotient());
         let shapes = self.shapes(m, n, last.dims()[last.ndim() - 1]);
-        let count = if last.is_empty() { 0 } else { batch.iter().product() };
+        let count = if last.is_empty() {
+            0
+        } else {
+            batch.iter().product()
+        };
         let stacks: Vec<Array> = inputs
             .iter()
             .map(|input| {
@@ -81,13 +92,19 @@ impl Decomposition {
         };
         let results = match results {
             Ok(results) => results,
-            Err(Failure::Singular) => panic!("{name}: the matrix is singular; for a best fit use linalg::lstsq"),
-            Err(Failure::NotPositiveDefinite) => panic!("{name}: the matrix is not positive definite"),
+            Err(Failure::Singular) => {
+                panic!("{name}: the matrix is singular; for a best fit use linalg::lstsq")
+            }
+            Err(Failure::NotPositiveDefinite) => {
+                panic!("{name}: the matrix is not positive definite")
+            }
             Err(Failure::NoConvergence) => panic!("{name}: the iteration did not converge"),
         };
         std::array::from_fn(|i| match [batch, &shapes[i]].concat() {
             // With no elements to decompose, a square factor is the identity.
-            shape if count == 0 && shapes[i].len() == 2 => identity(&shapes[i], dtype, a.device()).broadcast_to(shape),
+            shape if count == 0 && shapes[i].len() == 2 => {
+                identity(&shapes[i], dtype, a.device()).broadcast_to(shape)
+            }
             shape if count == 0 => Array::filled(&shape, 0, dtype, a.device()),
             shape => results[i].reshape(shape).astype(dtype),
         })
@@ -95,8 +112,18 @@ impl Decomposition {
 
     /// The iterations square the elements, so each matrix is brought near 1 first, exactly, by a power of two.
     fn decompose_scaled(self, stack: &Array) -> Result<Vec<Array>, Failure> {
-        let (read, values) = if self == Self::Eigh { (stack.tril(0), 0) } else { (stack.clone(), 1) };
-        let exponent = read.abs().max_axis([1, 2]).log2().floor().clip(-1000, 1000).expand_dims(1);
+        let (read, values) = if self == Self::Eigh {
+            (stack.tril(0), 0)
+        } else {
+            (stack.clone(), 1)
+        };
+        let exponent = read
+            .abs()
+            .max_axis([1, 2])
+            .log2()
+            .floor()
+            .clip(-1000, 1000)
+            .expand_dims(1);
         let mut results = self.decompose(&[read * (-&exponent).exp2().expand_dims(1)])?;
         results[values] = results[values].reshape((stack.len(), -1)) * exponent.exp2();
         Ok(results)
@@ -106,25 +133,38 @@ impl Decomposition {
     fn decompose(self, stacks: &[Array]) -> Result<Vec<Array>, Failure> {
         let (device, dtype, count) = (stacks[0].device(), stacks[0].dtype(), stacks[0].len());
         let Some(solver) = device.gpu().and_then(|gpu| gpu.solver(dtype)) else {
-            return Ok(host::decompose(self, stacks)?.iter().map(|result| result.to(device)).collect());
+            return Ok(host::decompose(self, stacks)?
+                .iter()
+                .map(|result| result.to(device))
+                .collect());
         };
         let step = gpu_stack::batch_size(self, stacks);
         let part = |first: usize| {
-            let inputs: Vec<Array> =
-                stacks.iter().map(|stack| stack.along(0, first..count.min(first + step))).collect();
+            let inputs: Vec<Array> = stacks
+                .iter()
+                .map(|stack| stack.along(0, first..count.min(first + step)))
+                .collect();
             gpu_stack::decompose(&solver.stack(dtype, inputs[0].dims()), self, &inputs)
         };
         let single = |index: usize| {
             let matrices: Vec<Array> = stacks.iter().map(|stack| stack.along(0, index)).collect();
-            Ok(gpu::decompose(&solver, self, &matrices)?.iter().map(|result| result.expand_dims(0)).collect())
+            Ok(gpu::decompose(&solver, self, &matrices)?
+                .iter()
+                .map(|result| result.expand_dims(0))
+                .collect())
         };
         let mut parts: Vec<Vec<Array>> = match step > 1 && solver.takes_stacks() {
-            true => (0..count).step_by(step).map(part).collect::<Result<_, _>>()?,
+            true => (0..count)
+                .step_by(step)
+                .map(part)
+                .collect::<Result<_, _>>()?,
             false => (0..count).map(single).collect::<Result<_, _>>()?,
         };
         if parts.len() == 1 {
             return Ok(parts.remove(0));
         }
-        Ok((0..parts[0].len()).map(|i| concat(parts.iter().map(|part| &part[i]), 0)).collect())
+        Ok((0..parts[0].len())
+            .map(|i| concat(parts.iter().map(|part| &part[i]), 0))
+            .collect())
     }
 }

@@ -7,38 +7,74 @@ use crate::{Array, DType, activity, s, where_};
 
 /// How many matrices of these stacks one call should take. For 1, each is better done by itself.
 pub(super) fn batch_size(kind: Decomposition, inputs: &[Array]) -> usize {
-    let (count, side) = (inputs[0].len(), inputs[0].dims()[1].max(inputs[0].dims()[2]));
-    let is_lu_like = matches!(kind, Decomposition::Solve | Decomposition::Pivots | Decomposition::Cholesky);
+    let (count, side) = (
+        inputs[0].len(),
+        inputs[0].dims()[1].max(inputs[0].dims()[2]),
+    );
+    let is_lu_like = matches!(
+        kind,
+        Decomposition::Solve | Decomposition::Pivots | Decomposition::Cholesky
+    );
     // The batched routines give a matrix few threads, so larger matrices need more company.
     if side > if is_lu_like { 256 } else { 32 } || count < 2 + side / 16 {
         return 1;
     }
     // They count elements in 32 bits, and matrices in 16.
-    let largest = inputs.iter().map(|input| input.size() / count).fold(side * side, usize::max);
+    let largest = inputs
+        .iter()
+        .map(|input| input.size() / count)
+        .fold(side * side, usize::max);
     ((1 << 26) / largest).clamp(1, u16::MAX.into())
 }
 
 /// Decomposes a stack of `F64` or `C128`. `inputs` also has the right sides for `Solve`.
-pub(super) fn decompose(stack: &Stack, kind: Decomposition, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
+pub(super) fn decompose(
+    stack: &Stack,
+    kind: Decomposition,
+    inputs: &[Array],
+) -> Result<Vec<Array>, Failure> {
     let (a, device) = (&inputs[0], inputs[0].device());
     let (count, m, n) = (a.dims()[0], a.dims()[1], a.dims()[2]);
     let k = m.min(n);
-    let fresh = |shape: &[usize], dtype: DType| Array::uninitialised(&[&[count], shape].concat(), dtype, device);
-    let list = |of: &Array| (Array::positions(&[count], device) * (of.nbytes() / count) + of.address()).contiguous();
-    let call = |routine: &dyn Fn()| activity::launch(device, &|| kind.name().into(), 2 * a.nbytes(), routine);
+    let fresh = |shape: &[usize], dtype: DType| {
+        Array::uninitialised(&[&[count], shape].concat(), dtype, device)
+    };
+    let list = |of: &Array| {
+        (Array::positions(&[count], device) * (of.nbytes() / count) + of.address()).contiguous()
+    };
+    let call = |routine: &dyn Fn()| {
+        activity::launch(device, &|| kind.name().into(), 2 * a.nbytes(), routine)
+    };
     let (work, infos) = (a.matrix_transpose().copy(), fresh(&[], DType::I32));
-    let unless = |failure: Failure| if infos.any().item() { Err(failure) } else { Ok(()) };
+    let unless = |failure: Failure| {
+        if infos.any().item() {
+            Err(failure)
+        } else {
+            Ok(())
+        }
+    };
     // SAFETY, for each call: the arrays are new, and have the sizes and dtypes that the routine states.
     Ok(match kind {
         Decomposition::Solve | Decomposition::Pivots => {
             let (matrices, swaps) = (list(&work), fresh(&[n], DType::I32));
             call(&|| unsafe { stack.getrf(matrices.address(), swaps.address(), infos.address()) });
             if kind == Decomposition::Pivots {
-                return Ok(vec![where_(infos.eq(0).expand_dims(1), signed_pivots(&work, &swaps), 0)]);
+                return Ok(vec![where_(
+                    infos.eq(0).expand_dims(1),
+                    signed_pivots(&work, &swaps),
+                    0,
+                )]);
             }
             let x = inputs[1].matrix_transpose().copy();
             let (sides, columns) = (list(&x), x.dims()[1] as i32);
-            call(&|| unsafe { stack.getrs(columns, matrices.address(), swaps.address(), sides.address()) });
+            call(&|| unsafe {
+                stack.getrs(
+                    columns,
+                    matrices.address(),
+                    swaps.address(),
+                    sides.address(),
+                )
+            });
             unless(Failure::Singular)?;
             vec![x.matrix_transpose()]
         }
@@ -53,13 +89,32 @@ pub(super) fn decompose(stack: &Stack, kind: Decomposition, inputs: &[Array]) ->
             let (matrices, taus) = (list(&work), list(&tau));
             call(&|| unsafe { stack.geqrf(matrices.address(), taus.address()) });
             let packed = work.matrix_transpose();
-            vec![orthonormal(&packed, &tau), packed.slice(s![.., ..k]).triu(0)]
+            vec![
+                orthonormal(&packed, &tau),
+                packed.slice(s![.., ..k]).triu(0),
+            ]
         }
         Decomposition::Svd { full } => {
-            let (s, u, v) = (fresh(&[k], DType::F64), fresh(&[m, m], a.dtype()), fresh(&[n, n], a.dtype()));
-            call(&|| unsafe { stack.gesvdj(work.address(), [&s, &u, &v].map(Array::address), infos.address()) });
+            let (s, u, v) = (
+                fresh(&[k], DType::F64),
+                fresh(&[m, m], a.dtype()),
+                fresh(&[n, n], a.dtype()),
+            );
+            call(&|| unsafe {
+                stack.gesvdj(
+                    work.address(),
+                    [&s, &u, &v].map(Array::address),
+                    infos.address(),
+                )
+            });
             unless(Failure::NoConvergence)?;
-            let kept = |vectors: Array| if full { vectors } else { vectors.slice(s![.., ..k]) };
+            let kept = |vectors: Array| {
+                if full {
+                    vectors
+                } else {
+                    vectors.slice(s![.., ..k])
+                }
+            };
             vec![kept(u).matrix_transpose(), s, kept(v).conj()]
         }
         Decomposition::Eigh => {

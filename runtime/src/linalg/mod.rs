@@ -20,7 +20,11 @@ fn identity(shape: &[usize], dtype: DType, device: Device) -> Array {
 fn identity_like(operation: &str, a: &Array) -> Array {
     a.check_ndim(operation, 2..=MAX_AXES);
     let matrix = &a.dims()[a.ndim() - 2..];
-    assert!(matrix[0] == matrix[1], "{operation}: needs a square matrix, not shape {:?}", a.dims());
+    assert!(
+        matrix[0] == matrix[1],
+        "{operation}: needs a square matrix, not shape {:?}",
+        a.dims()
+    );
     identity(matrix, a.dtype(), a.device()).broadcast_to(a.dims())
 }
 
@@ -34,13 +38,31 @@ pub fn solve(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     a.check_device("solve", given.device());
     a.check_ndim("solve", 2..=MAX_AXES);
     given.check_ndim("solve", 1..=MAX_AXES);
-    let b = if given.ndim() == 1 { given.expand_dims(1) } else { given.clone() };
-    let ((a_batch, a_matrix), (b_batch, b_matrix)) = (a.dims().split_at(a.ndim() - 2), b.dims().split_at(b.ndim() - 2));
-    assert!(a_matrix[0] == b_matrix[0], "solve: the rows differ: {:?} and {:?}", a.dims(), given.dims());
+    let b = if given.ndim() == 1 {
+        given.expand_dims(1)
+    } else {
+        given.clone()
+    };
+    let ((a_batch, a_matrix), (b_batch, b_matrix)) = (
+        a.dims().split_at(a.ndim() - 2),
+        b.dims().split_at(b.ndim() - 2),
+    );
+    assert!(
+        a_matrix[0] == b_matrix[0],
+        "solve: the rows differ: {:?} and {:?}",
+        a.dims(),
+        given.dims()
+    );
     let batch = shape::broadcast("solve", a_batch, b_batch);
-    let [x] = Decomposition::Solve
-        .run(&[&a.broadcast_to([&batch, a_matrix].concat()), &b.broadcast_to([&batch, b_matrix].concat())]);
-    if given.ndim() == 1 { x.squeeze_axis(-1) } else { x }
+    let [x] = Decomposition::Solve.run(&[
+        &a.broadcast_to([&batch, a_matrix].concat()),
+        &b.broadcast_to([&batch, b_matrix].concat()),
+    ]);
+    if given.ndim() == 1 {
+        x.squeeze_axis(-1)
+    } else {
+        x
+    }
 }
 
 /// The inverse.
@@ -126,7 +148,10 @@ pub fn eigvalsh(a: impl AsRef<Array>) -> Array {
 #[track_caller]
 pub fn pinv(a: impl AsRef<Array>) -> Array {
     let (u, s, vh) = svd_reduced(&a);
-    (u * where_(significant(&s, a.as_ref()), s.reciprocal(), 0).expand_dims(-2)).matmul(vh).conj().matrix_transpose()
+    (u * where_(significant(&s, a.as_ref()), s.reciprocal(), 0).expand_dims(-2))
+        .matmul(vh)
+        .conj()
+        .matrix_transpose()
 }
 
 /// The `x` that brings `a.matmul(x)` closest to `b`. NumPy also returns residuals, rank and singular values.
@@ -142,20 +167,38 @@ pub fn matrix_rank(a: impl AsRef<Array>) -> Array {
 }
 
 fn significant(singular_values: &Array, a: &Array) -> Array {
-    let epsilon = if singular_values.dtype() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+    let epsilon = if singular_values.dtype() == DType::F32 {
+        f32::EPSILON.into()
+    } else {
+        f64::EPSILON
+    };
     let longer_side = a.dims()[a.ndim() - 1].max(a.dims()[a.ndim() - 2]);
-    singular_values.gt(singular_values.slice(s![crate::Ellipsis, ..1]) * (epsilon * longer_side as f64))
+    singular_values
+        .gt(singular_values.slice(s![crate::Ellipsis, ..1]) * (epsilon * longer_side as f64))
 }
 
 /// A square matrix to an integer power.
 #[track_caller]
 pub fn matrix_power(a: impl AsRef<Array>, power: impl Int) -> Array {
-    let base = if power.value() < 0 { inv(a) } else { a.as_ref().clone() };
-    let (exponent, start) = (power.value().unsigned_abs(), identity_like("matrix_power", &base));
-    (0..u128::BITS - exponent.leading_zeros()).rev().fold(start, |result, bit| {
-        let square = result.matmul(&result);
-        if exponent >> bit & 1 == 1 { square.matmul(&base) } else { square }
-    })
+    let base = if power.value() < 0 {
+        inv(a)
+    } else {
+        a.as_ref().clone()
+    };
+    let (exponent, start) = (
+        power.value().unsigned_abs(),
+        identity_like("matrix_power", &base),
+    );
+    (0..u128::BITS - exponent.leading_zeros())
+        .rev()
+        .fold(start, |result, bit| {
+            let square = result.matmul(&result);
+            if exponent >> bit & 1 == 1 {
+                square.matmul(&base)
+            } else {
+                square
+            }
+        })
 }
 
 /// The cross product of vectors of three elements along the last axis.
@@ -180,7 +223,10 @@ pub fn norm(a: impl AsRef<Array>) -> Array {
 #[track_caller]
 pub fn norm_axis(a: impl AsRef<Array>, axes: impl Ints) -> Array {
     let a = a.as_ref();
-    a.astype(a.dtype().quotient()).squared_modulus().sum_axis(axes).sqrt()
+    a.astype(a.dtype().quotient())
+        .squared_modulus()
+        .sum_axis(axes)
+        .sqrt()
 }
 
 /// A vector's norm of any order, or a matrix's norm of order ±1, ±2 or ±infinity.
@@ -198,5 +244,9 @@ pub fn norm_ord(a: impl AsRef<Array>, order: impl Into<Scalar>) -> Array {
         (_, f64::INFINITY) => sizes.sum_axis(1),
         _ => panic!("norm_ord: a matrix has no norm of order {order}"),
     };
-    if order > 0.0 { candidates.max() } else { candidates.min() }
+    if order > 0.0 {
+        candidates.max()
+    } else {
+        candidates.min()
+    }
 }

@@ -11,7 +11,8 @@ static CHANNEL: OnceLock<Mutex<(BufReader<UnixStream>, u64)>> = OnceLock::new();
 
 pub(super) fn connect(socket: UnixStream) {
     // The socket outlives workers, and may hold replies to one that was killed.
-    CHANNEL.get_or_init(|| Mutex::new((BufReader::new(socket), u64::from(std::process::id()) << 32)));
+    CHANNEL
+        .get_or_init(|| Mutex::new((BufReader::new(socket), u64::from(std::process::id()) << 32)));
 }
 
 pub(super) fn is_connected() -> bool {
@@ -24,9 +25,16 @@ pub(super) fn send(event: Event) -> Option<Reply> {
     let (socket, number) = &mut *lock(CHANNEL.get()?);
     *number += 1;
     // The first newline ends whatever a killed worker left half written.
-    let line = format!("\n{}\n", serde_json::to_string(&Numbered(*number, event)).ok()?);
+    let line = format!(
+        "\n{}\n",
+        serde_json::to_string(&Numbered(*number, event)).ok()?
+    );
     socket.get_mut().write_all(line.as_bytes()).ok()?;
-    let mut replies =
-        socket.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str::<Numbered<Reply>>(&line).ok());
-    replies.find(|reply| reply.0 == *number).map(|reply| reply.1)
+    let mut replies = socket
+        .lines()
+        .map_while(Result::ok)
+        .filter_map(|line| serde_json::from_str::<Numbered<Reply>>(&line).ok());
+    replies
+        .find(|reply| reply.0 == *number)
+        .map(|reply| reply.1)
 }

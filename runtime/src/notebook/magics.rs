@@ -12,7 +12,11 @@ pub fn cuda(source: &str, names: &[&str]) -> Kernel {
         std::panic::resume_unwind(Box::new(error))
     });
     let device = default_device();
-    let place = if device == Device::Cpu { "the CPU, where CUDA is emulated".into() } else { device.name() };
+    let place = if device == Device::Cpu {
+        "the CPU, where CUDA is emulated".into()
+    } else {
+        device.name()
+    };
     println!("Compiled {} for {place}.", names.join(", "));
     first
 }
@@ -26,14 +30,22 @@ pub fn on_both(mut time: impl FnMut(Device) -> Timing) {
 fn show_both(gpu: Option<Timing>, cpu: Timing) {
     let timings: Vec<&Timing> = std::iter::once(&cpu).chain(&gpu).collect();
     timings.iter().for_each(|timing| timing.show());
-    let title = match gpu.as_ref().filter(|gpu| gpu.device != cpu.device).map(|gpu| cpu.wall.div_duration_f64(gpu.wall))
+    let title = match gpu
+        .as_ref()
+        .filter(|gpu| gpu.device != cpu.device)
+        .map(|gpu| cpu.wall.div_duration_f64(gpu.wall))
     {
         Some(ratio @ 1.0..) => format!("The GPU is {} times as fast", three_digits(ratio)),
         Some(ratio) => format!("The CPU is {} times as fast", three_digits(1.0 / ratio)),
-        None if gpu.is_some() => "Both ran on one device: --cpu moves only Array and Vec<Array> variables".into(),
+        None if gpu.is_some() => {
+            "Both ran on one device: --cpu moves only Array and Vec<Array> variables".into()
+        }
         None => "No GPU in use".into(),
     };
-    let seconds: Vec<f64> = timings.iter().map(|timing| timing.wall.as_secs_f64()).collect();
+    let seconds: Vec<f64> = timings
+        .iter()
+        .map(|timing| timing.wall.as_secs_f64())
+        .collect();
     bar(timings.iter().map(|timing| timing.place()), seconds)
         .title(title)
         .ylabel("time per call")
@@ -91,8 +103,14 @@ pub fn who(variables: &[(&str, &str)]) {
                 text::bytes(array.nbytes() as u64),
             ]
         };
-        let details = store::array(name).map(|array| describe(&array)).unwrap_or_default();
-        table.row([name.into(), type_name.replace("cuprite::", "")].into_iter().chain(details));
+        let details = store::array(name)
+            .map(|array| describe(&array))
+            .unwrap_or_default();
+        table.row(
+            [name.into(), type_name.replace("cuprite::", "")]
+                .into_iter()
+                .chain(details),
+        );
     }
     output::display_table(&table);
 }

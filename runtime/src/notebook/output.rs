@@ -23,13 +23,19 @@ fn display(forms: &[(&str, String)]) {
         );
     } else {
         channel::send(Event::Display(
-            forms.iter().map(|(mime, content)| ((*mime).into(), content.clone())).collect::<Bundle>(),
+            forms
+                .iter()
+                .map(|(mime, content)| ((*mime).into(), content.clone()))
+                .collect::<Bundle>(),
         ));
     }
 }
 
 pub(super) fn display_table(table: &Table) {
-    display(&[("text/plain", table.text().trim_end().into()), ("text/html", table.html())]);
+    display(&[
+        ("text/plain", table.text().trim_end().into()),
+        ("text/html", table.html()),
+    ]);
 }
 
 /// Shows formatted text, cut at the limit so that a huge value is never formatted whole.
@@ -39,11 +45,19 @@ pub fn result_text(text: fmt::Arguments) {
         fn write_str(&mut self, part: &str) -> fmt::Result {
             let kept = &part[..part.floor_char_boundary(TEXT_LIMIT - self.0.len())];
             self.0 += kept;
-            if kept.len() == part.len() { Ok(()) } else { Err(fmt::Error) }
+            if kept.len() == part.len() {
+                Ok(())
+            } else {
+                Err(fmt::Error)
+            }
         }
     }
     let mut capped = Capped(String::new());
-    let ending = if capped.write_fmt(text).is_err() { "\n... (cut at 1 MiB)" } else { "" };
+    let ending = if capped.write_fmt(text).is_err() {
+        "\n... (cut at 1 MiB)"
+    } else {
+        ""
+    };
     display(&[("text/plain", capped.0 + ending)]);
 }
 
@@ -124,11 +138,19 @@ pub fn input_password(prompt: &str) -> String {
 
 #[track_caller]
 fn ask(prompt: &str, password: bool) -> String {
-    let answer = match channel::send(Event::Input { prompt: prompt.into(), password }) {
+    let answer = match channel::send(Event::Input {
+        prompt: prompt.into(),
+        password,
+    }) {
         Some(Reply::Line(answer)) => answer,
         _ => {
             eprint!("{prompt}");
-            std::io::stdin().lines().next().map_or(Ok(String::new()), |line| line.map_err(|error| error.to_string()))
+            std::io::stdin()
+                .lines()
+                .next()
+                .map_or(Ok(String::new()), |line| {
+                    line.map_err(|error| error.to_string())
+                })
         }
     };
     interrupt::check();
@@ -141,7 +163,9 @@ fn ask(prompt: &str, password: bool) -> String {
 /// The `%gpuinfo` report as values: devices, versions, libraries, and each fault with its fix.
 pub fn gpuinfo() -> Report {
     let mut facts = std::env::var_os(PROGRAM_VARIABLE)
-        .map_or_else(doctor::probe_in_thread, |program| doctor::probe_in_child(program.as_ref()));
+        .map_or_else(doctor::probe_in_thread, |program| {
+            doctor::probe_in_child(program.as_ref())
+        });
     interrupt::check();
     facts.usage = Some(usage());
     Report::new(facts)

@@ -72,7 +72,8 @@ impl VariableStore {
 
     /// A value that is made once. evcxr keeps its async runtime so.
     pub fn lazy_arc<T: 'static, F: FnOnce() -> T>(&self, name: &str, create: F) -> Arc<T> {
-        let known = VARIABLES.with_borrow(|variables| variables.get(name)?.downcast_ref::<Arc<T>>().cloned());
+        let known = VARIABLES
+            .with_borrow(|variables| variables.get(name)?.downcast_ref::<Arc<T>>().cloned());
         known.unwrap_or_else(|| {
             let value = Arc::new(create());
             keep(name, Box::new(Arc::clone(&value)));
@@ -82,8 +83,11 @@ impl VariableStore {
 }
 
 fn has_type(name: &str, expected: std::any::TypeId) -> bool {
-    let matches =
-        VARIABLES.with_borrow(|variables| variables.get(name).is_some_and(|value| (**value).type_id() == expected));
+    let matches = VARIABLES.with_borrow(|variables| {
+        variables
+            .get(name)
+            .is_some_and(|value| (**value).type_id() == expected)
+    });
     if !matches {
         CELL.with_borrow_mut(|cell| cell.stale.push(name.into()));
     }
@@ -92,7 +96,9 @@ fn has_type(name: &str, expected: std::any::TypeId) -> bool {
 
 fn take(name: &str) -> Value {
     CELL.with_borrow_mut(|cell| cell.taken.push(name.into()));
-    VARIABLES.with_borrow_mut(|variables| variables.remove(name)).expect("the variable was checked")
+    VARIABLES
+        .with_borrow_mut(|variables| variables.remove(name))
+        .expect("the variable was checked")
 }
 
 fn stage(name: &str, value: Value) {
@@ -137,7 +143,13 @@ impl<T> Uncloneable for &Probe<'_, T> {}
 /// Keeps a copy of a variable that the cell moves or assigns, before the cell starts.
 pub fn remember(name: &str, copy: &dyn Fn() -> Option<Box<dyn Any>>) {
     if let Ok(Some(before)) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(copy)) {
-        let copies = Copies { before, latest: None, is_behind: false, since: Instant::now(), spent: Duration::ZERO };
+        let copies = Copies {
+            before,
+            latest: None,
+            is_behind: false,
+            since: Instant::now(),
+            spent: Duration::ZERO,
+        };
         CELL.with_borrow_mut(|cell| cell.copies.insert(name.into(), copies));
     }
 }
@@ -147,8 +159,8 @@ pub fn refresh(name: &str, copy: &dyn Fn() -> Option<Box<dyn Any>>) {
     let start = Instant::now();
     let is_affordable = CELL.with_borrow_mut(|cell| {
         cell.copies.get_mut(name).is_some_and(|copies| {
-            copies.is_behind =
-                !copies.before.is::<Array>() && copies.spent > Duration::from_millis(100) + (start - copies.since) / 10;
+            copies.is_behind = !copies.before.is::<Array>()
+                && copies.spent > Duration::from_millis(100) + (start - copies.since) / 10;
             !copies.is_behind
         })
     });
@@ -187,15 +199,22 @@ impl Transaction {
     }
 
     pub fn commit(mut self, outcome: &mut Outcome) {
-        self.staged.drain(..).for_each(|(name, value)| keep(&name, value));
+        self.staged
+            .drain(..)
+            .for_each(|(name, value)| keep(&name, value));
         outcome.lost = self.missing();
         self.end();
     }
 
     /// The variables that were taken and have not come back.
     fn missing(&self) -> Vec<String> {
-        VARIABLES
-            .with_borrow(|variables| self.taken.iter().filter(|name| !variables.contains_key(*name)).cloned().collect())
+        VARIABLES.with_borrow(|variables| {
+            self.taken
+                .iter()
+                .filter(|name| !variables.contains_key(*name))
+                .cloned()
+                .collect()
+        })
     }
 
     /// Drops what the cell made, and puts back what it moved.
@@ -207,17 +226,24 @@ impl Transaction {
                 outcome.lost.push(name.clone());
                 continue;
             };
-            outcome.rolled_back.extend(copies.is_behind.then(|| name.clone()));
+            outcome
+                .rolled_back
+                .extend(copies.is_behind.then(|| name.clone()));
             keep(
                 name,
-                copies.latest.take().unwrap_or_else(|| self.copies.remove(name).expect("it was just found").before),
+                copies
+                    .latest
+                    .take()
+                    .unwrap_or_else(|| self.copies.remove(name).expect("it was just found").before),
             );
         }
     }
 
     /// Puts back the arrays from before the cell, when those that it assigned cannot be computed.
     pub fn restore_arrays(&mut self, outcome: &mut Outcome) {
-        for (name, copies) in self.copies.extract_if(|name, _| array(name).is_some_and(|array| array.node.is_pending()))
+        for (name, copies) in self
+            .copies
+            .extract_if(|name, _| array(name).is_some_and(|array| array.node.is_pending()))
         {
             keep(&name, copies.before);
             outcome.rolled_back.push(name);

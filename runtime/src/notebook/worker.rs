@@ -41,9 +41,11 @@ pub fn run_worker() -> std::io::Result<()> {
             .ok_or(std::io::ErrorKind::InvalidData)?;
         interrupt::set(false);
         match channel::send(Event::Ready) {
-            Some(Reply::Continue) => {
-                replies.write_all(if run_cell(path, function) { COMPLETE } else { COMMIT_NOTHING })?
-            }
+            Some(Reply::Continue) => replies.write_all(if run_cell(path, function) {
+                COMPLETE
+            } else {
+                COMMIT_NOTHING
+            })?,
             Some(Reply::Forget(names)) => {
                 for name in names {
                     store::forget(&name);
@@ -58,8 +60,10 @@ pub fn run_worker() -> std::io::Result<()> {
 }
 
 fn take_descriptors() -> std::io::Result<(File, File)> {
-    let private =
-        (std::io::stdin().as_fd().try_clone_to_owned()?.into(), std::io::stdout().as_fd().try_clone_to_owned()?.into());
+    let private = (
+        std::io::stdin().as_fd().try_clone_to_owned()?.into(),
+        std::io::stdout().as_fd().try_clone_to_owned()?.into(),
+    );
     let numbers: Vec<i32> = std::env::var(DESCRIPTORS_VARIABLE)
         .unwrap_or_default()
         .split(' ')
@@ -93,11 +97,22 @@ fn install_hooks() {
     unsafe { libc::signal(libc::SIGINT, on_interrupt as *const () as usize) };
     let main = std::thread::current().id();
     std::panic::set_hook(Box::new(move |info| {
-        let message = info.payload_as_str().unwrap_or("a panic with no message").to_owned();
+        let message = info
+            .payload_as_str()
+            .unwrap_or("a panic with no message")
+            .to_owned();
         if std::thread::current().id() != main {
             eprintln!("A thread panicked: {message}");
         }
-        record(if message.starts_with("out of memory") { "OutOfMemory" } else { "Panic" }, message, info.location());
+        record(
+            if message.starts_with("out of memory") {
+                "OutOfMemory"
+            } else {
+                "Panic"
+            },
+            message,
+            info.location(),
+        );
     }));
 }
 
@@ -106,7 +121,10 @@ fn keep_house() {
     loop {
         std::thread::sleep(Duration::from_millis(50));
         let _ = std::io::stdout().flush();
-        if lock(&IDLE_SINCE).take_if(|since| since.elapsed() > IDLE).is_some() {
+        if lock(&IDLE_SINCE)
+            .take_if(|since| since.elapsed() > IDLE)
+            .is_some()
+        {
             crate::free_unused_memory();
             channel::send(Event::Usage(output::usage()));
         }
@@ -120,8 +138,18 @@ pub fn fail(name: &str, message: String) {
 }
 
 fn record(name: &str, message: String, location: Option<&Location>) {
-    let calls = location.map(|at| (at.file().to_owned(), at.line())).into_iter().collect();
-    *lock(&FAILURE) = Some((Failure { name: name.into(), message, calls }, Backtrace::force_capture()));
+    let calls = location
+        .map(|at| (at.file().to_owned(), at.line()))
+        .into_iter()
+        .collect();
+    *lock(&FAILURE) = Some((
+        Failure {
+            name: name.into(),
+            message,
+            calls,
+        },
+        Backtrace::force_capture(),
+    ));
 }
 
 /// Returns whether the cell completed.
@@ -143,7 +171,9 @@ fn run_cell(path: &str, function: &str) -> bool {
         if cell.reached_end || !finish_arrays() {
             cell.restore_arrays(&mut outcome);
         }
-        outcome.failure = outcome.failure.or_else(|| failure(crate::cuda::is_poisoned()));
+        outcome.failure = outcome
+            .failure
+            .or_else(|| failure(crate::cuda::is_poisoned()));
         cell.end();
     }
     outcome.poisoned = crate::cuda::is_poisoned();
@@ -161,9 +191,9 @@ fn call(path: &str, function: &str) {
         let library = libloading::Library::new(path)
             .map(std::mem::ManuallyDrop::new)
             .unwrap_or_else(|error| panic!("the cell does not load: {error:?}"));
-        library.get::<extern "C-unwind" fn(*mut c_void) -> *mut c_void>(function).expect("a cell has its function")(
-            std::ptr::null_mut(),
-        );
+        library
+            .get::<extern "C-unwind" fn(*mut c_void) -> *mut c_void>(function)
+            .expect("a cell has its function")(std::ptr::null_mut());
     }
 }
 
@@ -178,18 +208,29 @@ fn finish_arrays() -> bool {
 
 /// Why a cell stopped. A panic that the cell caught itself counts for nothing.
 fn failure(unwound: bool) -> Option<Failure> {
-    let named = |name: &str, message: &str| Failure { name: name.into(), message: message.into(), calls: Vec::new() };
+    let named = |name: &str, message: &str| Failure {
+        name: name.into(),
+        message: message.into(),
+        calls: Vec::new(),
+    };
     if interrupt::requested() {
         return Some(named("Interrupted", "the cell was interrupted"));
     }
-    let Some((mut failure, backtrace)) =
-        lock(&FAILURE).take().filter(|(failure, _)| unwound || failure.name == "Error")
+    let Some((mut failure, backtrace)) = lock(&FAILURE)
+        .take()
+        .filter(|(failure, _)| unwound || failure.name == "Error")
     else {
         return unwound.then(|| named("Panic", "the cell unwound with no message"));
     };
-    for line in backtrace.to_string().lines().filter_map(|line| line.trim().strip_prefix("at ")) {
+    for line in backtrace
+        .to_string()
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("at "))
+    {
         if let [_column, number, file] = line.rsplitn(3, ':').collect::<Vec<_>>()[..] {
-            failure.calls.extend(number.parse().map(|number| (file.to_owned(), number)));
+            failure
+                .calls
+                .extend(number.parse().map(|number| (file.to_owned(), number)));
         }
     }
     Some(failure)

@@ -28,32 +28,56 @@ impl Plan {
         self.regroup(&[&order]);
         // The back ends tile the last two axes, so a transposed input's innermost axis goes there.
         let last = self.shape.len() - 1;
-        let transposed = self.inputs.iter().filter(|input| input.itemsize > 0 && input.strides[last].abs() > 1);
-        if let Some(axis) =
-            transposed.filter_map(|input| input.strides.iter().position(|stride| stride.abs() == 1)).next()
+        let transposed = self
+            .inputs
+            .iter()
+            .filter(|input| input.itemsize > 0 && input.strides[last].abs() > 1);
+        if let Some(axis) = transposed
+            .filter_map(|input| input.strides.iter().position(|stride| stride.abs() == 1))
+            .next()
         {
             self.shape.swap(axis, last - 1);
-            self.inputs.iter_mut().chain(&mut self.outputs).for_each(|access| access.strides.swap(axis, last - 1));
+            self.inputs
+                .iter_mut()
+                .chain(&mut self.outputs)
+                .for_each(|access| access.strides.swap(axis, last - 1));
         }
     }
 
     /// Arranges a reduction over `axes` along its largest input. Kept axes stay in order.
     pub fn arrange_reduction(&mut self, axes: &[usize]) -> ReduceLayout {
-        let (mut reduced, kept): (Dims, Dims) = (0..self.shape.len()).partition(|axis| axes.contains(axis));
+        let (mut reduced, kept): (Dims, Dims) =
+            (0..self.shape.len()).partition(|axis| axes.contains(axis));
         let is_kept_innermost = |strides: &Strides| {
-            let moving = (0..strides.len()).filter(|&axis| self.shape[axis] > 1 && strides[axis] != 0);
-            moving.min_by_key(|&axis| strides[axis].unsigned_abs()).is_some_and(|axis| kept.contains(&axis))
+            let moving =
+                (0..strides.len()).filter(|&axis| self.shape[axis] > 1 && strides[axis] != 0);
+            moving
+                .min_by_key(|&axis| strides[axis].unsigned_abs())
+                .is_some_and(|axis| kept.contains(&axis))
         };
-        let largest =
-            self.inputs.iter().max_by_key(|input| (input.footprint(&self.shape), !is_kept_innermost(&input.strides)));
+        let largest = self.inputs.iter().max_by_key(|input| {
+            (
+                input.footprint(&self.shape),
+                !is_kept_innermost(&input.strides),
+            )
+        });
         let along_rows = !largest.is_some_and(|input| is_kept_innermost(&input.strides));
         if let Some(input) = largest {
             reduced.sort_by_key(|&axis| Reverse(input.strides[axis].unsigned_abs()));
         }
         let count = |axes: &[usize]| axes.iter().map(|&axis| self.shape[axis]).product();
         let (kept_count, reduced_count) = (count(&kept), count(&reduced));
-        let split = self.regroup(&if along_rows { [&kept[..], &reduced] } else { [&reduced[..], &kept] });
-        ReduceLayout { along_rows, split, kept: kept_count, reduced: reduced_count }
+        let split = self.regroup(&if along_rows {
+            [&kept[..], &reduced]
+        } else {
+            [&reduced[..], &kept]
+        });
+        ReduceLayout {
+            along_rows,
+            split,
+            kept: kept_count,
+            reduced: reduced_count,
+        }
     }
 
     /// Puts the axes in the given order, drops those of size 1, and merges neighbours within each
@@ -67,10 +91,13 @@ impl Plan {
             for &axis in group.iter().filter(|&&axis| self.shape[axis] != 1) {
                 let size = self.shape[axis];
                 let continues = |outer: usize| {
-                    self.accesses().all(|access| access.strides[outer] == access.strides[axis] * size as isize)
+                    self.accesses()
+                        .all(|access| access.strides[outer] == access.strides[axis] * size as isize)
                 };
                 match merged[group_start..].last_mut() {
-                    Some((total, Some(outer))) if continues(*outer) => (*total, *outer) = (*total * size, axis),
+                    Some((total, Some(outer))) if continues(*outer) => {
+                        (*total, *outer) = (*total * size, axis)
+                    }
                     _ => merged.push((size, Some(axis))),
                 }
             }
@@ -80,7 +107,10 @@ impl Plan {
         }
         self.shape = merged.iter().map(|&(size, _)| size).collect();
         for access in self.inputs.iter_mut().chain(&mut self.outputs) {
-            access.strides = merged.iter().map(|(_, axis)| axis.map_or(0, |axis| access.strides[axis])).collect();
+            access.strides = merged
+                .iter()
+                .map(|(_, axis)| axis.map_or(0, |axis| access.strides[axis]))
+                .collect();
         }
         group_start
     }

@@ -63,7 +63,9 @@ impl Action {
     /// The earlier steps that this one reads.
     pub fn reads(&self) -> &[u16] {
         match self {
-            Self::Gather { index: step, .. } | Self::Cast { value: step } => std::slice::from_ref(step),
+            Self::Gather { index: step, .. } | Self::Cast { value: step } => {
+                std::slice::from_ref(step)
+            }
             Self::Apply { op, args } => &args[..op.arity()],
             _ => &[],
         }
@@ -147,12 +149,17 @@ impl Plan {
 
     /// The bytes that must pass to and from memory. Views of one buffer count for no more than the buffer.
     pub fn bytes(&self) -> usize {
-        let total = |accesses: &[Access]| accesses.iter().map(|access| access.footprint(&self.shape)).sum::<usize>();
-        let distinct = self
-            .held
-            .iter()
-            .enumerate()
-            .filter(|&(i, buffer)| !self.held[..i].iter().any(|other| Arc::ptr_eq(buffer, other)));
+        let total = |accesses: &[Access]| {
+            accesses
+                .iter()
+                .map(|access| access.footprint(&self.shape))
+                .sum::<usize>()
+        };
+        let distinct = self.held.iter().enumerate().filter(|&(i, buffer)| {
+            !self.held[..i]
+                .iter()
+                .any(|other| Arc::ptr_eq(buffer, other))
+        });
         (total(&self.inputs) + self.gathered).min(distinct.map(|(_, buffer)| buffer.capacity).sum())
             + total(&self.outputs)
     }
@@ -181,7 +188,11 @@ impl Reducer {
 
     /// The name of a reduction with what was fused into it, for a profile.
     pub fn name_with(self, program: &Program) -> String {
-        match program.name().trim_end_matches("arange").trim_end_matches(", ") {
+        match program
+            .name()
+            .trim_end_matches("arange")
+            .trim_end_matches(", ")
+        {
             "copy" | "astype" | "" => self.name().into(),
             fused => format!("{fused}, {}", self.name()),
         }

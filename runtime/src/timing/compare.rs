@@ -34,18 +34,36 @@ pub fn compare<I: Int, W: FnMut() -> T, T>(
     sizes: impl IntoIterator<Item = I>,
     mut prepare: impl FnMut(usize) -> W,
 ) -> Comparison {
-    let sizes: Vec<usize> = sizes.into_iter().map(|size| shape::length("compare", size)).collect();
+    let sizes: Vec<usize> = sizes
+        .into_iter()
+        .map(|size| shape::length("compare", size))
+        .collect();
     let mut on = |device: Device| {
-        sizes.iter().map(|&size| if_it_fits(&mut || with_device(device, || timeit(prepare(size))))).collect()
+        sizes
+            .iter()
+            .map(|&size| if_it_fits(&mut || with_device(device, || timeit(prepare(size)))))
+            .collect()
     };
-    let (cpu, gpu) = (on(Device::Cpu), crate::device::chosen_gpu().map(on).unwrap_or_default());
-    Comparison { sizes, cpu, gpu, title: String::new() }
+    let (cpu, gpu) = (
+        on(Device::Cpu),
+        crate::device::chosen_gpu().map(on).unwrap_or_default(),
+    );
+    Comparison {
+        sizes,
+        cpu,
+        gpu,
+        title: String::new(),
+    }
 }
 
 fn if_it_fits(work: &mut dyn FnMut() -> Timing) -> Option<Timing> {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(timing) => Some(timing),
-        Err(panic) if panic.downcast_ref::<String>().is_some_and(|message| message.starts_with("out of memory")) => {
+        Err(panic)
+            if panic
+                .downcast_ref::<String>()
+                .is_some_and(|message| message.starts_with("out of memory")) =>
+        {
             None
         }
         Err(panic) => resume_unwind(panic),
@@ -55,19 +73,31 @@ fn if_it_fits(work: &mut dyn FnMut() -> Timing) -> Option<Timing> {
 impl Comparison {
     /// The same with a title on its chart.
     pub fn title(&self, title: impl Into<String>) -> Self {
-        Self { title: title.into(), ..self.clone() }
+        Self {
+            title: title.into(),
+            ..self.clone()
+        }
     }
 
     /// The log-log chart of time against size, to which more lines can be added.
     pub fn chart(&self) -> Plot {
         let sizes: Vec<f64> = self.sizes.iter().map(|&size| size as f64).collect();
-        let mut chart =
-            Plot::default().title(&self.title).xlabel("size").ylabel("time per call").log_x().log_y().seconds_on_y();
+        let mut chart = Plot::default()
+            .title(&self.title)
+            .xlabel("size")
+            .ylabel("time per call")
+            .log_x()
+            .log_y()
+            .seconds_on_y();
         for timings in [&self.cpu, &self.gpu] {
             if let Some(any) = timings.iter().flatten().next() {
                 let seconds: Vec<f64> = timings
                     .iter()
-                    .map(|timing| timing.as_ref().map_or(f64::NAN, |timing| timing.wall.as_secs_f64()))
+                    .map(|timing| {
+                        timing
+                            .as_ref()
+                            .map_or(f64::NAN, |timing| timing.wall.as_secs_f64())
+                    })
                     .collect();
                 chart = chart.line(&sizes, seconds).markers().label(any.place());
             }

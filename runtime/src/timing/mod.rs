@@ -59,11 +59,15 @@ pub fn timeit<T>(work: impl FnMut() -> T) -> Timing {
 /// As [`timeit`], with `runs` runs of `loops` calls each. For 0, it chooses.
 #[track_caller]
 pub fn timeit_with<T>(loops: impl Int, runs: impl Int, mut work: impl FnMut() -> T) -> Timing {
-    measure(shape::length("timeit", loops), shape::length("timeit", runs), &mut || {
-        let result = std::hint::black_box(work());
-        eval_pending();
-        drop(result);
-    })
+    measure(
+        shape::length("timeit", loops),
+        shape::length("timeit", runs),
+        &mut || {
+            let result = std::hint::black_box(work());
+            eval_pending();
+            drop(result);
+        },
+    )
 }
 
 #[track_caller]
@@ -78,9 +82,15 @@ fn measure(loops: usize, runs: usize, call: &mut dyn FnMut()) -> Timing {
             interrupt::check();
             call();
         }
-        let on_gpu = marks.iter().map(|(gpu, start)| gpu.mark().since(start)).max();
+        let on_gpu = marks
+            .iter()
+            .map(|(gpu, start)| gpu.mark().since(start))
+            .max();
         synchronize();
-        (start.elapsed().div_f64(loops as f64), on_gpu.unwrap_or_default().div_f64(loops as f64))
+        (
+            start.elapsed().div_f64(loops as f64),
+            on_gpu.unwrap_or_default().div_f64(loops as f64),
+        )
     };
     let first = run(1).0;
     let (mut trial, mut warm) = (1, first);
@@ -88,7 +98,11 @@ fn measure(loops: usize, runs: usize, call: &mut dyn FnMut()) -> Timing {
         warm = run(trial as usize).0;
         trial *= 10;
     }
-    let loops = if loops > 0 { loops } else { RUN_TIME.div_duration_f64(warm).clamp(1.0, 1e7) as usize };
+    let loops = if loops > 0 {
+        loops
+    } else {
+        RUN_TIME.div_duration_f64(warm).clamp(1.0, 1e7) as usize
+    };
     let runs = match runs {
         0 if warm.as_secs() >= 1 => 3,
         0 => 7,
@@ -113,7 +127,10 @@ fn measure(loops: usize, runs: usize, call: &mut dyn FnMut()) -> Timing {
         launches: done.launches as f64 / calls,
         bytes: done.bytes as f64 / calls,
         transferred: done.transferred as f64 / calls,
-        device: used_gpu.then(crate::device::chosen_gpu).flatten().unwrap_or(Device::Cpu),
+        device: used_gpu
+            .then(crate::device::chosen_gpu)
+            .flatten()
+            .unwrap_or(Device::Cpu),
         emulated: done.emulated_launches > 0,
     }
 }
@@ -126,15 +143,29 @@ impl Timing {
 
     /// The device, for a label.
     pub(crate) fn place(&self) -> String {
-        format!("{} ({}{})", self.device, self.device.name(), if self.emulated { ", CUDA emulated" } else { "" })
+        format!(
+            "{} ({}{})",
+            self.device,
+            self.device.name(),
+            if self.emulated { ", CUDA emulated" } else { "" }
+        )
     }
 }
 
 impl fmt::Display for Timing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { wall, min, max, first, .. } = *self;
+        let Self {
+            wall,
+            min,
+            max,
+            first,
+            ..
+        } = *self;
         writeln!(f, "{} per call on {}", duration(wall), self.place())?;
-        let (runs, loops) = (text::count(self.runs, "run"), text::count(self.loops, "loop"));
+        let (runs, loops) = (
+            text::count(self.runs, "run"),
+            text::count(self.loops, "loop"),
+        );
         writeln!(
             f,
             "  wall time   median {}, spread {} to {}, over {runs} of {loops}",
@@ -147,12 +178,27 @@ impl fmt::Display for Timing {
         }
         writeln!(f, "  first call  {}, not counted above", duration(first))?;
         let launches = (self.launches * 100.0).round() / 100.0;
-        write!(f, "  work        {launches} {} per call, ", if launches == 1.0 { "launch" } else { "launches" })?;
+        write!(
+            f,
+            "  work        {launches} {} per call, ",
+            if launches == 1.0 {
+                "launch"
+            } else {
+                "launches"
+            }
+        )?;
         if self.bytes + self.transferred == 0.0 {
-            return write!(f, "so no array was computed. A lazy result that is dropped never runs.");
+            return write!(
+                f,
+                "so no array was computed. A lazy result that is dropped never runs."
+            );
         }
         if self.transferred > 0.0 {
-            write!(f, "{} copied to or from the host, ", text::bytes(self.transferred as u64))?;
+            write!(
+                f,
+                "{} copied to or from the host, ",
+                text::bytes(self.transferred as u64)
+            )?;
         }
         write!(f, "{} GB/s", three_digits(self.gb_per_second()))
     }

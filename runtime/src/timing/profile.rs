@@ -57,14 +57,24 @@ impl Profile {
         synchronize();
         activity::set_recording(true);
         Recording {
-            gpu_starts: crate::cuda::opened().map(|gpu| (gpu.device(), gpu.mark())).collect(),
+            gpu_starts: crate::cuda::opened()
+                .map(|gpu| (gpu.device(), gpu.mark()))
+                .collect(),
             start: Instant::now(),
         }
     }
 
     pub(crate) fn table(&self) -> Table {
         let mut table = Table::new(&["operation", "device", "calls", "time", "per call", "GB/s"]);
-        for ProfileRow { name, device, calls, time, bytes, .. } in &self.rows {
+        for ProfileRow {
+            name,
+            device,
+            calls,
+            time,
+            bytes,
+            ..
+        } in &self.rows
+        {
             let rate = three_digits(*bytes as f64 / time.as_secs_f64().max(1e-12) / 1e9);
             table.row([
                 name.clone(),
@@ -76,11 +86,24 @@ impl Profile {
             ]);
         }
         if !self.set_up.is_zero() {
-            table.row(["compiling and loading, once only", "", "", &duration(self.set_up), "", ""]);
+            table.row([
+                "compiling and loading, once only",
+                "",
+                "",
+                &duration(self.set_up),
+                "",
+                "",
+            ]);
         }
-        let (calls, busy) =
-            (self.rows.iter().map(|row| row.calls).sum::<usize>(), self.rows.iter().map(|row| row.time).sum());
-        let scope = if calls >= RECORD_LIMIT { "the first calls, of a wall time of" } else { "all, of a wall time of" };
+        let (calls, busy) = (
+            self.rows.iter().map(|row| row.calls).sum::<usize>(),
+            self.rows.iter().map(|row| row.time).sum(),
+        );
+        let scope = if calls >= RECORD_LIMIT {
+            "the first calls, of a wall time of"
+        } else {
+            "all, of a wall time of"
+        };
         table.row([
             format!("{scope} {}", duration(self.wall)),
             String::new(),
@@ -95,7 +118,11 @@ impl Profile {
     /// A chart of when each kind of work ran. It has the 20 kinds that came first.
     pub fn timeline(&self) -> Plot {
         Plot::timeline(
-            self.rows.iter().take(20).map(|row| (row.name.clone(), row.spans.clone())).collect(),
+            self.rows
+                .iter()
+                .take(20)
+                .map(|row| (row.name.clone(), row.spans.clone()))
+                .collect(),
             self.wall.as_secs_f64(),
         )
     }
@@ -112,8 +139,14 @@ impl Recording {
             let (offset, time) = match &record.span {
                 Span::Host(start, end) => (*start - self.start, *end - *start),
                 Span::Gpu(start, end) => {
-                    let zero = self.gpu_starts.iter().find(|(device, _)| *device == record.device);
-                    (zero.map_or(Duration::ZERO, |(_, zero)| start.since(zero)), end.since(start))
+                    let zero = self
+                        .gpu_starts
+                        .iter()
+                        .find(|(device, _)| *device == record.device);
+                    (
+                        zero.map_or(Duration::ZERO, |(_, zero)| start.since(zero)),
+                        end.since(start),
+                    )
                 }
             };
             let index = rows
@@ -131,8 +164,10 @@ impl Recording {
                     rows.len() - 1
                 });
             let row = &mut rows[index];
-            (row.calls, row.time, row.bytes) = (row.calls + 1, row.time + time, row.bytes + record.bytes);
-            row.spans.push([offset.as_secs_f64(), (offset + time).as_secs_f64()]);
+            (row.calls, row.time, row.bytes) =
+                (row.calls + 1, row.time + time, row.bytes + record.bytes);
+            row.spans
+                .push([offset.as_secs_f64(), (offset + time).as_secs_f64()]);
         }
         Profile { rows, wall, set_up }
     }

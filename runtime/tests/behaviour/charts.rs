@@ -16,7 +16,11 @@ fn ten_million_points_make_under_a_megabyte() {
         panels([imshow(&noise), imshow(x.reshape((4000, -1)))]),
     ];
     for (i, chart) in charts.iter().enumerate() {
-        assert!((1000..1_000_000).contains(&chart.svg().len()), "chart {i} has {} bytes", chart.svg().len());
+        assert!(
+            (1000..1_000_000).contains(&chart.svg().len()),
+            "chart {i} has {} bytes",
+            chart.svg().len()
+        );
     }
 }
 
@@ -51,7 +55,10 @@ fn awkward_data_draws() {
             imshow(array(&values).expand_dims(0)),
         ] {
             let svg = chart.svg();
-            assert!(svg.starts_with("<svg") && !svg.contains("NaN") && !svg.contains("inf"), "{values:?}");
+            assert!(
+                svg.starts_with("<svg") && !svg.contains("NaN") && !svg.contains("inf"),
+                "{values:?}"
+            );
         }
     }
 }
@@ -62,10 +69,16 @@ fn text_stays_text_and_charts_save() {
     let chart = plot([1, 2], [3, 4]).label("<script>&").title("a < b\u{0}");
     assert!(chart.svg().contains("&lt;script&gt;&amp;") && !chart.svg().contains(['\u{0}']));
     let folder = tempfile::tempdir().unwrap();
-    chart.size(300, 200).save(folder.path().join("chart.png")).unwrap();
+    chart
+        .size(300, 200)
+        .save(folder.path().join("chart.png"))
+        .unwrap();
     let picture = load(folder.path().join("chart.png")).unwrap();
     assert!(picture.shape() == [200, 300, 4] && picture.min().item::<u8>() < 200);
     chart.save(folder.path().join("chart.svg")).unwrap();
-    assert_eq!(std::fs::read_to_string(folder.path().join("chart.svg")).unwrap(), chart.svg());
+    assert_eq!(
+        std::fs::read_to_string(folder.path().join("chart.svg")).unwrap(),
+        chart.svg()
+    );
     assert!(chart.save(folder.path().join("chart.pdf")).is_err());
 }

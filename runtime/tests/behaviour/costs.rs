@@ -11,7 +11,10 @@ fn cost<T>(work: impl FnOnce() -> T) -> (Counters, u64) {
     let (before, held) = (counters(), memory_usage(default_device()).live);
     let _result = work();
     eval_pending();
-    (counters() - before, memory_usage(default_device()).peak - held)
+    (
+        counters() - before,
+        memory_usage(default_device()).peak - held,
+    )
 }
 
 #[test]
@@ -19,7 +22,10 @@ fn a_formula_is_one_launch_with_no_temporary() {
     let _turn = turn();
     let [x, y, z] = [(); 3].map(|()| random::uniform(1 << 20, F32));
     let (counted, peak) = cost(|| (-&x * &x).exp() * y.sin() + 2.0 * &z);
-    assert_eq!((counted.launches, counted.bytes, peak), (1, 16 << 20, 4 << 20));
+    assert_eq!(
+        (counted.launches, counted.bytes, peak),
+        (1, 16 << 20, 4 << 20)
+    );
     assert_eq!(cost(|| (&x * &x + &y * &y).lt(1.0).sum()).0.launches, 1);
     set_fusion(false);
     assert_eq!(cost(|| (-&x * &x).exp() * y.sin() + 2.0 * &z).0.launches, 7);
@@ -30,10 +36,17 @@ fn a_column_sweep_copies_no_matrix() {
     let _turn = turn();
     let n = 500;
     let mut a = ones((n, n));
-    let (counted, peak) =
-        cost(|| (1..n).for_each(|j| a.assign(s![.., j], a.slice(s![.., j - 1]) + a.slice(s![.., j]))));
-    assert!(counted.bytes < 8 * a.nbytes() as u64 && peak < a.nbytes() as u64 / 50, "{counted:?} {peak}");
-    assert_eq!((a.slice(s![-1, -1]).item::<usize>(), counted.transferred), (n, 0));
+    let (counted, peak) = cost(|| {
+        (1..n).for_each(|j| a.assign(s![.., j], a.slice(s![.., j - 1]) + a.slice(s![.., j])))
+    });
+    assert!(
+        counted.bytes < 8 * a.nbytes() as u64 && peak < a.nbytes() as u64 / 50,
+        "{counted:?} {peak}"
+    );
+    assert_eq!(
+        (a.slice(s![-1, -1]).item::<usize>(), counted.transferred),
+        (n, 0)
+    );
 }
 
 #[test]
@@ -47,12 +60,25 @@ fn long_loops_compile_little_and_do_not_grow() {
         &|_, x, v| (0.5 * (x.roll(1, 0) + x.roll(-1, 0)), v + x),
     ];
     for step in loops {
-        let run =
-            || cost(|| (0..10_000).fold((linspace(0, 1, size), ones(size)), |(x, v), i| step(f64::from(i), x, v)));
+        let run = || {
+            cost(|| {
+                (0..10_000).fold((linspace(0, 1, size), ones(size)), |(x, v), i| {
+                    step(f64::from(i), x, v)
+                })
+            })
+        };
         let (counted, peak) = std::thread::scope(|scope| {
-            std::thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, run).unwrap().join().unwrap()
+            std::thread::Builder::new()
+                .stack_size(512 << 10)
+                .spawn_scoped(scope, run)
+                .unwrap()
+                .join()
+                .unwrap()
         });
-        assert!(counted.compiled + counted.from_disk <= 10 && peak <= 32 * 8 * size, "{counted:?} {peak}");
+        assert!(
+            counted.compiled + counted.from_disk <= 10 && peak <= 32 * 8 * size,
+            "{counted:?} {peak}"
+        );
     }
 }
 
@@ -63,7 +89,10 @@ fn a_loop_stores_its_variables_and_not_its_temporaries() {
     let (_, peak) = cost(|| {
         let (mut x, mut y) = (zeros_like(&c), zeros_like(&c));
         for _ in 0..200 {
-            (x, y) = (&x * &x - &y * &y + &c, (2.0 * &x * &y + &c).sin() * (&x + &y).cos());
+            (x, y) = (
+                &x * &x - &y * &y + &c,
+                (2.0 * &x * &y + &c).sin() * (&x + &y).cos(),
+            );
         }
         (x, y)
     });
@@ -81,11 +110,18 @@ fn an_accumulator_does_not_hoard_its_terms() {
 #[test]
 fn a_reduction_over_pairs_builds_no_table() {
     let _turn = turn();
-    let (x, points) = (linspace(0, 1, 20_000).astype(F32), random::uniform((3000, 3), F32));
+    let (x, points) = (
+        linspace(0, 1, 20_000).astype(F32),
+        random::uniform((3000, 3), F32),
+    );
     let (_, peak) = cost(|| {
         let d = x.expand_dims(1) - &x;
         let e = points.expand_dims(1) - &points;
-        (d.abs().sum_axis(1), d.max(), (&e * &e).sum_axis(2).sqrt().min_axis(0))
+        (
+            d.abs().sum_axis(1),
+            d.max(),
+            (&e * &e).sum_axis(2).sqrt().min_axis(0),
+        )
     });
     assert!(peak < 8 << 20, "{peak}");
 }
@@ -95,13 +131,19 @@ fn showing_an_array_fetches_only_its_corners() {
     let _turn = turn();
     let a = ones((2000, 2000));
     let (counted, _) = cost(|| a.to_string());
-    assert!(counted.bytes + counted.transferred <= 3 * 36 * 8, "{counted:?}");
+    assert!(
+        counted.bytes + counted.transferred <= 3 * 36 * 8,
+        "{counted:?}"
+    );
 }
 
 #[test]
 fn operations_stay_on_their_device() {
     let _turn = turn();
-    let (a, v) = (random::uniform((300, 300), F32), random::uniform(90_000, F32));
+    let (a, v) = (
+        random::uniform((300, 300), F32),
+        random::uniform(90_000, F32),
+    );
     let (counted, _) = cost(|| {
         (
             a.sort(0),
@@ -113,7 +155,10 @@ fn operations_stay_on_their_device() {
             a.convolve(a.slice(s![..3, ..3]), ConvolveMode::Same),
         )
     });
-    assert!(counted.transferred < 200, "only counts and checks come back: {counted:?}");
+    assert!(
+        counted.transferred < 200,
+        "only counts and checks come back: {counted:?}"
+    );
 }
 
 #[test]
@@ -121,14 +166,27 @@ fn timing_forces_results_and_leaves_set_up_out() {
     let _turn = turn();
     let x = random::uniform(1000, F32) * 2.0;
     let timing = timeit_with(3, 2, || (x.exp(), x.sum()));
-    assert_eq!((timing.launches, timing.bytes, timing.device), (2.0, 12_000.0, default_device()));
-    assert!(timeit_with(1, 1, || drop(x.exp())).to_string().contains("no array was computed"));
+    assert_eq!(
+        (timing.launches, timing.bytes, timing.device),
+        (2.0, 12_000.0, default_device())
+    );
+    assert!(
+        timeit_with(1, 1, || drop(x.exp()))
+            .to_string()
+            .contains("no array was computed")
+    );
     let rows = profile(|| (x.exp().sum(), x.exp().sum(), x.sort(0))).rows;
     assert_eq!(
-        rows.iter().map(|row| (row.name.as_str(), row.calls)).collect::<Vec<_>>(),
+        rows.iter()
+            .map(|row| (row.name.as_str(), row.calls))
+            .collect::<Vec<_>>(),
         [("exp, sum", 2), ("sort", 1)]
     );
     let fresh = profile(|| x.tanh().cosh().min());
-    assert_eq!(fresh.set_up.is_zero(), !gpu_available(), "only a GPU compiles, and that is counted apart");
+    assert_eq!(
+        fresh.set_up.is_zero(),
+        !gpu_available(),
+        "only a GPU compiles, and that is counted apart"
+    );
     assert!(x.exp().explain().contains("v1: F32 = exp(v0)") && x.explain().contains("__global__"));
 }

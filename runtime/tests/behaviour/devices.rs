@@ -4,7 +4,10 @@ use crate::turn;
 use cuprite::prelude::*;
 use std::io::Write;
 
-#[expect(clippy::explicit_write, reason = "the test harness would capture and hide an eprintln")]
+#[expect(
+    clippy::explicit_write,
+    reason = "the test harness would capture and hide an eprintln"
+)]
 fn skip(test: &str, need: &str) {
     writeln!(std::io::stderr(), "SKIPPED {test}: it needs {need}").unwrap();
 }
@@ -18,7 +21,10 @@ fn both_back_ends_agree() {
     let on = |device| {
         with_device(device, || {
             random::seed(7);
-            let (x, y) = (random::uniform(3_000_001, F32), random::normal(3_000_001, F64));
+            let (x, y) = (
+                random::uniform(3_000_001, F32),
+                random::normal(3_000_001, F64),
+            );
             let exact = [
                 random::normal(999, F32),
                 random::integers(0..10, 99),
@@ -31,20 +37,33 @@ fn both_back_ends_agree() {
                 (-&x * &x).exp() * y.sin(),
                 x.sum(),
                 y.std(),
-                y.slice(s![..90_000]).reshape((300, 300)).matmul(eye(300) + 1),
+                y.slice(s![..90_000])
+                    .reshape((300, 300))
+                    .matmul(eye(300) + 1),
             ];
-            (exact.map(|array| array.to(Device::Cpu)), close.map(|array| array.to(Device::Cpu)))
+            (
+                exact.map(|array| array.to(Device::Cpu)),
+                close.map(|array| array.to(Device::Cpu)),
+            )
         })
     };
     let (cpu, gpu) = (on(Device::Cpu), on(Device::Gpu(0)));
     for (i, (a, b)) in cpu.0.iter().zip(gpu.0).enumerate() {
-        assert!(a.array_equal(&b) && a.to(Device::Gpu(0)).to(Device::Cpu).array_equal(a), "exact result {i}");
+        assert!(
+            a.array_equal(&b) && a.to(Device::Gpu(0)).to(Device::Cpu).array_equal(a),
+            "exact result {i}"
+        );
     }
     for (i, (a, b)) in cpu.1.iter().zip(gpu.1).enumerate() {
         assert!(a.allclose_tol(b, 1e-6, 1e-9), "close result {i}");
     }
     let mixed = std::panic::catch_unwind(|| ones(3) + ones(3).to(Device::Cpu)).unwrap_err();
-    assert!(mixed.downcast_ref::<String>().unwrap().contains("different devices"));
+    assert!(
+        mixed
+            .downcast_ref::<String>()
+            .unwrap()
+            .contains("different devices")
+    );
 }
 
 #[test]
@@ -56,7 +75,10 @@ fn more_than_two_to_the_32_elements() {
     }
     let mut a = full_dtype(n, 1, U8);
     a.assign(s![-2], 9);
-    assert_eq!((a.sum().item::<u64>(), a.argmax().item::<u64>()), (n + 8, n - 2));
+    assert_eq!(
+        (a.sum().item::<u64>(), a.argmax().item::<u64>()),
+        (n + 8, n - 2)
+    );
     assert_eq!((&a + 1).slice(s![-3..]).to_vec::<u8>(), [2, 10, 2]);
     assert_eq!(a.take([n - 2, 0], 0).to_vec::<u8>(), [9, 1]);
     drop(a);

@@ -21,7 +21,13 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
         ones((SIDE, SIDE)),
     ];
     for &(operation, [i, j, k], number) in steps {
-        let [a, b] = [i, j].map(|index| if isolate { v[index].copy() } else { v[index].clone() });
+        let [a, b] = [i, j].map(|index| {
+            if isolate {
+                v[index].copy()
+            } else {
+                v[index].clone()
+            }
+        });
         let row = i32::from(number) % SIDE as i32;
         let result = match operation {
             0 => a + b,
@@ -41,14 +47,23 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
                     a.slice(s![1.., ..-1]) + b.slice(s![..-1, 1..])
                 };
                 drop((a, b));
-                v[k].assign(if operation == 10 { s![.., 0] } else { s![1.., 1..] }, value);
+                v[k].assign(
+                    if operation == 10 {
+                        s![.., 0]
+                    } else {
+                        s![1.., 1..]
+                    },
+                    value,
+                );
                 continue;
             }
         };
         v[k] = if isolate { result.copy() } else { result };
     }
     let bits = |value: f64| if value.is_nan() { 1 } else { value.to_bits() };
-    v.iter().map(|array| array.to_vec::<f64>().into_iter().map(bits).collect()).collect()
+    v.iter()
+        .map(|array| array.to_vec::<f64>().into_iter().map(bits).collect())
+        .collect()
 }
 
 #[test]
@@ -56,8 +71,12 @@ fn fused_programs_equal_unfused_ones() {
     let _turn = turn();
     // On a GPU, each program compiles kernels of its own.
     let cases = if gpu_available() { 24 } else { 400 };
-    let mut runner =
-        TestRunner::new(Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() });
+    let mut runner = TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    });
     let programs = prop::collection::vec((0..12u8, [0..4usize, 0..4, 0..4], any::<i8>()), 1..40);
     let outcome = runner.run(&programs, |steps| {
         prop_assert!(run(&steps, false) == run(&steps, true));
@@ -72,9 +91,18 @@ fn a_fused_sum_equals_the_sum_of_the_stored_values() {
     random::seed(1);
     for dtype in [F32, F64] {
         let [x, y, z] = [(); 3].map(|()| random::normal((1200, 2000), dtype).copy());
-        let formula = || (0..4).fold((&x * &y).sin(), |value, _| (value + &z).abs().sqrt() * 0.3 - &x);
+        let formula = || {
+            (0..4).fold((&x * &y).sin(), |value, _| {
+                (value + &z).abs().sqrt() * 0.3 - &x
+            })
+        };
         for axes in [&[0][..], &[1], &[0, 1]] {
-            assert!(formula().sum_axis(axes).array_equal(formula().copy().sum_axis(axes)), "{dtype} over {axes:?}");
+            assert!(
+                formula()
+                    .sum_axis(axes)
+                    .array_equal(formula().copy().sum_axis(axes)),
+                "{dtype} over {axes:?}"
+            );
         }
     }
 }

@@ -37,7 +37,11 @@ __global__ void early(int* x) {
 }"#;
 
 fn refusal(work: impl FnOnce()) -> String {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_err().downcast_ref::<String>().unwrap().clone()
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_err()
+        .downcast_ref::<String>()
+        .unwrap()
+        .clone()
 }
 
 // SAFETY, throughout: each launch stays within its arrays, or is refused, or is emulated.
@@ -48,24 +52,55 @@ fn kernels_use_the_language() {
     scale.set_constant("weights", array([2, 1]));
     let mut out = zeros(5).astype(F32);
     let before = out.clone();
-    unsafe { scale.launch(2, 4, (&mut out, arange(10).astype(F32).slice(s![..;-2]), 5usize, 10)) };
-    assert_eq!((out.to_vec::<i32>(), before.to_vec::<i32>()), (vec![190, 150, 110, 70, 30], vec![0; 5]));
+    unsafe {
+        scale.launch(
+            2,
+            4,
+            (
+                &mut out,
+                arange(10).astype(F32).slice(s![..;-2]),
+                5usize,
+                10,
+            ),
+        )
+    };
+    assert_eq!(
+        (out.to_vec::<i32>(), before.to_vec::<i32>()),
+        (vec![190, 150, 110, 70, 30], vec![0; 5])
+    );
 
     let mut sum = zeros(1).astype(I32);
-    unsafe { scale.sibling("total").shared(256 * 4).launch(1024, 256, (&mut sum, ones(1 << 18).astype(I32))) };
+    unsafe {
+        scale.sibling("total").shared(256 * 4).launch(
+            1024,
+            256,
+            (&mut sum, ones(1 << 18).astype(I32)),
+        )
+    };
     assert_eq!(sum.item::<i32>(), 1 << 18);
     let mut x = arange(64).astype(I32);
-    unsafe { Kernel::compile(SOURCE, "reverse<64>").unwrap().launch(1, 64, &mut x) };
+    unsafe {
+        Kernel::compile(SOURCE, "reverse<64>")
+            .unwrap()
+            .launch(1, 64, &mut x)
+    };
     assert!(x.array_equal(arange(64).flip(0)));
     let mut cube = zeros((6, 4, 2)).astype(I64);
-    unsafe { scale.sibling("space::number").launch((1, 2, 2), [2, 2, 3], (&mut cube,)) };
+    unsafe {
+        scale
+            .sibling("space::number")
+            .launch((1, 2, 2), [2, 2, 3], (&mut cube,))
+    };
     assert!(cube.array_equal(from_fn((6, 4, 2), |i| 100 * i[0] + 10 * i[1] + i[2])));
 }
 
 #[test]
 fn mistakes_are_refused_before_the_launch() {
     let _turn = turn();
-    let (scale, x) = (Kernel::compile(SOURCE, "scale").unwrap(), ones(4).astype(F32));
+    let (scale, x) = (
+        Kernel::compile(SOURCE, "scale").unwrap(),
+        ones(4).astype(F32),
+    );
     let cases: [(&dyn Fn(), &str); 10] = unsafe {
         [
             (&|| scale.launch(1, 4, (&x, &x)), "takes 4 arguments"),
@@ -75,10 +110,19 @@ fn mistakes_are_refused_before_the_launch() {
             ),
             (&|| scale.launch(1, 4, (&x, 1.0, 4, 1.0)), "is a pointer"),
             (&|| scale.launch(1, 4, (&x, &x, 2.5, 1.0)), "is an integer"),
-            (&|| scale.launch(1, 4, (&x, &x, 1u64 << 40, 1.0)), "cannot hold"),
-            (&|| scale.launch(1, (64, 64), (&x, &x, 4, 1.0)), "4096 threads"),
+            (
+                &|| scale.launch(1, 4, (&x, &x, 1u64 << 40, 1.0)),
+                "cannot hold",
+            ),
+            (
+                &|| scale.launch(1, (64, 64), (&x, &x, 4, 1.0)),
+                "4096 threads",
+            ),
             (&|| scale.launch(0, 4, (&x, &x, 4, 1.0)), "grid [0]"),
-            (&|| scale.shared(1 << 20).launch(1, 4, (&x, &x, 4, 1.0)), "shared memory"),
+            (
+                &|| scale.shared(1 << 20).launch(1, 4, (&x, &x, 4, 1.0)),
+                "shared memory",
+            ),
             (&|| scale.sibling("reverse").launch(1, 4, &x), "template"),
             (&|| scale.set_constant("weights", &x), "room for 2"),
         ]
@@ -87,16 +131,29 @@ fn mistakes_are_refused_before_the_launch() {
         let message = refusal(work);
         assert!(message.contains(expected), "{message}");
     }
-    let error = Kernel::compile("\n__global__ void f() {\n  oops;\n}", "f").unwrap_err().to_string();
-    assert!(error.starts_with("line 3: error") && error.contains("oops"), "{error}");
-    assert!(Kernel::compile(SOURCE, "absent").unwrap_err().to_string().contains("no kernel named"));
+    let error = Kernel::compile("\n__global__ void f() {\n  oops;\n}", "f")
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.starts_with("line 3: error") && error.contains("oops"),
+        "{error}"
+    );
+    assert!(
+        Kernel::compile(SOURCE, "absent")
+            .unwrap_err()
+            .to_string()
+            .contains("no kernel named")
+    );
 }
 
 #[test]
 fn emulation_names_the_thread_at_fault() {
     let _turn = turn();
     with_device(Device::Cpu, || {
-        let (scale, x) = (Kernel::compile(SOURCE, "scale").unwrap(), ones(10).astype(F32));
+        let (scale, x) = (
+            Kernel::compile(SOURCE, "scale").unwrap(),
+            ones(10).astype(F32),
+        );
         let mut out = ones(6).astype(F32);
         let past = refusal(|| unsafe { scale.launch(3, 4, (&mut out, &x, 10, 1.0)) });
         assert!(
@@ -104,19 +161,29 @@ fn emulation_names_the_thread_at_fault() {
             "{past}"
         );
         assert_eq!(out.to_vec::<i32>(), [1; 6]);
-        assert!(refusal(|| unsafe { scale.launch(1, 4, (&out, &x, 4, 1.0)) }).contains("not passed as &mut"));
-        let barrier = refusal(|| unsafe { scale.sibling("early").launch(2, 8, ones(1).astype(I32)) });
+        assert!(
+            refusal(|| unsafe { scale.launch(1, 4, (&out, &x, 4, 1.0)) })
+                .contains("not passed as &mut")
+        );
+        let barrier =
+            refusal(|| unsafe { scale.sibling("early").launch(2, 8, ones(1).astype(I32)) });
         assert!(
             barrier
                 .contains("block (1, 0, 0), thread (5, 0, 0) returned without reaching the __syncthreads() on line 30"),
             "{barrier}"
         );
-        let warp = Kernel::compile("__global__ void f(int* x) { *x = __shfl_down_sync(~0, 1, 1); }", "f").unwrap_err();
+        let warp = Kernel::compile(
+            "__global__ void f(int* x) { *x = __shfl_down_sync(~0, 1, 1); }",
+            "f",
+        )
+        .unwrap_err();
         assert!(warp.to_string().contains("`__shfl_down_sync` needs a GPU"));
         assert!(
-            timeit_with(1, 1, || unsafe { scale.launch(1, 4, (&mut out, &x, 4, 1.0)) })
-                .to_string()
-                .contains("emulated")
+            timeit_with(1, 1, || unsafe {
+                scale.launch(1, 4, (&mut out, &x, 4, 1.0))
+            })
+            .to_string()
+            .contains("emulated")
         );
     });
 }

@@ -5,9 +5,18 @@ use cuprite::prelude::*;
 fn products() {
     for dtype in [Bool, U8, I32, I64, F32, F64, C64, C128] {
         let exact = |shape: &[usize], seed| {
-            if matches!(dtype, C64) { (sample(shape, dtype, seed) * 8).round() } else { sample(shape, dtype, seed) }
+            if matches!(dtype, C64) {
+                (sample(shape, dtype, seed) * 8).round()
+            } else {
+                sample(shape, dtype, seed)
+            }
         };
-        let (a, b, v, t) = (exact(&[37, 45], 1), exact(&[45, 33], 2), exact(&[45], 3), exact(&[2, 3, 4, 45], 4));
+        let (a, b, v, t) = (
+            exact(&[37, 45], 1),
+            exact(&[45, 33], 2),
+            exact(&[45], 3),
+            exact(&[2, 3, 4, 45], 4),
+        );
         same!(a, b, v, t;
             a.matmul(&b) => "a @ b"; a.matmul(&v) => "a @ v"; v.matmul(&b) => "v @ b"; v.matmul(&v) => "v @ v"; b.t().matmul(a.t()) => "b.T @ a.T";
             t.matmul(&b) => "t @ b"; t.matmul(t.slice(s![0]).matrix_transpose()) => "t @ t[0].mT"; a.slice(s![..;-2, ..;5]).matmul(b.slice(s![..9, 3..9])) => "a[::-2, ::5] @ b[:9, 3:9]";
@@ -24,7 +33,11 @@ fn products() {
 #[test]
 fn products_of_many_tiny_matrices() {
     for dtype in [Bool, I32, F32, C128] {
-        let (p, r, t) = (sample((30_000, 3), dtype, 1), sample((3, 3), dtype, 2), sample((9000, 4, 2), dtype, 3));
+        let (p, r, t) = (
+            sample((30_000, 3), dtype, 1),
+            sample((3, 3), dtype, 2),
+            sample((9000, 4, 2), dtype, 3),
+        );
         same!(p, r, t; p.matmul(&r) => "p @ r"; r.matmul(p.t()) => "r @ p.T"; t.matmul(t.matrix_transpose()) => "t @ t.mT";);
     }
 }
@@ -32,7 +45,11 @@ fn products_of_many_tiny_matrices() {
 #[test]
 fn long_convolutions() {
     for dtype in [Bool, U8, I64, F32, F64, C128] {
-        let (v, k, a) = (sample(5001, dtype, 1), sample(777, dtype, 2), sample((5, 2100), dtype, 3));
+        let (v, k, a) = (
+            sample(5001, dtype, 1),
+            sample(777, dtype, 2),
+            sample((5, 2100), dtype, 3),
+        );
         same!(v, k, a;
             v.convolve(&k, ConvolveMode::Full) => "np.convolve(v, k)"; v.convolve(k.slice(s![..9]), ConvolveMode::Same) => "np.convolve(v, k[:9], 'same')";
             v.convolve(&k, ConvolveMode::Valid) => "np.convolve(v, k, 'valid')"; v.convolve(&v, ConvolveMode::Full) => "np.convolve(v, v)";
@@ -46,8 +63,17 @@ fn long_convolutions() {
 #[test]
 fn stacks_of_matrices() {
     let diagonal = |s: Array| s.expand_dims(-2);
-    for (dtype, count, n) in [(F64, 70_000, 2), (F64, 5, 1), (C128, 300, 6), (F64, 9, 32), (F64, 9, 40)] {
-        let (a, b) = (sample((count, n, n), dtype, 1) + eye(n) * 20 * n, sample((count, n, 3), dtype, 2));
+    for (dtype, count, n) in [
+        (F64, 70_000, 2),
+        (F64, 5, 1),
+        (C128, 300, 6),
+        (F64, 9, 32),
+        (F64, 9, 40),
+    ] {
+        let (a, b) = (
+            sample((count, n, n), dtype, 1) + eye(n) * 20 * n,
+            sample((count, n, 3), dtype, 2),
+        );
         let (h, swapped) = (&a + a.conj().matrix_transpose(), a.flip(1) / (20 * n));
         same!(a, b, h, swapped;
             linalg::solve(&swapped, &b) => "np.linalg.solve(swapped, b)"; linalg::inv(&a) => "np.linalg.inv(a)"; linalg::det(&swapped) => "np.linalg.det(swapped)";
@@ -62,7 +88,10 @@ fn stacks_of_matrices() {
     // Matrices of low rank and of extreme scales, among ordinary ones.
     let a = sample((4, 4), F64, 3);
     let (h, scales) = (&a + a.t(), array([1.0, 1e-200, 1e200, 1e-20]));
-    let (odd, scaled) = (stack([&h, &zeros((4, 4)), &ones((4, 4))], 0), &h * scales.reshape((4, 1, 1)));
+    let (odd, scaled) = (
+        stack([&h, &zeros((4, 4)), &ones((4, 4))], 0),
+        &h * scales.reshape((4, 1, 1)),
+    );
     let gram = |u: Array| u.matrix_transpose().matmul(&u);
     same!(h, odd;
         linalg::det(&odd) => "np.linalg.det(odd)"; linalg::matrix_rank(&odd) => "np.linalg.matrix_rank(odd)"; linalg::pinv(&odd) => "np.linalg.pinv(odd)";
@@ -76,7 +105,11 @@ fn stacks_of_matrices() {
 #[test]
 fn decompositions() {
     for dtype in [I64, F32, F64, C64, C128] {
-        let (a, b, tall) = (sample((2, 5, 5), dtype, 1), sample((5, 3), dtype, 2), sample((7, 4), dtype, 3));
+        let (a, b, tall) = (
+            sample((2, 5, 5), dtype, 1),
+            sample((5, 3), dtype, 2),
+            sample((7, 4), dtype, 3),
+        );
         let h = (a.matmul(a.conj().matrix_transpose()) + eye(5).astype(dtype)).copy();
         // Factors are unique only up to signs, so their sizes and their products are compared.
         let rebuilt = |m: &Array| {

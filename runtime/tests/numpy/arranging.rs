@@ -22,7 +22,9 @@ fn creation() {
 #[test]
 fn shapes_of_stored_and_pending_arrays() {
     let (stored, v) = (sample((2, 3, 4), F32, 1), sample(4, I64, 2));
-    let makers: [&dyn Fn() -> Array; 3] = [&|| stored.clone(), &|| &stored * 1, &|| stored.t().copy().t()];
+    let makers: [&dyn Fn() -> Array; 3] = [&|| stored.clone(), &|| &stored * 1, &|| {
+        stored.t().copy().t()
+    }];
     for make in makers {
         let a = stored.clone();
         same!(a, v;
@@ -45,7 +47,11 @@ fn shapes_of_stored_and_pending_arrays() {
 #[test]
 fn indices_and_masks() {
     for dtype in [U8, F32, C128] {
-        let (a, i, m) = (sample((5, 4, 3), dtype, 1), array([[4, -1], [0, 2]]), sample((5, 4), Bool, 2));
+        let (a, i, m) = (
+            sample((5, 4, 3), dtype, 1),
+            array([[4, -1], [0, 2]]),
+            sample((5, 4), Bool, 2),
+        );
         same!(a, i, m;
             a.take(&i, 0) => "a[i]"; a.take([2, 0, 2], -1) => "a[..., [2, 0, 2]]"; a.take(Vec::<usize>::new(), 1) => "a[:, []]";
             a.take_along_axis(a.real().argsort(1), 1) => "np.take_along_axis(a, a.real.argsort(1, stable=True), 1)"; a.take_points([[0, 4], [1, -1]]) => "a[[0, 4], [1, -1]]";
@@ -64,27 +70,60 @@ fn indices_and_masks() {
 #[test]
 fn writes_change_only_their_own_array() {
     for dtype in [U8, I32, F32, I64, F64, C64] {
-        let (a, m, i) = (sample((9, 8), dtype, 1), sample((9, 8), Bool, 2), sample(4000, I64, 3) % 9);
+        let (a, m, i) = (
+            sample((9, 8), dtype, 1),
+            sample((9, 8), Bool, 2),
+            sample(4000, I64, 3) % 9,
+        );
         type Write<'a> = &'a dyn Fn(&mut Array);
         let cases: &[(Write, &str)] = &[
             (&|u| u.assign(s![0, ..], 7), "u[0] = 7"),
-            (&|u| u.assign(s![1..], u.slice(s![..-1])), "u[1:] = u[:-1].copy()"),
-            (&|u| u.assign(s![.., 3], u.slice(s![.., 2]) * 2), "u[:, 3] = u[:, 2] * 2"),
-            (&|u| u.assign(s![..;-1], u.clone()), "u[::-1] = u.copy()"),
-            (&|u| u.assign(s![..8], u.slice(s![..8]).t()), "u[:8] = u[:8].T.copy()"),
             (
-                &|u| u.assign(s![1..-1, 1..-1], u.slice(s![2.., 1..-1]) + u.slice(s![1..-1, ..-2])),
+                &|u| u.assign(s![1..], u.slice(s![..-1])),
+                "u[1:] = u[:-1].copy()",
+            ),
+            (
+                &|u| u.assign(s![.., 3], u.slice(s![.., 2]) * 2),
+                "u[:, 3] = u[:, 2] * 2",
+            ),
+            (&|u| u.assign(s![..;-1], u.clone()), "u[::-1] = u.copy()"),
+            (
+                &|u| u.assign(s![..8], u.slice(s![..8]).t()),
+                "u[:8] = u[:8].T.copy()",
+            ),
+            (
+                &|u| {
+                    u.assign(
+                        s![1..-1, 1..-1],
+                        u.slice(s![2.., 1..-1]) + u.slice(s![1..-1, ..-2]),
+                    )
+                },
                 "u[1:-1, 1:-1] = u[2:, 1:-1] + u[1:-1, :-2]",
             ),
-            (&|u| u.assign(s![..;2, NewAxis, 1..;3], array([1.5, 2.5, 3.5])), "u[::2, None, 1::3] = [1.5, 2.5, 3.5]"),
-            (&|u| u.add_slice(s![1..], u.slice(s![..-1])), "u[1:] += u[:-1]"),
+            (
+                &|u| u.assign(s![..;2, NewAxis, 1..;3], array([1.5, 2.5, 3.5])),
+                "u[::2, None, 1::3] = [1.5, 2.5, 3.5]",
+            ),
+            (
+                &|u| u.add_slice(s![1..], u.slice(s![..-1])),
+                "u[1:] += u[:-1]",
+            ),
             (&|u| u.sub_slice(s![2, 3], 1), "u[2, 3:4] -= 1"),
-            (&|u| u.mul_slice(s![.., 1..3], u.slice(s![.., 5, NewAxis])), "u[:, 1:3] *= u[:, 5, None]"),
+            (
+                &|u| u.mul_slice(s![.., 1..3], u.slice(s![.., 5, NewAxis])),
+                "u[:, 1:3] *= u[:, 5, None]",
+            ),
             (&|u| u.div_slice(s![4], 2), "u[4] /= 2"),
             (&|u| u.assign_where(&m, 3), "u[m] = 3"),
             (&|u| u.assign_where(&m, u.filter(&m) * 2), "u[m] *= 2"),
-            (&|u| u.assign_at([3, 0], u.take([0, 3], 0)), "u[[3, 0]] = u[[0, 3]]"),
-            (&|u| u.assign_points([[1, 2], [0, -1]], 5), "u[[1, 2], [0, -1]] = 5"),
+            (
+                &|u| u.assign_at([3, 0], u.take([0, 3], 0)),
+                "u[[3, 0]] = u[[0, 3]]",
+            ),
+            (
+                &|u| u.assign_points([[1, 2], [0, -1]], 5),
+                "u[[1, 2], [0, -1]] = 5",
+            ),
             (&|u| u.scatter_add(&i, 1), "np.add.at(u, i, 1)"),
             (
                 &|u| u.scatter_add_points([&i, &(&i % 8)], i.astype(u.dtype())),
@@ -96,9 +135,16 @@ fn writes_change_only_their_own_array() {
             for others in 0..3 {
                 let changed = || {
                     let mut u = a.copy();
-                    let other = [a.clone(), u.slice(s![3]), u.clone()].into_iter().nth(others).unwrap();
+                    let other = [a.clone(), u.slice(s![3]), u.clone()]
+                        .into_iter()
+                        .nth(others)
+                        .unwrap();
                     change(&mut u);
-                    assert!(other.array_equal(if others == 1 { a.slice(s![3]) } else { a.clone() }));
+                    assert!(other.array_equal(if others == 1 {
+                        a.slice(s![3])
+                    } else {
+                        a.clone()
+                    }));
                     u
                 };
                 same!(a, m, i; changed() => format!("updated(a, '{statement}')"););
@@ -114,5 +160,8 @@ fn a_rust_slice_stays_valid_and_private() {
     let seen = part.as_slice::<i64>();
     whole.as_slice_mut::<i64>()[0] = 9;
     whole.assign(s![1], 8);
-    assert_eq!((seen, whole.slice(s![..3;-1]).as_slice::<i64>()), (&[0, 1][..], &[2, 8, 9][..]));
+    assert_eq!(
+        (seen, whole.slice(s![..3;-1]).as_slice::<i64>()),
+        (&[0, 1][..], &[2, 8, 9][..])
+    );
 }

@@ -5,18 +5,49 @@ use cuprite::prelude::*;
 /// Ordinary values, and those at the edges of the dtype.
 fn values(dtype: DType, seed: u32) -> Array {
     let edges = match dtype {
-        F32 | F64 => {
-            array([0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-30, 1e30, -1e6, f64::NAN, f64::INFINITY, f64::NEG_INFINITY])
-        }
+        F32 | F64 => array([
+            0.0,
+            -0.0,
+            1.0,
+            -1.0,
+            0.5,
+            2.5,
+            1e-30,
+            1e30,
+            -1e6,
+            f64::NAN,
+            f64::INFINITY,
+            f64::NEG_INFINITY,
+        ]),
         C64 | C128 | Bool => return sample(60, dtype, seed),
-        _ => array([0, 1, -1, 2, 255, i32::MAX.into(), i32::MIN.into(), i64::MAX, i64::MIN, 31, 64, -2]),
+        _ => array([
+            0,
+            1,
+            -1,
+            2,
+            255,
+            i32::MAX.into(),
+            i32::MIN.into(),
+            i64::MAX,
+            i64::MIN,
+            31,
+            64,
+            -2,
+        ]),
     };
-    concat([sample(48, dtype, seed), edges.astype(dtype).roll(seed, 0)], 0)
+    concat(
+        [sample(48, dtype, seed), edges.astype(dtype).roll(seed, 0)],
+        0,
+    )
 }
 
 /// NumPy's float functions of these give float16, where ours give F32.
 fn widened(name: &str, dtype: DType) -> String {
-    if matches!(dtype, Bool | U8) { format!("{name}.astype('f4')") } else { name.into() }
+    if matches!(dtype, Bool | U8) {
+        format!("{name}.astype('f4')")
+    } else {
+        name.into()
+    }
 }
 
 macro_rules! named {
@@ -34,14 +65,30 @@ fn functions_of_one_array() {
     for &dtype in DType::ALL {
         let a = values(dtype, 1);
         for (name, ours) in named!(
-            sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
-            asinh, acosh, atanh
+            sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan,
+            sinh, cosh, tanh, asinh, acosh, atanh
         ) {
-            check(&[("a", &a)], &format!("np.{name}({})", widened("a", dtype)), &|| ours(&a));
+            check(
+                &[("a", &a)],
+                &format!("np.{name}({})", widened("a", dtype)),
+                &|| ours(&a),
+            );
         }
-        for (name, ours) in
-            named!(abs, sign, real, imag, floor, ceil, trunc, isnan, isinf, isfinite, signbit, logical_not, nan_to_num)
-        {
+        for (name, ours) in named!(
+            abs,
+            sign,
+            real,
+            imag,
+            floor,
+            ceil,
+            trunc,
+            isnan,
+            isinf,
+            isfinite,
+            signbit,
+            logical_not,
+            nan_to_num
+        ) {
             check(&[("a", &a)], &format!("np.{name}(a)"), &|| ours(&a));
         }
         same!(a; -&a => "-a"; !&a => "~a";);
@@ -68,21 +115,43 @@ fn functions_of_two_arrays() {
             a.eq(&b) => "a == b"; a.ne(&b) => "a != b"; where_(a.real().gt(0), &a, &b) => "np.where(a.real > 0, a, b)";
         );
         for (name, ours) in named_pairs!(logical_and, logical_or, logical_xor, isclose) {
-            check(&[("a", &a), ("b", &b)], &format!("np.{name}(a, b)"), &|| ours(&a, &b));
+            check(
+                &[("a", &a), ("b", &b)],
+                &format!("np.{name}(a, b)"),
+                &|| ours(&a, &b),
+            );
         }
         if dtype != Bool {
-            let b = if matches!(dtype, I32 | I64) { b.maximum(0) } else { b.clone() };
+            let b = if matches!(dtype, I32 | I64) {
+                b.maximum(0)
+            } else {
+                b.clone()
+            };
             same!(a, b; a.pow(&b) => "a ** b";);
         }
     }
     for dtype in REAL {
         let (a, b) = (values(dtype, 1), values(dtype, 4));
-        for (name, ours) in named_pairs!(maximum, minimum, lt = less, le = less_equal, gt = greater, ge = greater_equal)
-        {
-            check(&[("a", &a), ("b", &b)], &format!("np.{name}(a, b)"), &|| ours(&a, &b));
+        for (name, ours) in named_pairs!(
+            maximum,
+            minimum,
+            lt = less,
+            le = less_equal,
+            gt = greater,
+            ge = greater_equal
+        ) {
+            check(
+                &[("a", &a), ("b", &b)],
+                &format!("np.{name}(a, b)"),
+                &|| ours(&a, &b),
+            );
         }
         for (name, ours) in named_pairs!(atan2, hypot, copysign, nextafter, logaddexp) {
-            check(&[("a", &a), ("b", &b)], &format!("np.{name}({}, b)", widened("a", dtype)), &|| ours(&a, &b));
+            check(
+                &[("a", &a), ("b", &b)],
+                &format!("np.{name}({}, b)", widened("a", dtype)),
+                &|| ours(&a, &b),
+            );
         }
         if dtype != Bool {
             same!(a, b; &a % &b => "a % b"; a.floor_divide(&b) => "a // b"; &a << &b => "a << b"; &a >> &b => "a >> b"; a.clip(1, 3) => "np.clip(a, 1, 3)";);
@@ -109,11 +178,24 @@ fn dtypes_promote_and_scalars_are_weak() {
             same!(a; a.pow(2) => "a ** 2"; a.pow(3) => "a ** 3"; a.pow(0.5) => "a ** 0.5"; a.pow(-1) => "a ** -1"; a.pow(1.5) => "a ** 1.5";);
         }
     }
-    let x = array([0.0, -0.0, 0.3, -2.5, 7e5, 1e-9, f64::INFINITY, f64::NEG_INFINITY, f64::NAN]);
+    let x = array([
+        0.0,
+        -0.0,
+        0.3,
+        -2.5,
+        7e5,
+        1e-9,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::NAN,
+    ]);
     for exponent in [-0.5, 1.5, -1.5, 2.5, -2.5, -2.0, -3.0, 4.0] {
         same!(x; x.pow(exponent) => format!("x ** np.full(9, {exponent:?})"); 1 / x.pow(exponent) => format!("1 / x ** np.full(9, {exponent:?})"););
     }
-    let (big, signed) = (array([u64::MAX, (1 << 60) + 1, 0]), array([-1, 1i64 << 60, 0]));
+    let (big, signed) = (
+        array([u64::MAX, (1 << 60) + 1, 0]),
+        array([-1, 1i64 << 60, 0]),
+    );
     same!(big, signed; big.gt(&signed) => "big > signed"; signed.eq(&big) => "signed == big";);
 }
 
@@ -121,8 +203,14 @@ fn dtypes_promote_and_scalars_are_weak() {
 fn casts_saturate() {
     let a = array([f64::NAN, -1e30, -1.9, 1.9, 300.0, 1e30]);
     assert_eq!(a.astype(U8).to_vec::<u8>(), [0, 0, 0, 1, 255, 255]);
-    assert_eq!(a.astype(F32).astype(I32).to_vec::<i32>(), [0, i32::MIN, -1, 1, 300, i32::MAX]);
-    assert_eq!(a.astype(I64).to_vec::<i64>(), [0, i64::MIN, -1, 1, 300, i64::MAX]);
+    assert_eq!(
+        a.astype(F32).astype(I32).to_vec::<i32>(),
+        [0, i32::MIN, -1, 1, 300, i32::MAX]
+    );
+    assert_eq!(
+        a.astype(I64).to_vec::<i64>(),
+        [0, i64::MIN, -1, 1, 300, i64::MAX]
+    );
     assert_eq!(a.astype(U64).to_vec::<u64>(), [0, 0, 0, 1, 300, u64::MAX]);
 }
 
@@ -146,7 +234,11 @@ fn operators_in_place_keep_the_dtype() {
 #[test]
 fn views_of_every_kind_are_operands() {
     for dtype in [U8, F32, F64, C128] {
-        let (a, b, e) = (sample((131, 260), dtype, 1), sample((6, 50, 70), dtype, 2), sample((0, 3), dtype, 3));
+        let (a, b, e) = (
+            sample((131, 260), dtype, 1),
+            sample((6, 50, 70), dtype, 2),
+            sample((0, 3), dtype, 3),
+        );
         same!(a, b, e;
             a.slice(s![.., ..131]) + a.slice(s![.., 7..138]).t() => "a[:, :131] + a[:, 7:138].T";
             a.slice(s![1..-1, 2..]) * a.slice(s![2.., 1..-1]) => "a[1:-1, 2:] * a[2:, 1:-1]";

@@ -5,11 +5,26 @@ use cuprite::prelude::*;
 #[test]
 fn numpys_files_load() {
     let a = sample((3, 4, 2), I32, 1);
-    for dtype in ["?", "i1", ">i2", "<u2", ">i4", ">u8", "f2", ">f4", ">f8", ">c8", ">c16"] {
-        let loaded = numpy(&[("a", &a)], &format!("np.asfortranarray(abs(a).astype('{dtype}'))")).unwrap();
-        assert!(loaded.array_equal(if dtype == "?" { a.ne(0) } else { a.abs() }), "{dtype}");
+    for dtype in [
+        "?", "i1", ">i2", "<u2", ">i4", ">u8", "f2", ">f4", ">f8", ">c8", ">c16",
+    ] {
+        let loaded = numpy(
+            &[("a", &a)],
+            &format!("np.asfortranarray(abs(a).astype('{dtype}'))"),
+        )
+        .unwrap();
+        assert!(
+            loaded.array_equal(if dtype == "?" { a.ne(0) } else { a.abs() }),
+            "{dtype}"
+        );
     }
-    assert!(numpy(&[("a", &a)], "np.savez_compressed('theirs.npz', x=a, y=1.5) or 0").is_ok());
+    assert!(
+        numpy(
+            &[("a", &a)],
+            "np.savez_compressed('theirs.npz', x=a, y=1.5) or 0"
+        )
+        .is_ok()
+    );
     let archive = load_npz(path("theirs.npz")).unwrap();
     assert!(archive["x"].array_equal(&a) && archive["y"].item::<f64>() == 1.5);
 
@@ -26,7 +41,11 @@ fn damaged_files_are_refused() {
     let with = |old: &str, new: &str| {
         [
             &good[..10],
-            String::from_utf8_lossy(&good[10..128]).replacen(old, new, 1).as_bytes().get(..117).unwrap(),
+            String::from_utf8_lossy(&good[10..128])
+                .replacen(old, new, 1)
+                .as_bytes()
+                .get(..117)
+                .unwrap(),
             &good[127..],
         ]
         .concat()
@@ -34,7 +53,10 @@ fn damaged_files_are_refused() {
     let cases = [
         (good[..500].to_vec(), "cut"),
         (good[..40].to_vec(), "cut"),
-        (with("100,", "9000000000000,"), "promises shape [9000000000000]"),
+        (
+            with("100,", "9000000000000,"),
+            "promises shape [9000000000000]",
+        ),
         (with("100,", "99999999999, 99999999999,"), "promises more"),
         (with("<i8", "|O"), "object array"),
         (with("<i8", "<U8"), "not a number"),
@@ -44,7 +66,10 @@ fn damaged_files_are_refused() {
     for (bytes, expected) in cases {
         std::fs::write(path("bad.npy"), bytes).unwrap();
         let message = load(path("bad.npy")).unwrap_err().to_string();
-        assert!(message.contains(expected) && message.contains("bad.npy"), "{message}");
+        assert!(
+            message.contains(expected) && message.contains("bad.npy"),
+            "{message}"
+        );
     }
 }
 
@@ -53,13 +78,13 @@ fn a_failed_save_leaves_the_old_file() {
     eye(2).save(path("kept.csv")).unwrap();
     assert!(ones((2, 2, 2)).save(path("kept.csv")).is_err());
     assert!(load_csv(path("kept.csv")).unwrap().array_equal(eye(2)));
-    assert!(
-        std::fs::read_dir(path("")).unwrap().all(|entry| !entry
+    assert!(std::fs::read_dir(path("")).unwrap().all(|entry| {
+        !entry
             .unwrap()
             .file_name()
             .to_string_lossy()
-            .starts_with(".cuprite"))
-    );
+            .starts_with(".cuprite")
+    }));
 }
 
 fn table(bytes: impl AsRef<[u8]>) -> Result<String, String> {
@@ -71,7 +96,10 @@ fn table(bytes: impl AsRef<[u8]>) -> Result<String, String> {
 
 #[test]
 fn tables_load_as_people_save_them() {
-    let utf16: Vec<u8> = "\u{feff}a\tb\r\n1.5\t-2\r\n3\t4000\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}a\tb\r\n1.5\t-2\r\n3\t4000\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let alike: [&[u8]; 12] = [
         b"1.5,-2\n3,4000",
         b"\xef\xbb\xbf1.5,-2\r\n3,4e3\r\n\r\n",
@@ -94,7 +122,10 @@ fn tables_load_as_people_save_them() {
             String::from_utf8_lossy(bytes)
         );
     }
-    assert_eq!(table("a,b\n,1\n2,NA\n").unwrap(), "[2, 2] [NaN, 1.0, 2.0, NaN]");
+    assert_eq!(
+        table("a,b\n,1\n2,NA\n").unwrap(),
+        "[2, 2] [NaN, 1.0, 2.0, NaN]"
+    );
     assert_eq!(table("x\n1,5\n2\n").unwrap(), "[2, 1] [1.5, 2.0]");
     assert_eq!(table("1,5\n2,7\n").unwrap(), "[2, 2] [1.0, 5.0, 2.0, 7.0]");
 }
@@ -117,7 +148,12 @@ fn a_bad_table_names_its_line() {
         assert!(message.contains(expected), "{message}");
     }
     std::fs::write(path("table.csv"), "1\t1,234\n").unwrap();
-    assert_eq!(load_csv_with(path("table.csv"), '\t', '.').unwrap().to_vec::<f64>(), [1.0, 1234.0]);
+    assert_eq!(
+        load_csv_with(path("table.csv"), '\t', '.')
+            .unwrap()
+            .to_vec::<f64>(),
+        [1.0, 1234.0]
+    );
 }
 
 #[test]
@@ -127,7 +163,10 @@ fn pictures_load() {
         pixels.save(path("picture.png")).unwrap();
         assert!(load(path("picture.png")).unwrap().array_equal(&pixels));
     }
-    full((16, 8, 3), 200).astype(U8).save(path("picture.jpg")).unwrap();
+    full((16, 8, 3), 200)
+        .astype(U8)
+        .save(path("picture.jpg"))
+        .unwrap();
     let photo = load_image(path("picture.jpg")).unwrap();
     assert!(photo.shape() == [16, 8, 3] && photo.allclose_tol(200, 0.0, 2.0));
 }

@@ -36,22 +36,37 @@ fn sample(shape: impl cuprite::Ints + Copy, dtype: DType, seed: u32) -> Array {
 
 /// The message with which some code panics.
 fn refusal<T>(work: impl FnOnce() -> T) -> String {
-    let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).err().expect("this should be refused");
-    panic.downcast_ref::<String>().cloned().or(panic.downcast_ref::<&str>().map(|text| text.to_string())).unwrap()
+    let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .err()
+        .expect("this should be refused");
+    panic
+        .downcast_ref::<String>()
+        .cloned()
+        .or(panic.downcast_ref::<&str>().map(|text| text.to_string()))
+        .unwrap()
 }
 
 #[test]
 fn mistakes_are_named() {
     let (a, b) = (ones((3, 4)), ones((5, 2)));
     let cases: &[(&dyn Fn() -> Array, &str)] = &[
-        (&|| a.matmul(&b), "matmul: inner sizes differ: [3, 4] and [5, 2]"),
+        (
+            &|| a.matmul(&b),
+            "matmul: inner sizes differ: [3, 4] and [5, 2]",
+        ),
         (&|| &a + &b, "shapes [3, 4] and [5, 2] do not broadcast"),
-        (&|| a.sum_axis(2), "sum: axis 2 is out of range for shape [3, 4]"),
+        (
+            &|| a.sum_axis(2),
+            "sum: axis 2 is out of range for shape [3, 4]",
+        ),
         (&|| a.slice(s![3]), "index 3 is out of range for axis 0"),
         (&|| a.take([0, -4], 0), "take: index -4 is out of range"),
         (&|| a.reshape((5, -1)), "do not make shape [5, -1]"),
         (&|| ones((1u64 << 40, 1u64 << 40)), "too many elements"),
-        (&|| ones((1u64 << 30, 1)) * ones(1u64 << 30), "too many elements"),
+        (
+            &|| ones((1u64 << 30, 1)) * ones(1u64 << 30),
+            "too many elements",
+        ),
         (&|| ones(-1), "cannot be negative"),
         (&|| ones(1u64 << 45).copy(), "out of memory"),
         (&|| zeros(0).max(), "no elements"),
@@ -76,7 +91,16 @@ fn arrays_print_their_corners() {
         format!("{:?}", array([[1.5, -2.0], [3.0, 4.25]])),
         format!("Array [2, 2] F64 on {on}\n[[ 1.50, -2.00],\n [ 3.00,  4.25]]")
     );
-    assert_eq!(arange(2000).to_string(), "[   0,    1,    2, ..., 1997, 1998, 1999]");
-    assert_eq!(format!("{} {:.2}", array(0.1f32), array([1.0 / 3.0])), "0.1 [0.33]");
-    assert_eq!(format!("{:?}", zeros((0, 3)).astype(Bool)), format!("Array [0, 3] Bool on {on}\n[]"));
+    assert_eq!(
+        arange(2000).to_string(),
+        "[   0,    1,    2, ..., 1997, 1998, 1999]"
+    );
+    assert_eq!(
+        format!("{} {:.2}", array(0.1f32), array([1.0 / 3.0])),
+        "0.1 [0.33]"
+    );
+    assert_eq!(
+        format!("{:?}", zeros((0, 3)).astype(Bool)),
+        format!("Array [0, 3] Bool on {on}\n[]")
+    );
 }

@@ -23,7 +23,12 @@ fn report(library: &Path) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], check_only: bool) -> Result<ExitCode> {
+pub fn cell(
+    workspace: &Workspace,
+    setup: &Setup,
+    dependencies: &[OsString],
+    check_only: bool,
+) -> Result<ExitCode> {
     let source = fs::read_to_string("src/lib.rs")?;
     // After an error, evcxr compiles again without `catch_unwind`. That only repeats the error.
     if !check_only && !source.contains("std::panic::catch_unwind(") {
@@ -32,8 +37,11 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
     let folder = workspace.new_cell(&source)?;
     let (file, library) = (folder.join("lib.rs"), folder.join("cell.so"));
     let manifest = fs::read_to_string("Cargo.toml")?;
-    let level =
-        manifest.lines().find_map(|line| line.strip_prefix("opt-level = ")).unwrap_or("2").trim_matches(['"', '\'']);
+    let level = manifest
+        .lines()
+        .find_map(|line| line.strip_prefix("opt-level = "))
+        .unwrap_or("2")
+        .trim_matches(['"', '\'']);
     let mut rustc = Command::new(setup.toolchain.tool("rustc"));
     rustc.args([
         "--crate-name=ctx",
@@ -45,7 +53,12 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
         "-Cembed-bitcode=no",
     ]);
     rustc.args(setup.toolchain.linker_argument());
-    rustc.args(setup.toolchain.links_with_lld().then_some("-Clink-arg=-Wl,--threads=1"));
+    rustc.args(
+        setup
+            .toolchain
+            .links_with_lld()
+            .then_some("-Clink-arg=-Wl,--threads=1"),
+    );
     // Fixed metadata keeps the identity of a notebook's types across `:dep`. Line tables place a panic.
     rustc.args([
         "-Cmetadata=cell",
@@ -66,10 +79,15 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
         .env("MALLOC_CONF", "thp:always,narenas:1,dirty_decay_ms:-1")
         .current_dir(workspace.path());
 
-    let (generated, mut fates) = (Generated::parse(&source).filter(|_| !check_only), Fates::new());
+    let (generated, mut fates) = (
+        Generated::parse(&source).filter(|_| !check_only),
+        Fates::new(),
+    );
     loop {
-        let (text, stores) =
-            generated.as_ref().map_or_else(|| (source.clone(), Vec::new()), |generated| generated.rewrite(&fates));
+        let (text, stores) = generated.as_ref().map_or_else(
+            || (source.clone(), Vec::new()),
+            |generated| generated.rewrite(&fates),
+        );
         fs::write(&file, text)?;
         let output = rustc.output().context("cannot run rustc")?;
         if output.status.success() {
@@ -79,12 +97,20 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
         let log = String::from_utf8_lossy(&output.stderr);
         let store_of = |line: &str| {
             let error: Value = serde_json::from_str(line).ok()?;
-            let at = error["spans"].as_array()?.iter().find(|span| span["is_primary"] == true)?["byte_start"]
+            let at = error["spans"]
+                .as_array()?
+                .iter()
+                .find(|span| span["is_primary"] == true)?["byte_start"]
                 .as_u64()? as usize;
             stores
                 .iter()
                 .find(|store| store.range.contains(&at))
-                .filter(|_| matches!(error["code"]["code"].as_str(), Some("E0381" | "E0382" | "E0505")))
+                .filter(|_| {
+                    matches!(
+                        error["code"]["code"].as_str(),
+                        Some("E0381" | "E0382" | "E0505")
+                    )
+                })
         };
         let is_real = |line: &&str| {
             store_of(line).is_none()
@@ -92,8 +118,12 @@ pub fn cell(workspace: &Workspace, setup: &Setup, dependencies: &[OsString], che
                 && !line.contains("\"level\":\"failure-note\"")
                 && !line.contains("aborting due to")
         };
-        if log.lines().any(|line| is_real(&line)) || !log.lines().any(|line| store_of(line).is_some()) {
-            log.lines().filter(is_real).for_each(|line| eprintln!("{line}"));
+        if log.lines().any(|line| is_real(&line))
+            || !log.lines().any(|line| store_of(line).is_some())
+        {
+            log.lines()
+                .filter(is_real)
+                .for_each(|line| eprintln!("{line}"));
             return Ok(ExitCode::FAILURE);
         }
         for store in log.lines().filter_map(store_of) {

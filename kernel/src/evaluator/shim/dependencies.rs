@@ -11,26 +11,44 @@ use std::process::{Command, ExitCode, Stdio};
 const RECORD: &str = "dependencies.json";
 
 /// rustc's `--extern` and `-L` arguments for the cell.
-pub fn arguments(workspace: &Workspace, setup: &Setup, cargo_arguments: &[OsString]) -> Result<Vec<OsString>> {
+pub fn arguments(
+    workspace: &Workspace,
+    setup: &Setup,
+    cargo_arguments: &[OsString],
+) -> Result<Vec<OsString>> {
     let manifest = fs::read_to_string("Cargo.toml")?;
-    let listed = manifest.split_once("[dependencies]").map_or("", |(_, list)| list);
-    let (views, own): (Vec<&str>, Vec<&str>) = listed.lines().filter(|line| !line.is_empty()).partition(|line| {
-        line.contains(&setup.view_dependency("cuprite")) || line.contains(&setup.view_dependency("plotters"))
-    });
+    let listed = manifest
+        .split_once("[dependencies]")
+        .map_or("", |(_, list)| list);
+    let (views, own): (Vec<&str>, Vec<&str>) = listed
+        .lines()
+        .filter(|line| !line.is_empty())
+        .partition(|line| {
+            line.contains(&setup.view_dependency("cuprite"))
+                || line.contains(&setup.view_dependency("plotters"))
+        });
     let mut arguments = Vec::from(setup.runtime.link_arguments());
-    arguments
-        .extend(setup.runtime.plotters_argument().filter(|_| views.iter().any(|line| line.starts_with("plotters"))));
+    arguments.extend(
+        setup
+            .runtime
+            .plotters_argument()
+            .filter(|_| views.iter().any(|line| line.starts_with("plotters"))),
+    );
     if own.is_empty() {
         return Ok(arguments);
     }
     // A crate on disk may have been edited, so only cargo can tell whether it is fresh.
     let built_for = workspace.path().join("built-for.toml");
-    if own.iter().any(|line| line.contains("path")) || fs::read_to_string(&built_for).ok().as_ref() != Some(&manifest) {
+    if own.iter().any(|line| line.contains("path"))
+        || fs::read_to_string(&built_for).ok().as_ref() != Some(&manifest)
+    {
         let _ = fs::remove_file(&built_for);
         build(workspace, setup, cargo_arguments)?;
         fs::write(built_for, manifest)?;
     }
-    arguments.extend(serde_json::from_slice::<Vec<OsString>>(&fs::read(workspace.path().join(RECORD))?)?);
+    arguments.extend(serde_json::from_slice::<Vec<OsString>>(&fs::read(
+        workspace.path().join(RECORD),
+    )?)?);
     Ok(arguments)
 }
 
@@ -38,7 +56,11 @@ fn build(workspace: &Workspace, setup: &Setup, cargo_arguments: &[OsString]) -> 
     let mut cargo = Command::new(setup.toolchain.tool("cargo"));
     cargo
         .arg("build")
-        .args(cargo_arguments.iter().filter(|argument| *argument == "--offline"))
+        .args(
+            cargo_arguments
+                .iter()
+                .filter(|argument| *argument == "--offline"),
+        )
         .args(["--target", setup.toolchain.host()]);
     cargo
         .env("RUSTC_WRAPPER", workspace.tools().join(super::WRAPPER))
@@ -54,24 +76,40 @@ fn build(workspace: &Workspace, setup: &Setup, cargo_arguments: &[OsString]) -> 
             writeln!(notebook, "{line}")?;
         }
     }
-    ensure!(cargo.wait()?.success(), "a dependency does not build:\n{}", &log[log.find("error").unwrap_or(0)..]);
+    ensure!(
+        cargo.wait()?.success(),
+        "a dependency does not build:\n{}",
+        &log[log.find("error").unwrap_or(0)..]
+    );
     Ok(())
 }
 
 /// Compiles real dependencies. For the cell it only records the arguments, and the views it skips.
 pub fn wrap_rustc(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitCode> {
-    let (rustc, arguments) = arguments.split_first().context("a wrapper is given rustc's path")?;
+    let (rustc, arguments) = arguments
+        .split_first()
+        .context("a wrapper is given rustc's path")?;
     let variable = |name| std::env::var_os(name).unwrap_or_default();
-    if std::path::Path::new(&variable("CARGO_MANIFEST_DIR")).starts_with(workspace.setup()?.runtime.view("")) {
+    if std::path::Path::new(&variable("CARGO_MANIFEST_DIR"))
+        .starts_with(workspace.setup()?.runtime.view(""))
+    {
         return Ok(ExitCode::SUCCESS);
     }
     if variable("CARGO_CRATE_NAME") != "ctx" {
         return Err(Command::new(rustc).args(arguments).exec()).context("cannot run rustc");
     }
     let is_built = |value: &OsString| {
-        value.to_string_lossy().split_once('=').is_some_and(|(_, path)| fs::exists(path).unwrap_or(false))
+        value
+            .to_string_lossy()
+            .split_once('=')
+            .is_some_and(|(_, path)| fs::exists(path).unwrap_or(false))
     };
-    let wanted = arguments.windows(2).filter(|pair| pair[0] == "-L" || pair[0] == "--extern" && is_built(&pair[1]));
-    fs::write(workspace.path().join(RECORD), serde_json::to_vec(&wanted.flatten().collect::<Vec<_>>())?)?;
+    let wanted = arguments
+        .windows(2)
+        .filter(|pair| pair[0] == "-L" || pair[0] == "--extern" && is_built(&pair[1]));
+    fs::write(
+        workspace.path().join(RECORD),
+        serde_json::to_vec(&wanted.flatten().collect::<Vec<_>>())?,
+    )?;
     Ok(ExitCode::SUCCESS)
 }

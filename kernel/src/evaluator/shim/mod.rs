@@ -21,16 +21,20 @@ const WRAPPER: &str = "rustc-wrapper";
 pub fn run_if_called_as_tool() -> Option<Result<ExitCode>> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let (program, arguments) = arguments.split_first()?;
-    let tool = TOOLS.into_iter().find(|tool| Path::new(program).ends_with(tool))?;
-    Some(Workspace::of_parent().and_then(|workspace| match (tool, arguments) {
-        ("rustup", [which, name]) if which == "which" => {
-            println!("{}", workspace.tools().join(name).display());
-            Ok(ExitCode::SUCCESS)
-        }
-        ("rustup", _) => bail!("a notebook uses the toolchain that built its runtime"),
-        ("cargo", _) => cargo(&workspace, arguments),
-        _ => dependencies::wrap_rustc(&workspace, arguments),
-    }))
+    let tool = TOOLS
+        .into_iter()
+        .find(|tool| Path::new(program).ends_with(tool))?;
+    Some(
+        Workspace::of_parent().and_then(|workspace| match (tool, arguments) {
+            ("rustup", [which, name]) if which == "which" => {
+                println!("{}", workspace.tools().join(name).display());
+                Ok(ExitCode::SUCCESS)
+            }
+            ("rustup", _) => bail!("a notebook uses the toolchain that built its runtime"),
+            ("cargo", _) => cargo(&workspace, arguments),
+            _ => dependencies::wrap_rustc(&workspace, arguments),
+        }),
+    )
 }
 
 fn cargo(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitCode> {
@@ -42,11 +46,18 @@ fn cargo(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitCode> {
         return Err(real.exec()).context("cannot run cargo");
     }
     let _running = workspace.announce_compiler()?;
-    match arguments.iter().find(|argument| *argument != "--offline").and_then(|argument| argument.to_str()) {
+    match arguments
+        .iter()
+        .find(|argument| *argument != "--offline")
+        .and_then(|argument| argument.to_str())
+    {
         _ if workspace.mode() == Mode::Pretend => compile::pretend(workspace),
-        Some(verb @ ("build" | "check")) => {
-            compile::cell(workspace, &setup, &dependencies::arguments(workspace, &setup, arguments)?, verb == "check")
-        }
+        Some(verb @ ("build" | "check")) => compile::cell(
+            workspace,
+            &setup,
+            &dependencies::arguments(workspace, &setup, arguments)?,
+            verb == "check",
+        ),
         _ => Ok(ExitCode::from(u8::from(!real.status()?.success()))),
     }
 }

@@ -60,14 +60,20 @@ struct Edit {
 }
 
 fn edit(range: Range<usize>, text: impl Into<String>) -> Edit {
-    Edit { range, text: text.into(), stores: None }
+    Edit {
+        range,
+        text: text.into(),
+        stores: None,
+    }
 }
 
 impl<'a> Generated<'a> {
     /// Returns `None` for source that is not a cell of ours.
     pub fn parse(source: &'a str) -> Option<Self> {
         let items: Vec<ast::Item> = syntax::parse_file(source).items().collect();
-        let ast::Item::Fn(function) = items.last()? else { return None };
+        let ast::Item::Fn(function) = items.last()? else {
+            return None;
+        };
         let begin = function
             .syntax()
             .descendants()
@@ -78,20 +84,33 @@ impl<'a> Generated<'a> {
         let is_generated = |node: &SyntaxNode| !inside.contains(&range(node).start);
 
         let mut fixed = vec![edit(range(function.abi()?.syntax()), "extern \"C-unwind\"")];
-        let has_question_mark = items.iter().any(|item| syntax::tokens(item.syntax()).any(|token| token.text() == "?"));
+        let has_question_mark = items
+            .iter()
+            .any(|item| syntax::tokens(item.syntax()).any(|token| token.text() == "?"));
         for item in items.iter().rev().take(3) {
             let text = item.syntax().to_string();
             match item {
                 ast::Item::Module(module) if module.name()?.text() == "evcxr_internal_runtime" => {
-                    fixed.push(edit(range(item.syntax()), format!("use {STORE} as evcxr_internal_runtime;")));
+                    fixed.push(edit(
+                        range(item.syntax()),
+                        format!("use {STORE} as evcxr_internal_runtime;"),
+                    ));
                 }
                 // Checking this conversion takes a tenth of a small cell's time.
-                ast::Item::Impl(_) if text.contains("for EvcxrUserCodeError") && !has_question_mark => {
+                ast::Item::Impl(_)
+                    if text.contains("for EvcxrUserCodeError") && !has_question_mark =>
+                {
                     fixed.push(edit(range(item.syntax()), ""));
                 }
                 // A failed `?` prints its error, and then a marker.
                 ast::Item::Impl(_) if text.contains("for EvcxrUserCodeError") => {
-                    let from = range(item.syntax().descendants().find_map(ast::Fn::cast)?.syntax()).start;
+                    let from = range(
+                        item.syntax()
+                            .descendants()
+                            .find_map(ast::Fn::cast)?
+                            .syntax(),
+                    )
+                    .start;
                     fixed.push(edit(from..from, "#[track_caller] "));
                     fixed.extend(macro_calls(item.syntax()).map(|(call, text)| {
                         edit(
@@ -117,24 +136,45 @@ impl<'a> Generated<'a> {
             .filter_map(ast::MethodCallExpr::cast)
             .filter_map(|call| Call::parse(&call, &inside))
             .collect();
-        let written =
-            block.statements().filter(|statement| !calls.iter().any(|call| call.range == range(statement.syntax())));
+        let written = block.statements().filter(|statement| {
+            !calls
+                .iter()
+                .any(|call| call.range == range(statement.syntax()))
+        });
         let usage = Usage::of(written.map(|statement| statement.syntax().clone()));
-        Some(Self { source, fixed, calls, usage, end: range(block.statements().last()?.syntax()).end })
+        Some(Self {
+            source,
+            fixed,
+            calls,
+            usage,
+            end: range(block.statements().last()?.syntax()).end,
+        })
     }
 
     /// The corrected source, and where its added stores are.
     pub fn rewrite(&self, fates: &Fates) -> (String, Vec<Store>) {
         let mut edits = Vec::new();
-        for load in self.calls.iter().filter(|call| call.method == "take_variable") {
+        for load in self
+            .calls
+            .iter()
+            .filter(|call| call.method == "take_variable")
+        {
             self.correct_variable(load, fates.get(&load.name).copied(), &mut edits);
         }
-        edits.push(edit(self.end..self.end, format!(" {STORE}::reached_end();")));
+        edits.push(edit(
+            self.end..self.end,
+            format!(" {STORE}::reached_end();"),
+        ));
         let mut edits: Vec<&Edit> = self.fixed.iter().chain(&edits).collect();
         edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
 
         let (mut text, mut stores, mut done) = (String::new(), Vec::new(), 0);
-        for Edit { range, text: new, stores: variable } in edits {
+        for Edit {
+            range,
+            text: new,
+            stores: variable,
+        } in edits
+        {
             text += &self.source[done..range.start];
             stores.extend(variable.clone().map(|(name, otherwise)| Store {
                 name,
@@ -170,25 +210,40 @@ impl<'a> Generated<'a> {
                 " {{ use {STORE}::{{Cloneable as _, Uncloneable as _}}; {STORE}::{action}(stringify!({name}), &|| (&{STORE}::Probe(&{name})).copy()); }}"
             )
         };
-        let (is_shadowed, is_assigned) = (usage.defined.contains_key(bare), usage.assignments.contains_key(bare));
+        let (is_shadowed, is_assigned) = (
+            usage.defined.contains_key(bare),
+            usage.assignments.contains_key(bare),
+        );
         let late_store = own().find(|call| call.method == "put_variable" && !call.is_inside);
         edits.extend(late_store.map(|call| edit(call.range.clone(), "")));
         if fate == Some(Fate::Reassigned) && !usage.bound.contains(bare) {
-            edits.extend(usage.assignments.get(bare).into_iter().flatten().flatten().map(|&end| Edit {
-                stores: Some((name.clone(), Fate::Reassembled)),
-                ..edit(end..end, copy("refresh"))
-            }));
+            edits.extend(
+                usage
+                    .assignments
+                    .get(bare)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|&end| Edit {
+                        stores: Some((name.clone(), Fate::Reassembled)),
+                        ..edit(end..end, copy("refresh"))
+                    }),
+            );
         }
 
         // evcxr misses that a slice pattern makes a new variable, and would store the old one under the new type.
-        if let Some(call) = late_store.filter(|_| fate.map_or(is_shadowed, |fate| fate != Fate::Moved)) {
+        if let Some(call) =
+            late_store.filter(|_| fate.map_or(is_shadowed, |fate| fate != Fate::Moved))
+        {
             edits.push(store("put", &call.type_name, self.end, Fate::Moved));
         }
         if fate.is_none() {
             edits.push(store(
                 "keep",
                 &load.type_name,
-                self.source.rfind("evcxr_variable_store").unwrap_or(self.end),
+                self.source
+                    .rfind("evcxr_variable_store")
+                    .unwrap_or(self.end),
                 if usage.dropped.contains(bare) && !is_assigned && !is_shadowed {
                     Fate::Moved
                 } else {
@@ -197,19 +252,24 @@ impl<'a> Generated<'a> {
             ));
         }
         // An assigned array is copied too, in case its new value cannot be computed.
-        if !usage.dropped.contains(bare) && (fate.is_some() || is_assigned && syntax::is_array(&load.type_name)) {
+        if !usage.dropped.contains(bare)
+            && (fate.is_some() || is_assigned && syntax::is_array(&load.type_name))
+        {
             edits.push(edit(load.range.end..load.range.end, copy("remember")));
         }
     }
 }
 
 fn macro_calls(node: &SyntaxNode) -> impl Iterator<Item = (SyntaxNode, String)> {
-    node.descendants().filter_map(ast::MacroCall::cast).map(|call| (call.syntax().clone(), call.syntax().to_string()))
+    node.descendants()
+        .filter_map(ast::MacroCall::cast)
+        .map(|call| (call.syntax().clone(), call.syntax().to_string()))
 }
 
 impl Call {
     fn parse(call: &ast::MethodCallExpr, inside: &Range<usize>) -> Option<Self> {
-        call.receiver().filter(|receiver| receiver.syntax().text() == "evcxr_variable_store")?;
+        call.receiver()
+            .filter(|receiver| receiver.syntax().text() == "evcxr_variable_store")?;
         let name = call
             .arg_list()?
             .args()
@@ -219,8 +279,18 @@ impl Call {
             .strip_prefix("stringify!(")?
             .strip_suffix(')')?
             .to_owned();
-        let range = syntax::range(call.syntax().ancestors().find_map(ast::Stmt::cast)?.syntax());
-        let type_name = call.generic_arg_list()?.generic_args().next()?.syntax().to_string();
+        let range = syntax::range(
+            call.syntax()
+                .ancestors()
+                .find_map(ast::Stmt::cast)?
+                .syntax(),
+        );
+        let type_name = call
+            .generic_arg_list()?
+            .generic_args()
+            .next()?
+            .syntax()
+            .to_string();
         Some(Self {
             method: call.name_ref()?.to_string(),
             name,
