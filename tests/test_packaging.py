@@ -35,10 +35,10 @@ def from_archives(checkout):
             files.extractall(unpacked, filter="data")
     shutil.rmtree(checkout)
     unpacked.rename(checkout)
-    kernel, runtime = sorted(checkout.iterdir())
-    # The runtime's archive stands in for the published crate, and all else stays as the lock file has it.
-    patch = ["--config", f"patch.crates-io.cuprite-runtime.path={json.dumps(str(runtime))}"]
-    run("cargo", "update", *patch, "cuprite-runtime", cwd=kernel)
+    doctor, kernel, _runtime = sorted(checkout.iterdir())
+    # The doctor's archive stands in for the published crate, and all else stays as the lock file has it.
+    patch = ["--config", f"patch.crates-io.cuprite-doctor.path={json.dumps(str(doctor))}"]
+    run("cargo", "update", *patch, "cuprite-doctor", cwd=kernel)
     return ["--locked", "--path", kernel, *patch]
 
 
@@ -64,18 +64,19 @@ def test_lab_works_with_the_checkout_deleted(source, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
-def test_the_runtime_names_its_sources_where_they_are_now(tmp_path, relocate):
+def test_the_program_carries_the_sources_where_they_are_now(tmp_path, relocate):
     first, second = tmp_path / "first", tmp_path / "second"
-    (first / "src").mkdir(parents=True)
-    (first / "src/lib.rs").touch()
-    (first / "Cargo.toml").write_text('[package]\nname = "a"\nedition = "2024"\nlinks = "a"\n[workspace]\n')
-    shutil.copy(ROOT / "runtime/build.rs", first)
+    for file in ["src/lib.rs", "assets/runtime/Cargo.toml.link", "assets/notebooks/a", "assets/kernelspec/a"]:
+        (first / file).parent.mkdir(parents=True)
+        (first / file).touch()
+    (first / "Cargo.toml").write_text('[package]\nname = "a"\nedition = "2024"\n[workspace]\n')
+    shutil.copy(ROOT / "kernel/build.rs", first)
 
-    def named_by(checkout):
+    def carries_own_manifest(checkout):
         run("cargo", "check", "--offline", "--target-dir", "target", cwd=checkout)
-        [output] = checkout.glob("target/debug/build/*/output")
-        return output.read_text().splitlines()
+        [carried] = checkout.glob("target/debug/build/*/out/carried.rs")
+        return f'"runtime/Cargo.toml", include_bytes!("{checkout}/' in carried.read_text()
 
-    assert f"cargo::metadata=root={first}" in named_by(first)
+    assert carries_own_manifest(first)
     relocate(first, second)
-    assert f"cargo::metadata=root={second}" in named_by(second)
+    assert carries_own_manifest(second)

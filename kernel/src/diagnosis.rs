@@ -1,7 +1,7 @@
 //! The full `%gpuinfo` report, made with no help from the worker or the Rust toolchain.
 
 use crate::install::Toolchain;
-use cuprite::doctor::{self, Report, RustToolchain, Usage};
+use cuprite_doctor::{self as doctor, Report, RustToolchain, Usage};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 

@@ -54,7 +54,7 @@ enum Command {
     },
     /// Run the kernel. Jupyter does this
     Kernel { connection_file: PathBuf },
-    #[command(hide = true, name = cuprite::doctor::PROBE_ARGUMENT)]
+    #[command(hide = true, name = cuprite_doctor::PROBE_ARGUMENT)]
     Probe,
 }
 
@@ -70,7 +70,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     if let Some(home) = install::Home::of_this_program() {
         // SAFETY: no other thread exists yet.
-        unsafe { std::env::set_var(cuprite::folders::HOME_VARIABLE, home.path()) };
+        unsafe { std::env::set_var(cuprite_doctor::folders::HOME_VARIABLE, home.path()) };
     }
     match command {
         Command::Lab { arguments } => install::lab(&arguments)?,
@@ -91,7 +91,7 @@ fn run(command: Command) -> Result<ExitCode> {
             return Ok(ExitCode::from(u8::from(!report.cuda_available)));
         }
         Command::Kernel { connection_file } => session::run(&connection_file)?,
-        Command::Probe => cuprite::doctor::run_probe(),
+        Command::Probe => cuprite_doctor::run_probe(),
     }
     Ok(ExitCode::SUCCESS)
 }

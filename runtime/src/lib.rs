@@ -15,67 +15,35 @@
 
 #![warn(missing_docs)]
 
-#[doc(hidden)]
-pub mod cuda_source;
-#[doc(hidden)]
-pub mod discovery;
-pub mod doctor;
-#[doc(hidden)]
-pub mod folders;
-#[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
-pub mod wire;
-
-#[cfg(feature = "arrays")]
 mod activity;
-#[cfg(feature = "arrays")]
 mod array;
-#[cfg(feature = "arrays")]
 mod backend;
-#[cfg(feature = "arrays")]
 mod charts;
-#[cfg(feature = "arrays")]
 mod cpu;
-#[cfg(feature = "arrays")]
 mod cuda;
-#[cfg(feature = "arrays")]
 mod custom;
-#[cfg(feature = "arrays")]
 mod device;
-#[cfg(feature = "arrays")]
 mod dtype;
-#[cfg(feature = "arrays")]
 mod error;
-#[cfg(feature = "arrays")]
 pub mod fft;
-#[cfg(feature = "arrays")]
 mod files;
-#[cfg(feature = "arrays")]
 mod graph;
-#[cfg(feature = "arrays")]
 mod interrupt;
-#[cfg(feature = "arrays")]
 pub mod linalg;
-#[cfg(feature = "arrays")]
 mod memory;
-#[cfg(feature = "arrays")]
 #[doc(hidden)]
 pub mod notebook;
-#[cfg(feature = "arrays")]
 mod plan;
-#[cfg(feature = "arrays")]
 pub mod prelude;
-#[cfg(feature = "arrays")]
 pub mod random;
-#[cfg(feature = "arrays")]
 mod scalar;
-#[cfg(feature = "arrays")]
 mod shape;
-#[cfg(feature = "arrays")]
 mod timing;
 
-#[cfg(feature = "arrays")]
+#[doc(inline)]
+pub use cuprite_doctor as doctor;
+#[doc(hidden)]
+pub use cuprite_doctor::{cuda_source, discovery, folders, text, wire};
 pub use {
     activity::{Counters, counters},
     array::create::{
@@ -108,7 +76,6 @@ pub use {
 };
 
 /// Locks a mutex. A panic is an ordinary event in a notebook, and leaves nothing here half-changed.
-#[cfg(feature = "arrays")]
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex
         .lock()

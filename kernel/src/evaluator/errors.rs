@@ -4,7 +4,7 @@ use super::hints;
 use super::sources::{self, Place, Sources};
 use super::workspace::Workspace;
 use crate::protocol::Exception;
-use cuprite::wire::Failure;
+use cuprite_doctor::wire::Failure;
 use evcxr::CompilationError;
 use serde_json::Value;
 
@@ -226,7 +226,7 @@ fn excerpt(place: &Place, marks: Option<(char, &str)>) -> Vec<String> {
     let (number, line, range) = place.line();
     let from = line.floor_char_boundary(range.start.saturating_sub(CONTEXT));
     let shown = |text: &str| {
-        cuprite::text::printable(&text.replace('\t', "    "))
+        cuprite_doctor::text::printable(&text.replace('\t', "    "))
             .chars()
             .take(2 * CONTEXT)
             .collect::<String>()

@@ -26,7 +26,7 @@ pub use workspace::Workspace;
 use crate::install::{Runtime, Toolchain};
 use crate::protocol::{Exception, Outputs, Stream};
 use anyhow::{Context, Result, anyhow};
-use cuprite::wire::{PROGRAM_VARIABLE, Reply};
+use cuprite_doctor::wire::{PROGRAM_VARIABLE, Reply};
 use evcxr::{CommandContext, EvalContext, EvalOutputs};
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -42,7 +42,7 @@ impl Printed {
         );
 
         let (mut pieces, mut rest) = (Vec::new(), self.held.as_str());
-        let gives_up = to_the_end || rest.len() > cuprite::wire::DISPLAY_LIMIT;
+        let gives_up = to_the_end || rest.len() > cuprite_doctor::wire::DISPLAY_LIMIT;
         while !rest.is_empty() {
             let searched = rest.floor_char_boundary(std::mem::take(&mut self.searched));
             let text = match rest

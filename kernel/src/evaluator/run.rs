@@ -9,7 +9,7 @@ use super::syntax::{self, Parsed, Usage};
 use super::workspace::Mode;
 use super::{Evaluator, Mapped, insert, interrupted, interrupts, plain_message};
 use crate::protocol::{Completeness, Exception, Stream};
-use cuprite::wire::{Outcome, Reply};
+use cuprite_doctor::wire::{Outcome, Reply};
 use regex::Regex;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -44,7 +44,7 @@ impl Evaluator {
         if self.notebook.shows_timing {
             self.links.outputs.write(
                 Stream::Stdout,
-                &format!("Took {}\n", cuprite::text::duration(start.elapsed())),
+                &format!("Took {}\n", cuprite_doctor::text::duration(start.elapsed())),
             );
         }
         result

@@ -43,7 +43,7 @@ impl Workspace {
     /// Makes a new folder, after removing those of kernels that were killed.
     pub fn create() -> Result<Self> {
         let in_cache = || {
-            let parent = cuprite::folders::cache().join("sessions");
+            let parent = cuprite_doctor::folders::cache().join("sessions");
             fs::DirBuilder::new()
                 .recursive(true)
                 .mode(0o700)

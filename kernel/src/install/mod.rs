@@ -13,7 +13,7 @@ pub use runtime::Runtime;
 pub use toolchain::{Toolchain, search_path};
 
 use anyhow::{Context, Result};
-use cuprite::folders;
+use cuprite_doctor::folders;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

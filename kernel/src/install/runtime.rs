@@ -33,14 +33,18 @@ impl Runtime {
         if installed.is_dir() {
             Ok(Self(installed))
         } else {
-            Self::ensure(toolchain, &cuprite::folders::cache().join("runtime"), log)
+            Self::ensure(
+                toolchain,
+                &cuprite_doctor::folders::cache().join("runtime"),
+                log,
+            )
         }
     }
 
     fn ensure(toolchain: &Toolchain, parent: &Path, log: &impl std::os::fd::AsFd) -> Result<Self> {
         let (runtime, build) = (
             Self(parent.join(key(toolchain))),
-            cuprite::folders::cache().join("build"),
+            cuprite_doctor::folders::cache().join("build"),
         );
         if runtime.0.is_dir() {
             return Ok(runtime);

@@ -2,7 +2,7 @@
 
 use super::{Home, output};
 use anyhow::{Context, Result, bail};
-use cuprite::doctor::{Facts, Report, RustToolchain};
+use cuprite_doctor::{Facts, Report, RustToolchain};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -7,8 +7,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each crate with its edition and its dependencies within the view.
-const CRATES: [(&str, u32, &[&str]); 6] = [
-    ("cuprite", 2024, &["num_complex", "plotters"]),
+const CRATES: [(&str, u32, &[&str]); 7] = [
+    (
+        "cuprite",
+        2024,
+        &["cuprite_doctor", "num_complex", "plotters"],
+    ),
+    ("cuprite_doctor", 2024, &[]),
     ("num_complex", 2021, &["num_traits"]),
     ("num_traits", 2021, &[]),
     (

@@ -2,8 +2,8 @@
 
 use super::{Home, python};
 use anyhow::{Result, bail};
-use cuprite::discovery::MINIMUM_CUDA;
-use cuprite::doctor::{Report, Version};
+use cuprite_doctor::discovery::MINIMUM_CUDA;
+use cuprite_doctor::{Report, Version};
 
 pub fn fetch(home: &Home) -> Result<()> {
     fetch_for(home, &crate::diagnosis::report(None))

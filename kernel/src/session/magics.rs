@@ -245,7 +245,7 @@ pub fn timeit(body: &Mapped, options: &Options, variables: &Variables) -> Code {
 
 /// `line` is the number of the cell's line on which `source` starts.
 pub fn cuda(source: &str, line: usize) -> Result<Code, String> {
-    let kernels = cuprite::cuda_source::kernels(source);
+    let kernels = cuprite_doctor::cuda_source::kernels(source);
     let paths: Vec<&str> = kernels.iter().map(|kernel| kernel.path.as_str()).collect();
     let Some((first, others)) = kernels.split_first() else {
         return Err("the cell has no `__global__` function".into());

@@ -13,7 +13,7 @@ use crate::protocol::{
     Bundle, Completeness, Completions, Control, Exception, Language, Server, Stream,
 };
 use cell::Part;
-use cuprite::text::Table;
+use cuprite_doctor::text::Table;
 use magics::{MAGICS, Magic};
 use remote::Remote;
 use std::ops::Range;

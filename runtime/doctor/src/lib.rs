@@ -1,10 +1,22 @@
 //! The CUDA doctor: collects facts about the machine, judges them and renders the report.
 
+#![warn(missing_docs)]
+
+#[doc(hidden)]
+pub mod cuda_source;
+#[doc(hidden)]
+pub mod discovery;
 mod facts;
+#[doc(hidden)]
+pub mod folders;
 mod judge;
 mod machine;
 mod probe;
 mod render;
+#[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
+pub mod wire;
 
 pub use crate::discovery::Version;
 pub use facts::{
@@ -12,11 +24,8 @@ pub use facts::{
     SelfTest, ToolkitInfo, Unfinished, Usage,
 };
 pub use judge::{Finding, Severity};
-pub(crate) use probe::Notes;
-#[cfg(feature = "arrays")]
-pub(crate) use probe::open;
 #[doc(hidden)]
-pub use probe::{PROBE_ARGUMENT, probe_in_child, probe_in_thread, run_probe};
+pub use probe::{Notes, PROBE_ARGUMENT, open, probe_in_child, probe_in_thread, run_probe};
 
 /// What `%gpuinfo` shows, as values. It dereferences to its [`Facts`].
 #[derive(Clone, serde::Serialize)]

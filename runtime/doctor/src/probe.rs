@@ -17,7 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(12);
 
 /// The facts so far, sent to a watcher before each step that may not return.
 #[derive(Default)]
-pub(crate) struct Notes {
+pub struct Notes {
     pub facts: Facts,
     watcher: Option<Watcher>,
 }
@@ -152,7 +152,7 @@ fn probe(mut notes: Notes) {
 }
 
 /// Loads the driver and NVRTC, noting all that was tried.
-pub(crate) fn open(host: &Host, notes: &mut Notes, examine: bool) -> Option<Toolkit> {
+pub fn open(host: &Host, notes: &mut Notes, examine: bool) -> Option<Toolkit> {
     notes.step("reading the machine's files", None);
     notes.facts.machine = Machine::of(host);
     if !driver::load(host, notes, examine) {

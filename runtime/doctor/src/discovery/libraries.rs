@@ -3,12 +3,12 @@
 use super::nvrtc::Target;
 use super::search::{self, Found, Root};
 use super::{Host, MINIMUM_CUDA, Version, alias, lossy, open, symbol};
-use crate::doctor::{CompilerFile, Notes};
+use crate::{CompilerFile, Notes};
 use std::collections::HashSet;
 use std::ffi::{c_char, c_int, c_void};
 
 /// An optional library that speeds up some operations.
-pub(crate) struct MathLibrary {
+pub struct MathLibrary {
     pub name: &'static str,
     file: &'static str,
     /// Its own major version under CUDA 12 and under CUDA 13.
@@ -35,25 +35,25 @@ const CUSPARSE: MathLibrary = MathLibrary {
     majors: [12, 12],
     companions: &[],
 };
-pub(crate) const CUBLAS: MathLibrary = MathLibrary {
+pub const CUBLAS: MathLibrary = MathLibrary {
     name: "cuBLAS",
     file: "cublas",
     majors: [12, 13],
     companions: &[&CUBLAS_LT],
 };
-pub(crate) const CUDNN: MathLibrary = MathLibrary {
+pub const CUDNN: MathLibrary = MathLibrary {
     name: "cuDNN",
     file: "cudnn",
     majors: [8, 9],
     companions: &[],
 };
-pub(crate) const CUFFT: MathLibrary = MathLibrary {
+pub const CUFFT: MathLibrary = MathLibrary {
     name: "cuFFT",
     file: "cufft",
     majors: [11, 12],
     companions: &[&JIT_LINK],
 };
-pub(crate) const CUSOLVER: MathLibrary = MathLibrary {
+pub const CUSOLVER: MathLibrary = MathLibrary {
     name: "cuSOLVER",
     file: "cusolver",
     majors: [11, 12],
@@ -62,7 +62,7 @@ pub(crate) const CUSOLVER: MathLibrary = MathLibrary {
 
 /// The chosen NVRTC, and the places to take further libraries from.
 #[derive(Clone)]
-pub(crate) struct Toolkit {
+pub struct Toolkit {
     pub nvrtc: Version,
     archs: Vec<u32>,
     /// NVRTC's own root comes first.
@@ -144,7 +144,6 @@ impl Toolkit {
     }
 
     /// Loads a maths library and points cudarc at it.
-    #[cfg(feature = "arrays")]
     pub fn load_math(&self, library: &MathLibrary) -> Result<(), String> {
         let host = Host::this();
         let mut failure = format!("{} was not found", library.name);

@@ -1,7 +1,7 @@
 //! The doctor on described machines. `tests/test_doctor.py` has the faults that need libraries.
 
-use cuprite::discovery::{Host, search};
-use cuprite::doctor::{
+use cuprite_doctor::discovery::{Host, search};
+use cuprite_doctor::{
     CompilerFile, DeviceInfo, DriverFile, Facts, Machine, Report, RustToolchain, SelfTest, Version,
 };
 

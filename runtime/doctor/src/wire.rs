@@ -37,7 +37,7 @@ pub enum Event {
         password: bool,
     },
     /// What the array runtime holds now.
-    Usage(crate::doctor::Usage),
+    Usage(crate::Usage),
     /// The cell has ended.
     Finished(Outcome),
 }

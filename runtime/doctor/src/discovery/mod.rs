@@ -1,9 +1,9 @@
 //! Finds CUDA's driver and libraries, and loads those that suit the machine.
 
 mod alias;
-pub(crate) mod driver;
+pub mod driver;
 mod host;
-pub(crate) mod libraries;
+pub mod libraries;
 pub mod nvrtc;
 pub mod search;
 

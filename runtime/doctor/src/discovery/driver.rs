@@ -2,7 +2,7 @@
 
 use super::search::{self, Found};
 use super::{Host, MINIMUM_CUDA, Version, alias, lossy, open, symbol};
-use crate::doctor::{DeviceInfo, DriverFile, Notes};
+use crate::{DeviceInfo, DriverFile, Notes};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use std::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -168,7 +168,7 @@ fn describe(index: usize, device: sys::CUdevice) -> DeviceInfo {
 }
 
 /// Turns a driver call's result into the driver's own words.
-pub(crate) fn describe_error(result: sys::CUresult) -> String {
+pub fn describe_error(result: sys::CUresult) -> String {
     let mut text = std::ptr::null();
     // SAFETY: on success the driver points `text` at a static C string.
     let words = unsafe {

@@ -6,18 +6,15 @@
 //! the chosen file, redirects cudarc with no variable set and no file written.
 
 use std::io::Write;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// From now on, `dlopen(name)` in this process gives the functions of `target`.
 pub(super) fn pin(name: &str, target: &Path) -> Result<(), String> {
-    // SAFETY: the name is a C string, and the descriptor is ours alone.
-    let mut file = match unsafe { libc::memfd_create(c"cuprite-alias".as_ptr(), libc::MFD_CLOEXEC) }
-    {
-        -1 => return Err(format!("memfd_create: {}", std::io::Error::last_os_error())),
-        descriptor => unsafe { std::fs::File::from_raw_fd(descriptor) },
-    };
+    let mut file = rustix::fs::memfd_create("cuprite-alias", rustix::fs::MemfdFlags::CLOEXEC)
+        .map(std::fs::File::from)
+        .map_err(|error| format!("memfd_create: {error}"))?;
     file.write_all(&shared_object(name, target))
         .map_err(|error| error.to_string())?;
     let library = super::open(Path::new(&format!("/proc/self/fd/{}", file.as_raw_fd())))?;

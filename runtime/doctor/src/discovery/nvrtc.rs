@@ -2,7 +2,7 @@
 
 use super::libraries::Toolkit;
 use super::{Host, Version};
-use crate::doctor::Notes;
+use crate::Notes;
 use cudarc::nvrtc::sys::{self, nvrtcResult::NVRTC_SUCCESS};
 use std::ffi::{CStr, CString, c_char};
 
