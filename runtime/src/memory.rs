@@ -190,12 +190,12 @@ pub fn free_unused_memory() {
 pub fn memory_usage(device: Device) -> MemoryUsage {
     let device = device.resolve();
     let pool = lock(pool(device));
-    MemoryUsage {
-        device: device.to_string(),
-        live: pool.live as u64,
-        peak: pool.peak as u64,
-        pooled: pool.pooled as u64,
-    }
+    let mut usage = MemoryUsage::default();
+    usage.device = device.to_string();
+    usage.live = pool.live as u64;
+    usage.peak = pool.peak as u64;
+    usage.pooled = pool.pooled as u64;
+    usage
 }
 
 /// Starts counting the peak in [`memory_usage`] afresh.

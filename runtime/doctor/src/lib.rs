@@ -57,6 +57,32 @@ impl Report {
     pub fn json(&self) -> String {
         serde_json::to_string_pretty(self).expect("a report is plain data")
     }
+
+    /// Shows this as an output of the cell, at once. An ordinary program prints its text form.
+    pub fn show(&self) {
+        match DISPLAY.get() {
+            Some(display) => {
+                display(&[("text/plain", self.to_string()), ("text/html", self.html())])
+            }
+            None => println!("{self}"),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn evcxr_display(&self) {
+        self.show();
+    }
+}
+
+/// Shows one output of a notebook, given its content by MIME type.
+type Display = fn(&[(&str, String)]);
+
+static DISPLAY: std::sync::OnceLock<Display> = std::sync::OnceLock::new();
+
+/// Sends [`Report::show`] to a notebook.
+#[doc(hidden)]
+pub fn show_reports_with(display: Display) {
+    DISPLAY.get_or_init(|| display);
 }
 
 impl std::ops::Deref for Report {

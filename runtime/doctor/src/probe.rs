@@ -18,6 +18,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(12);
 /// The facts so far, sent to a watcher before each step that may not return.
 #[derive(Default)]
 pub struct Notes {
+    /// What has been seen.
     pub facts: Facts,
     watcher: Option<Watcher>,
 }
@@ -25,6 +26,7 @@ pub struct Notes {
 type Watcher = Box<dyn Fn(&Facts)>;
 
 impl Notes {
+    /// Notes that call `watcher` at each step.
     pub fn watched_by(watcher: impl Fn(&Facts) + 'static) -> Self {
         Self {
             facts: Facts::default(),
@@ -32,6 +34,7 @@ impl Notes {
         }
     }
 
+    /// Announces a step, with the file that it is about.
     pub fn step(&mut self, step: &str, file: Option<&str>) {
         self.send(Some(Unfinished {
             step: step.into(),
@@ -40,6 +43,7 @@ impl Notes {
         }));
     }
 
+    /// Announces that no step is left.
     pub fn finish(&mut self) {
         self.send(None);
     }

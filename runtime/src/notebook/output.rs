@@ -11,7 +11,7 @@ use std::fmt::{self, Debug, Write};
 const TEXT_LIMIT: usize = 1 << 20;
 
 /// Shows one output. Its first form is plain text.
-fn display(forms: &[(&str, String)]) {
+pub(super) fn display(forms: &[(&str, String)]) {
     let size: usize = forms.iter().map(|(_, content)| content.len()).sum();
     if !channel::is_connected() {
         println!("{}", forms[0].1);
@@ -107,7 +107,6 @@ macro_rules! shown {
 shown! {
     Array: |array| result_text(format_args!("{array:?}"));
     Timing: |timing| result_text(format_args!("{timing}"));
-    Report: |report| display(&[("text/plain", report.to_string()), ("text/html", report.html())]);
     Plot: |plot| display(&[("text/plain", format!("{plot:?}")), ("image/svg+xml", plot.svg())]);
     Comparison: |comparison| {
         comparison.chart().show();
@@ -173,10 +172,10 @@ pub fn gpuinfo() -> Report {
 
 pub(super) fn usage() -> Usage {
     let counters = counters();
-    Usage {
-        memory: crate::memory::all_usage(),
-        kernels_compiled: counters.compiled,
-        kernels_from_disk: counters.from_disk,
-        launches: counters.launches,
-    }
+    let mut usage = Usage::default();
+    usage.memory = crate::memory::all_usage();
+    usage.kernels_compiled = counters.compiled;
+    usage.kernels_from_disk = counters.from_disk;
+    usage.launches = counters.launches;
+    usage
 }

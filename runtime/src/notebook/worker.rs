@@ -30,6 +30,7 @@ static IDLE_SINCE: Mutex<Option<Instant>> = Mutex::new(None);
 pub fn run_worker() -> std::io::Result<()> {
     let (commands, mut replies) = take_descriptors()?;
     install_hooks();
+    crate::doctor::show_reports_with(output::display);
     crate::charts::register_fonts();
     std::thread::spawn(keep_house);
     for line in BufReader::new(commands).lines() {
