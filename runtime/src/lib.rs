@@ -33,6 +33,7 @@ pub mod linalg;
 mod memory;
 #[doc(hidden)]
 pub mod notebook;
+mod os;
 mod plan;
 pub mod prelude;
 pub mod random;

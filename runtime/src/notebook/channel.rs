@@ -1,15 +1,15 @@
 //! The worker's end of its socket to the kernel.
 
 use crate::lock;
+use crate::os::worker::Socket;
 use crate::wire::{Event, Numbered, Reply};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock};
 
 /// The socket, and the number of the last event.
-static CHANNEL: OnceLock<Mutex<(BufReader<UnixStream>, u64)>> = OnceLock::new();
+static CHANNEL: OnceLock<Mutex<(BufReader<Socket>, u64)>> = OnceLock::new();
 
-pub(super) fn connect(socket: UnixStream) {
+pub(super) fn connect(socket: Socket) {
     // The socket outlives workers, and may hold replies to one that was killed.
     CHANNEL
         .get_or_init(|| Mutex::new((BufReader::new(socket), u64::from(std::process::id()) << 32)));

@@ -1,5 +1,6 @@
 //! The runtime's side of a notebook. The kernel's generated code calls these; they are not for users.
 
+mod arrays;
 mod channel;
 pub mod magics;
 pub mod output;

@@ -241,10 +241,9 @@ impl Transaction {
 
     /// Puts back the arrays from before the cell, when those that it assigned cannot be computed.
     pub fn restore_arrays(&mut self, outcome: &mut Outcome) {
-        for (name, copies) in self
-            .copies
-            .extract_if(|name, _| array(name).is_some_and(|array| array.node.is_pending()))
-        {
+        for (name, copies) in self.copies.extract_if(|name, _| {
+            array(name).is_some_and(|array| super::arrays::is_pending(&array))
+        }) {
             keep(&name, copies.before);
             outcome.rolled_back.push(name);
         }

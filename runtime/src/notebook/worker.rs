@@ -3,16 +3,17 @@
 //! evcxr writes `LOAD_AND_RUN <path> <function>` to its standard input and waits for a line in
 //! reply. Those two descriptors are kept private here, so cells may print and read anything.
 
+use super::arrays::{self, interrupt};
 use super::store::{self, Transaction};
 use super::{channel, magics, output};
 use crate::wire::{DESCRIPTORS_VARIABLE, Event, Failure, Outcome, Reply};
-use crate::{interrupt, lock};
+use crate::{lock, os};
 use std::backtrace::Backtrace;
 use std::ffi::c_void;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+
+use std::panic::{Location, catch_unwind};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -40,7 +41,7 @@ pub fn run_worker() -> std::io::Result<()> {
             .strip_prefix("LOAD_AND_RUN ")
             .and_then(|rest| rest.rsplit_once(' '))
             .ok_or(std::io::ErrorKind::InvalidData)?;
-        interrupt::set(false);
+        arrays::begin_cell();
         match channel::send(Event::Ready) {
             Some(Reply::Continue) => replies.write_all(if run_cell(path, function) {
                 COMPLETE
@@ -61,10 +62,6 @@ pub fn run_worker() -> std::io::Result<()> {
 }
 
 fn take_descriptors() -> std::io::Result<(File, File)> {
-    let private = (
-        std::io::stdin().as_fd().try_clone_to_owned()?.into(),
-        std::io::stdout().as_fd().try_clone_to_owned()?.into(),
-    );
     let numbers: Vec<i32> = std::env::var(DESCRIPTORS_VARIABLE)
         .unwrap_or_default()
         .split(' ')
@@ -72,22 +69,12 @@ fn take_descriptors() -> std::io::Result<(File, File)> {
         .collect();
     let numbers = <[i32; 3]>::try_from(numbers)
         .map_err(|_| std::io::Error::other("only the Cuprite kernel starts this program"))?;
-    unsafe extern "C" {
-        static mut stdout: *mut libc::FILE;
-    }
-    // SAFETY: the kernel passed these descriptors for us to own, and no other thread exists yet.
-    unsafe {
-        let [socket, out, err] = numbers.map(|number| OwnedFd::from_raw_fd(number));
-        for (from, to) in [(File::open("/dev/null")?.into(), 0), (out, 1), (err, 2)] {
-            libc::dup2(OwnedFd::as_raw_fd(&from), to);
-        }
-        // CUDA's `printf` goes through C's buffer.
-        libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0);
-        // The clone is closed on `exec`, so that programs started by a cell do not inherit it.
-        channel::connect(socket.try_clone()?.into());
-        std::env::remove_var("EVCXR_IS_RUNTIME");
-    }
-    Ok(private)
+    // SAFETY: the kernel passed these descriptors for us to own.
+    let files = unsafe { os::worker::take_worker_files(numbers)? };
+    channel::connect(files.socket);
+    // SAFETY: no other thread exists yet.
+    unsafe { std::env::remove_var("EVCXR_IS_RUNTIME") };
+    Ok((files.input, files.output))
 }
 
 fn install_hooks() {
@@ -95,7 +82,7 @@ fn install_hooks() {
         interrupt::set(true);
     }
     // SAFETY: the handler only stores to an atomic.
-    unsafe { libc::signal(libc::SIGINT, on_interrupt as *const () as usize) };
+    unsafe { os::worker::on_interrupt(on_interrupt) };
     let main = std::thread::current().id();
     std::panic::set_hook(Box::new(move |info| {
         let message = info
@@ -105,15 +92,7 @@ fn install_hooks() {
         if std::thread::current().id() != main {
             eprintln!("A thread panicked: {message}");
         }
-        record(
-            if message.starts_with("out of memory") {
-                "OutOfMemory"
-            } else {
-                "Panic"
-            },
-            message,
-            info.location(),
-        );
+        record(arrays::panic_name(&message), message, info.location());
     }));
 }
 
@@ -126,7 +105,7 @@ fn keep_house() {
             .take_if(|since| since.elapsed() > IDLE)
             .is_some()
         {
-            crate::free_unused_memory();
+            arrays::release_idle_memory();
             channel::send(Event::Usage(output::usage()));
         }
     }
@@ -162,22 +141,20 @@ fn run_cell(path: &str, function: &str) -> bool {
     }
     magics::abandon_profile();
     let (mut cell, mut outcome) = (Transaction::current(), Outcome::default());
-    outcome.completed = cell.reached_end && finish_arrays();
+    outcome.completed = cell.reached_end && arrays::finish();
     if outcome.completed {
         cell.commit(&mut outcome);
     } else {
         outcome.failure = failure(cell.unwound || cell.reached_end);
         interrupt::set(false);
         cell.roll_back(&mut outcome);
-        if cell.reached_end || !finish_arrays() {
+        if cell.reached_end || !arrays::finish_after_failure() {
             cell.restore_arrays(&mut outcome);
         }
-        outcome.failure = outcome
-            .failure
-            .or_else(|| failure(crate::cuda::is_poisoned()));
+        outcome.failure = outcome.failure.or_else(|| failure(arrays::is_poisoned()));
         cell.end();
     }
-    outcome.poisoned = crate::cuda::is_poisoned();
+    outcome.poisoned = arrays::is_poisoned();
     let completed = outcome.completed;
     channel::send(Event::Usage(output::usage()));
     channel::send(Event::Finished(outcome));
@@ -196,15 +173,6 @@ fn call(path: &str, function: &str) {
             .get::<extern "C-unwind" fn(*mut c_void) -> *mut c_void>(function)
             .expect("a cell has its function")(std::ptr::null_mut());
     }
-}
-
-/// Computes what is pending and waits for it, so that its time and errors belong to this cell.
-fn finish_arrays() -> bool {
-    catch_unwind(AssertUnwindSafe(|| {
-        crate::eval_pending();
-        crate::synchronize();
-    }))
-    .is_ok()
 }
 
 /// Why a cell stopped. A panic that the cell caught itself counts for nothing.

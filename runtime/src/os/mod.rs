@@ -1,0 +1,3 @@
+//! Every call to Unix that the runtime makes.
+
+pub(crate) mod worker;

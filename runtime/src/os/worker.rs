@@ -1,0 +1,49 @@
+//! The descriptors and signals of the process that runs a notebook's cells.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+
+pub(crate) use std::os::unix::net::UnixStream as Socket;
+
+/// Has SIGINT call `handler`.
+///
+/// # Safety
+/// The handler must be safe to run in the middle of any code.
+pub(crate) unsafe fn on_interrupt(handler: extern "C" fn(i32)) {
+    // SAFETY: as the caller promises.
+    unsafe { libc::signal(libc::SIGINT, handler as libc::sighandler_t) };
+}
+
+/// What a worker's standard input and output were at its start, and its socket to the kernel.
+pub(crate) struct WorkerFiles {
+    pub input: File,
+    pub output: File,
+    pub socket: Socket,
+}
+
+/// Takes over an inherited socket and two pipes. The pipes become standard output and error, and
+/// standard input becomes empty.
+///
+/// # Safety
+/// The three descriptors must be open, and owned by nothing else in this process.
+pub(crate) unsafe fn take_worker_files(descriptors: [i32; 3]) -> io::Result<WorkerFiles> {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: as the caller promises.
+    let [socket, output, errors] =
+        descriptors.map(|number| unsafe { OwnedFd::from_raw_fd(number) });
+    let files = WorkerFiles {
+        input: io::stdin().as_fd().try_clone_to_owned()?.into(),
+        output: io::stdout().as_fd().try_clone_to_owned()?.into(),
+        // A clone is closed on `exec`, so programs that a cell starts do not inherit it.
+        socket: socket.try_clone()?.into(),
+    };
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(output)?;
+    rustix::stdio::dup2_stderr(errors)?;
+    // SAFETY: nothing has used C's stream yet. CUDA's `printf` goes through it.
+    unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0) };
+    Ok(files)
+}
