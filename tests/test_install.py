@@ -52,7 +52,12 @@ def test_a_changed_compiler_rebuilds_the_runtime(prefix):
     runtime.rename(runtime.with_name("built-by-another-compiler"))
     record = prefix / "share/cuprite/toolchain.json"
     record.write_text(json.dumps({**json.loads(record.read_text()), "version": "rustc 1.0.0"}))
-    shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"]) / "cuprite/runtime", ignore_errors=True)
+    cache = Path(os.environ["XDG_CACHE_HOME"]) / "cuprite"
+    shutil.rmtree(cache / "runtime", ignore_errors=True)
+    # An earlier release built here too, and left files that would break the build.
+    for stale in ["build/build.rs", "build/src/prelude/mod.rs"]:
+        (cache / stale).parent.mkdir(parents=True, exist_ok=True)
+        (cache / stale).write_text('compile_error!("stale");')
     with Notebook() as nb:
         ran = nb.ok("ones(2).sum().item::<i32>()")
         assert ran.text == "2" and "rust-toolchain" in nb.value("%gpuinfo")

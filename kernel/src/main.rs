@@ -1,8 +1,11 @@
 //! The `cuprite` program: a Jupyter kernel for GPU array computing in Rust, and its installer.
 
+mod assist;
 mod diagnosis;
 mod evaluator;
+mod hints;
 mod install;
+mod os;
 mod protocol;
 mod session;
 
@@ -68,9 +71,9 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    let environment = os::Environment::at_start();
     if let Some(home) = install::Home::of_this_program() {
-        // SAFETY: no other thread exists yet.
-        unsafe { std::env::set_var(cuprite_doctor::folders::HOME_VARIABLE, home.path()) };
+        environment.set(cuprite_doctor::folders::HOME_VARIABLE, home.path());
     }
     match command {
         Command::Lab { arguments } => install::lab(&arguments)?,
@@ -90,7 +93,7 @@ fn run(command: Command) -> Result<ExitCode> {
             );
             return Ok(ExitCode::from(u8::from(!report.cuda_available)));
         }
-        Command::Kernel { connection_file } => session::run(&connection_file)?,
+        Command::Kernel { connection_file } => session::run(&connection_file, &environment)?,
         Command::Probe => cuprite_doctor::run_probe(),
     }
     Ok(ExitCode::SUCCESS)

@@ -1,77 +1,54 @@
-//! Completion and inspection, from evcxr's analyser.
+//! Puts questions about unfinished code to evcxr's analyser.
 
 use super::workspace::Mode;
 use super::{Evaluator, items};
-use crate::protocol::{Bundle, Completions};
+use crate::protocol::{Completion, Completions};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Lets the cursor stand in an empty cell, and keeps evcxr from running commands.
 const LEAD: &str = "();\n";
 
 impl Evaluator {
-    pub fn complete(&mut self, code: &str, cursor: usize) -> Completions {
+    /// The names that could stand at the cursor, in the analyser's order and with no generated one.
+    pub fn completions_at(&mut self, code: &str, cursor: usize) -> Option<Completions> {
         self.links.workspace.set_mode(Mode::Pretend);
-        let lead = if code.trim_start().starts_with(':') {
-            ""
-        } else {
-            LEAD
-        };
-        let Ok(Ok(found)) = catch_unwind(AssertUnwindSafe(|| {
-            self.context
-                .completions(&format!("{lead}{code}"), lead.len() + cursor)
-        })) else {
-            return Completions::default();
-        };
-        // Front ends insert a match as it is, so arguments and snippets are left out.
-        let name = |text: &str| {
-            text.split(['(', '[', '{', '<', ' '])
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let is_internal = |name: &str| {
-            name.to_lowercase().starts_with("evcxr")
-                || name.starts_with(items::IMPL_KEY)
-                || name.is_empty()
-        };
-        let names = found
-            .completions
-            .iter()
-            .filter(|item| {
-                item.code
-                    .starts_with(name(&item.label).trim_end_matches('!'))
-            })
-            .map(|item| (name(&item.label), item.kind));
-        let mut matches: Vec<_> = names.filter(|(name, _)| !is_internal(name)).collect();
-        matches.sort_by(|a, b| (a.1 != "instance", &a.0).cmp(&(b.1 != "instance", &b.0)));
-        matches.dedup_by(|a, b| a.0 == b.0);
-        Completions {
-            matches,
-            replaces: Some(
-                found.start_offset.saturating_sub(lead.len())
-                    ..found.end_offset.saturating_sub(lead.len()),
-            ),
-        }
-    }
+        let is_command = code.trim_start().starts_with(':');
+        let lead = if is_command { "" } else { LEAD };
+        let code = format!("{lead}{code}");
+        let ask = AssertUnwindSafe(|| self.context.completions(&code, lead.len() + cursor));
+        let found = catch_unwind(ask).ok()?.ok()?;
 
-    pub fn inspect(&mut self, code: &str, cursor: usize) -> Option<Bundle> {
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let end = code[cursor..]
-            .find(|c| !is_word(c))
-            .map_or(code.len(), |length| cursor + length);
-        let code = format!("{LEAD}{}", code[..end].trim_end_matches('('));
-        // The analyser resolves a method only in a call.
-        [code.clone() + "(", code].iter().find_map(|code| {
-            let (text, html) =
-                catch_unwind(AssertUnwindSafe(|| self.context.hover_at(code, code.len())))
-                    .ok()?
-                    .ok()?;
-            (text != "No documentation found").then(|| {
-                vec![
-                    ("text/plain".into(), text.trim().into()),
-                    ("text/html".into(), html),
-                ]
-            })
+        let mut matches = Vec::new();
+        for item in &found.completions {
+            // Front ends insert a match as it is, so arguments and snippets are left out.
+            let name = item.label.split(['(', '[', '{', '<', ' ']).next()?;
+            let is_snippet = name.is_empty() || !item.code.starts_with(name.trim_end_matches('!'));
+            if !is_snippet && !is_generated(name) {
+                matches.push(Completion {
+                    text: name.into(),
+                    kind: item.kind,
+                });
+            }
+        }
+        let start = found.start_offset.saturating_sub(lead.len());
+        let end = found.end_offset.saturating_sub(lead.len());
+        Some(Completions {
+            matches,
+            replaces: start..end,
         })
     }
+
+    /// The documentation of the name that `code` ends with, as plain text and as HTML.
+    ///
+    /// A method is known only in a call, so one `(` may follow the name. Other brackets may be open.
+    pub fn hover_at_end(&mut self, code: &str) -> Option<(String, String)> {
+        let code = format!("{LEAD}{code}");
+        let ask = AssertUnwindSafe(|| self.context.hover_at(&code, code.len()));
+        let (text, html) = catch_unwind(ask).ok()?.ok()?;
+        (text != "No documentation found").then_some((text, html))
+    }
+}
+
+fn is_generated(name: &str) -> bool {
+    name.to_lowercase().starts_with("evcxr") || name.starts_with(items::IMPL_KEY)
 }

@@ -1,12 +1,13 @@
 //! Renders compile errors and panics at the cell's own lines, with nothing of the generated code.
 
-use super::hints;
 use super::sources::{self, Place, Sources};
 use super::workspace::Workspace;
+use super::{Variables, hints};
 use crate::protocol::Exception;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cuprite_doctor::wire::Failure;
 use evcxr::CompilationError;
-use serde_json::Value;
+use serde::Deserialize;
 
 const MAX_ERRORS: usize = 8;
 
@@ -33,6 +34,7 @@ impl Renderer<'_> {
     pub fn compile_errors(
         &self,
         errors: &[CompilationError],
+        variables: &Variables,
         missing: &dyn Fn(&str) -> Option<String>,
     ) -> Exception {
         let mut rendered: Vec<Exception> = Vec::new();
@@ -40,7 +42,7 @@ impl Renderer<'_> {
             .iter()
             .filter(|error| error.level() != "warning")
             .take(4 * MAX_ERRORS)
-            .map(|error| self.compile_error(error, missing))
+            .map(|error| self.compile_error(error, variables, missing))
         {
             if rendered.len() < MAX_ERRORS
                 && rendered
@@ -67,10 +69,14 @@ impl Renderer<'_> {
     fn compile_error(
         &self,
         error: &CompilationError,
+        variables: &Variables,
         missing: &dyn Fn(&str) -> Option<String>,
     ) -> Exception {
-        let text = |value: &Value| tidy(value.as_str().unwrap_or_default());
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        // evcxr's own errors do not come from rustc, and have no JSON.
+        let (labelled, children, rendered) = match Diagnostic::deserialize(&error.json) {
+            Ok(diagnostic) => (diagnostic.spans, diagnostic.children, diagnostic.rendered),
+            Err(_) => Default::default(),
+        };
         let mut message = tidy(&error.message());
         let is_display = message.contains("`evcxr_display`");
         if is_display {
@@ -83,17 +89,16 @@ impl Renderer<'_> {
             &message,
         );
 
-        let mut spans: Vec<(Place, bool, String)> = list(&error.json["spans"])
+        let mut spans: Vec<(Place, bool, String)> = labelled
             .iter()
             .filter_map(|span| {
                 Some((
                     self.place(span)?,
-                    span["is_primary"] == true,
-                    text(&span["label"]),
+                    span.is_primary,
+                    tidy(span.label.as_deref().unwrap_or_default()),
                 ))
             })
             .collect();
-        // evcxr's own errors have places but no JSON.
         if let Some(span) = error
             .primary_spanned_message()
             .and_then(|message| message.span)
@@ -126,26 +131,38 @@ impl Renderer<'_> {
             last_line = lines[..2].to_vec();
         }
 
-        let line = spans.first().map_or("", |(place, ..)| place.line().1);
+        let code = error.code().unwrap_or_default();
         let labels: String = spans.iter().map(|(.., label)| label.as_str()).collect();
-        if let Some(hint) = hints::for_error(
-            error.code().unwrap_or_default(),
-            &format!("{message} {labels} {}", text(&error.json["rendered"])),
-            line,
-            missing,
-        ) {
+        let details = format!("{labels} {}", tidy(&rendered.unwrap_or_default()));
+        let place = spans.first().map(|(place, ..)| place);
+        let line = place.map_or("", |place| place.line().1);
+        let about_notebooks =
+            hints::for_error(code, &format!("{message} {details}"), line, missing);
+        let about_habits = || {
+            crate::hints::for_error(&crate::hints::Diagnostic {
+                code,
+                message: &message,
+                details: &details,
+                cell: &place?.cell.text,
+                span: place?.range.clone(),
+                variables,
+            })
+        };
+        // A hint takes the place of rustc's own suggestions, which may change the answer.
+        if let Some(hint) = about_notebooks.or_else(about_habits) {
             add_hint(&mut exception, &hint);
             return exception;
         }
-        for child in list(&error.json["children"]).iter().filter(|_| !is_display) {
-            let suggestion = list(&child["spans"])
+        for child in children.iter().filter(|_| !is_display) {
+            let suggestion = child
+                .spans
                 .iter()
-                .filter_map(|span| span["suggested_replacement"].as_str())
+                .filter_map(|span| span.suggested_replacement.as_deref())
                 .map(str::trim)
                 .take(3)
                 .collect::<Vec<_>>()
                 .join("` or `");
-            let note = text(&child["message"])
+            let note = tidy(&child.message)
                 + &if suggestion.is_empty() {
                     String::new()
                 } else {
@@ -155,12 +172,11 @@ impl Renderer<'_> {
                 || note.contains("cuprite::notebook")
                 || note.contains("lib.rs")
                 || note.contains("--verbose");
-            if !is_about_generated_code
-                && (child["level"] == "help" || list(&child["spans"]).is_empty())
-            {
+            let is_help = child.level == DiagnosticLevel::Help;
+            if !is_about_generated_code && (is_help || child.spans.is_empty()) {
                 exception.traceback.push(format!(
                     "\x1b[1m{}\x1b[0m: {}",
-                    text(&child["level"]),
+                    if is_help { "help" } else { "note" },
                     note.lines().take(6).collect::<Vec<_>>().join("\n")
                 ));
             }
@@ -169,24 +185,14 @@ impl Renderer<'_> {
     }
 
     /// A span's place, or that of the macro call that it comes from.
-    fn place(&self, span: &Value) -> Option<Place> {
+    fn place(&self, span: &DiagnosticSpan) -> Option<Place> {
         let own = || {
-            let generated = self
-                .workspace
-                .generated_source(span["file_name"].as_str()?)?;
-            let at = |line: &str, column: &str| {
-                sources::offset(
-                    &generated,
-                    span[line].as_u64()? as usize,
-                    span[column].as_u64()? as usize,
-                )
-            };
-            self.sources.locate(
-                &generated,
-                at("line_start", "column_start")?..at("line_end", "column_end")?,
-            )
+            let generated = self.workspace.generated_source(&span.file_name)?;
+            let start = sources::offset(&generated, span.line_start, span.column_start)?;
+            let end = sources::offset(&generated, span.line_end, span.column_end)?;
+            self.sources.locate(&generated, start..end)
         };
-        own().or_else(|| self.place(span.get("expansion")?.get("span")?))
+        own().or_else(|| self.place(&span.expansion.as_ref()?.span))
     }
 
     pub fn failure(&self, failure: &Failure) -> Exception {

@@ -1,7 +1,7 @@
 //! Delivers an interrupt to whatever the cell is doing: compiling, running or a shell command.
 
 use super::workspace::Workspace;
-use crate::lock;
+use crate::{lock, os};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -23,13 +23,6 @@ struct State {
     killed: bool,
 }
 
-pub fn signal_group(group: u32, signal: i32) {
-    if group > 1 {
-        // SAFETY: this takes no pointers.
-        unsafe { libc::killpg(group as i32, signal) };
-    }
-}
-
 impl Interrupts {
     pub fn new(workspace: Arc<Workspace>) -> Self {
         Self {
@@ -43,9 +36,9 @@ impl Interrupts {
         state.requested.get_or_insert_with(Instant::now);
         if state.is_in_cell {
             self.workspace.set_interrupted(true);
-            state
-                .running
-                .inspect(|&group| signal_group(group, libc::SIGINT));
+            if let Some(group) = state.running {
+                os::interrupt_group(group);
+            }
         }
     }
 
@@ -87,15 +80,10 @@ impl Interrupts {
             if let Some(status) = shell.try_wait()? {
                 return Ok(status);
             }
-            if let Some(since) = lock(&self.state).requested {
-                signal_group(
-                    shell.id(),
-                    if since.elapsed() > PATIENCE {
-                        libc::SIGKILL
-                    } else {
-                        libc::SIGINT
-                    },
-                );
+            match lock(&self.state).requested {
+                Some(since) if since.elapsed() > PATIENCE => os::kill_group(shell.id()),
+                Some(_) => os::interrupt_group(shell.id()),
+                None => {}
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -111,7 +99,7 @@ impl Interrupts {
                     .requested
                     .is_some_and(|since| since.elapsed() > PATIENCE),
         ) {
-            signal_group(group, libc::SIGKILL);
+            os::kill_group(group);
             (state.running, state.killed) = (None, true);
         }
     }
@@ -132,6 +120,6 @@ impl Interrupts {
             .take()
             .into_iter()
             .chain(state.running.take())
-            .for_each(|group| signal_group(group, libc::SIGKILL));
+            .for_each(os::kill_group);
     }
 }

@@ -24,13 +24,13 @@ pub use sources::Cell;
 pub use workspace::Workspace;
 
 use crate::install::{Runtime, Toolchain};
+use crate::os;
 use crate::protocol::{Exception, Outputs, Stream};
 use anyhow::{Context, Result, anyhow};
 use cuprite_doctor::wire::{PROGRAM_VARIABLE, Reply};
 use evcxr::{CommandContext, EvalContext, EvalOutputs};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use workspace::{Mode, Setup};
@@ -64,23 +64,14 @@ impl Evaluator {
             runtime: Runtime::for_kernel(&toolchain, links.relay.pipe(Stream::Stderr))?,
             toolchain,
         };
-        links.workspace.furnish(&setup)?;
+        links.workspace.populate(&setup)?;
         let mut worker = std::process::Command::new(setup.runtime.worker());
         worker
             .env(PROGRAM_VARIABLE, std::env::current_exe()?)
             .env("PATH", &links.user_path)
-            .env_remove("RUST_SRC_PATH")
-            .process_group(0);
-        // SAFETY: `prctl` may be called between fork and exec.
-        unsafe {
-            worker.pre_exec(|| {
-                if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0 {
-                    Ok(())
-                } else {
-                    Err(std::io::Error::last_os_error())
-                }
-            })
-        };
+            .env_remove("RUST_SRC_PATH");
+        os::start_in_new_group(&mut worker);
+        os::kill_with_parent_thread(&mut worker);
 
         // evcxr starts by evaluating a trial cell.
         links.workspace.set_mode(Mode::Pretend);

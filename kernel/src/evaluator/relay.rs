@@ -2,15 +2,13 @@
 
 use super::interrupts::Interrupts;
 use super::printed::{Piece, Printed};
-use crate::lock;
 use crate::protocol::{Bundle, Outputs, Stream};
+use crate::{lock, os};
 use anyhow::{Context, Result};
 use cuprite_doctor::Usage;
 use cuprite_doctor::wire::{DESCRIPTORS_VARIABLE, Event, Numbered, Outcome, Reply};
 use std::fs::File;
-use std::io::{Read, Write};
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -18,35 +16,33 @@ const BATCH_TIME: Duration = Duration::from_millis(50);
 
 /// The socket and the two pipes. Every child inherits the far ends, which outlive each worker.
 pub struct Channels {
-    socket: UnixStream,
+    socket: File,
     pipes: [File; 2],
     far: [File; 3],
+    /// The descriptors of the far ends.
+    descriptors: Vec<String>,
 }
 
 impl Channels {
     pub fn new() -> Result<Self> {
-        let ((socket, far_socket), (out, far_out), (err, far_err)) =
-            (UnixStream::pair()?, std::io::pipe()?, std::io::pipe()?);
-        let far = [OwnedFd::from(far_socket), far_out.into(), far_err.into()].map(File::from);
+        let (socket, far_socket) = os::socket_pair()?;
+        let (stdout, far_stdout) = os::pipe()?;
+        let (stderr, far_stderr) = os::pipe()?;
+        let far = [far_socket, far_stdout, far_stderr];
+        let mut descriptors = Vec::new();
         for file in &far {
-            // SAFETY: this only clears close-on-exec on a descriptor that we own.
-            unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) };
+            descriptors.push(os::share_with_children(file)?.to_string());
         }
         Ok(Self {
             socket,
-            pipes: [out, err].map(|pipe| OwnedFd::from(pipe).into()),
+            pipes: [stdout, stderr],
             far,
+            descriptors,
         })
     }
 
     pub fn variable(&self) -> (&'static str, String) {
-        (
-            DESCRIPTORS_VARIABLE,
-            self.far
-                .each_ref()
-                .map(|file| file.as_raw_fd().to_string())
-                .join(" "),
-        )
+        (DESCRIPTORS_VARIABLE, self.descriptors.join(" "))
     }
 }
 
@@ -57,10 +53,7 @@ pub fn inherited_stderr() -> Result<File> {
         .next()
         .context("no descriptors are named")?
         .parse()?;
-    // SAFETY: the kernel left this descriptor open for us.
-    Ok(unsafe { BorrowedFd::borrow_raw(number) }
-        .try_clone_to_owned()?
-        .into())
+    Ok(os::inherited_file(number)?)
 }
 
 pub struct Relay {
@@ -88,7 +81,7 @@ pub struct Run {
     pub was_ready: bool,
     pub outcome: Option<Outcome>,
     /// The end of its stderr, which may say why it died.
-    pub last_words: String,
+    pub stderr_tail: String,
 }
 
 impl Relay {
@@ -144,22 +137,11 @@ impl Relay {
 
     fn listen(&self) {
         let Channels { socket, pipes, .. } = &self.channels;
-        let mut polled = [
-            socket.as_raw_fd(),
-            pipes[0].as_raw_fd(),
-            pipes[1].as_raw_fd(),
-        ]
-        .map(|fd| libc::pollfd {
-            fd,
-            events: libc::POLLIN,
-            revents: 0,
-        });
         let (mut unread, mut flushed) = (Vec::new(), Instant::now());
         loop {
-            // SAFETY: the list has three entries.
-            unsafe { libc::poll(polled.as_mut_ptr(), 3, BATCH_TIME.as_millis() as i32) };
+            os::wait_for_input(&[socket, &pipes[0], &pipes[1]], BATCH_TIME);
             self.drain(&mut lock(&self.state), false);
-            let fresh = available(socket);
+            let fresh = os::read_available(socket);
             unread.extend(&fresh);
             if fresh.contains(&b'\n') {
                 let lines: Vec<u8> = unread
@@ -218,18 +200,16 @@ impl Relay {
     fn drain(&self, state: &mut State, to_the_end: bool) {
         for stream in [Stream::Stdout, Stream::Stderr] {
             for piece in state.printed[stream as usize].take(
-                &available(&self.channels.pipes[stream as usize]),
+                &os::read_available(&self.channels.pipes[stream as usize]),
                 to_the_end,
             ) {
                 match (piece, &mut state.result) {
                     (Piece::Text(text), _) => {
                         self.outputs.write(stream, &text);
                         if stream == Stream::Stderr {
-                            let words = &mut state.run.last_words;
-                            *words += &text;
-                            words.drain(
-                                ..words.floor_char_boundary(words.len().saturating_sub(500)),
-                            );
+                            let tail = &mut state.run.stderr_tail;
+                            *tail += &text;
+                            tail.drain(..tail.floor_char_boundary(tail.len().saturating_sub(500)));
                         }
                     }
                     // A value may show itself in several forms.
@@ -258,19 +238,4 @@ fn with_text(mut bundle: Bundle) -> Bundle {
         bundle.push(("text/plain".into(), format!("<{}>", bundle[0].0)));
     }
     bundle
-}
-
-/// The bytes that can be read without waiting.
-fn available<T: AsRawFd>(source: &T) -> Vec<u8>
-where
-    for<'a> &'a T: Read,
-{
-    let mut count: libc::c_int = 0;
-    // SAFETY: FIONREAD writes one int.
-    unsafe { libc::ioctl(source.as_raw_fd(), libc::FIONREAD, &mut count) };
-    let mut bytes = vec![0; count as usize];
-    { source }
-        .read_exact(&mut bytes)
-        .map(|()| bytes)
-        .unwrap_or_default()
 }

@@ -83,7 +83,7 @@ impl Evaluator {
             changes,
             is_shown_plainly: false,
         };
-        self.make_way(&mut job)?;
+        self.protect_variables(&mut job)?;
 
         let before = self.variables();
         let outcome = self.attempt(&mut job, is_users, Reply::Continue)?;
@@ -150,7 +150,7 @@ impl Evaluator {
     }
 
     /// Deals with the variables that the cell's items would break.
-    fn make_way(&mut self, job: &mut Job) -> Result<(), Exception> {
+    fn protect_variables(&mut self, job: &mut Job) -> Result<(), Exception> {
         static PATH_HEAD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(^|[^:\w])(\w+)").expect("the pattern is valid"));
         let variables = self.variables();
@@ -375,14 +375,23 @@ impl Evaluator {
                 (own.0, own.1.replace("SEMICOLON", "`;`"))
             }
         };
-        errors::at(
-            "CompileError",
-            &message,
-            &Place {
-                cell: Rc::clone(cell),
-                range: code.origin(at)..code.origin(at),
-            },
-        )
+        let place = Place {
+            cell: Rc::clone(cell),
+            range: code.origin(at)..code.origin(at),
+        };
+        let mut exception = errors::at("CompileError", &message, &place);
+        let hint = crate::hints::for_error(&crate::hints::Diagnostic {
+            code: "",
+            message: &message,
+            details: "",
+            cell: &cell.text,
+            span: place.range,
+            variables: &self.variables(),
+        });
+        if let Some(hint) = hint {
+            errors::add_hint(&mut exception, &hint);
+        }
+        exception
     }
 
     fn renderer(&self) -> Renderer<'_> {
@@ -394,12 +403,12 @@ impl Evaluator {
 
     fn compile_errors(&self, errors: &[evcxr::CompilationError]) -> Exception {
         let variables = self.variables();
-        self.renderer().compile_errors(errors, &|name| {
+        self.renderer().compile_errors(errors, &variables, &|name| {
             self.notebook
                 .gone
                 .get(name)
                 .filter(|_| !variables.contains_key(name))
-                .map(|fate| format!("`{name}` {fate}"))
+                .map(|reason| format!("`{name}` {reason}"))
         })
     }
 
@@ -412,10 +421,10 @@ impl Evaluator {
                     interrupts::PATIENCE.as_secs()
                 )
             }
-            _ if run.last_words.contains("overflowed its stack") => {
+            _ if run.stderr_tail.contains("overflowed its stack") => {
                 "The worker died of a stack overflow: look for endless recursion, or a huge local array.".into()
             }
-            _ if run.last_words.contains("memory allocation of") => {
+            _ if run.stderr_tail.contains("memory allocation of") => {
                 "The worker died because it ran out of memory.".into()
             }
             _ if status.contains("SIGSEGV") || status.contains("SIGBUS") => {
@@ -439,10 +448,10 @@ impl Evaluator {
         format!("{lost} Functions, types and :deps are kept.")
     }
 
-    fn remember_gone(&mut self, names: &[String], fate: &str) {
+    fn remember_gone(&mut self, names: &[String], reason: &str) {
         self.notebook
             .gone
-            .extend(names.iter().map(|name| (name.clone(), fate.into())));
+            .extend(names.iter().map(|name| (name.clone(), reason.into())));
     }
 }
 

@@ -1,10 +1,10 @@
 //! A kernel's private build folder, through which it also talks to its compiler processes.
 
 use crate::install::{Runtime, Toolchain};
+use crate::os::{self, symlink};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
-use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 const VARIABLE: &str = "CUPRITE_WORKSPACE";
@@ -12,7 +12,7 @@ const VARIABLE: &str = "CUPRITE_WORKSPACE";
 pub struct Workspace {
     path: PathBuf,
     /// Locked for as long as the kernel lives.
-    _claim: Option<File>,
+    _lock: Option<File>,
 }
 
 /// What cells are built with.
@@ -32,10 +32,8 @@ pub enum Mode {
 impl Setup {
     /// The right side of a `:dep` on a view.
     pub fn view_dependency(&self, name: &str) -> String {
-        format!(
-            "{{ path = {} }}",
-            serde_json::json!(self.runtime.view(name).to_string_lossy())
-        )
+        let path = self.runtime.view(name).to_string_lossy().into_owned();
+        format!("{{ path = {} }}", toml::Value::String(path))
     }
 }
 
@@ -44,17 +42,16 @@ impl Workspace {
     pub fn create() -> Result<Self> {
         let in_cache = || {
             let parent = cuprite_doctor::folders::cache().join("sessions");
-            fs::DirBuilder::new()
+            os::private_folder_builder()
                 .recursive(true)
-                .mode(0o700)
                 .create(&parent)?;
-            let turn = File::create(parent.with_extension("lock"))?;
-            turn.lock()?;
+            let sweep_lock = File::create(parent.with_extension("lock"))?;
+            sweep_lock.lock()?;
             for old in fs::read_dir(&parent)?.flatten().map(|entry| entry.path()) {
                 if File::options()
                     .write(true)
                     .open(old.join("claim"))
-                    .map_or(true, |claim| claim.try_lock().is_ok())
+                    .map_or(true, |lock| lock.try_lock().is_ok())
                 {
                     let _ = fs::remove_dir_all(old);
                 }
@@ -68,12 +65,12 @@ impl Workspace {
 
     fn create_in(parent: &Path) -> std::io::Result<Self> {
         let path = parent.join(format!("cuprite-{}", uuid::Uuid::new_v4().simple()));
-        fs::DirBuilder::new().mode(0o700).create(&path)?;
-        let claim = File::create(path.join("claim"))?;
-        let _ = claim.try_lock();
+        os::private_folder_builder().create(&path)?;
+        let lock = File::create(path.join("claim"))?;
+        let _ = lock.try_lock();
         Ok(Self {
             path: path.canonicalize()?,
-            _claim: Some(claim),
+            _lock: Some(lock),
         })
     }
 
@@ -82,7 +79,7 @@ impl Workspace {
             path: std::env::var_os(VARIABLE)
                 .context("only the Cuprite kernel starts this tool")?
                 .into(),
-            _claim: None,
+            _lock: None,
         })
     }
 
@@ -96,7 +93,8 @@ impl Workspace {
         ]
     }
 
-    pub fn furnish(&self, setup: &Setup) -> Result<()> {
+    /// Writes the setup, and links to the tools and to the standard library's sources.
+    pub fn populate(&self, setup: &Setup) -> Result<()> {
         fs::write(self.path.join("setup.json"), serde_json::to_vec(setup)?)?;
         for folder in [self.tools(), self.path.join("std")] {
             let _ = fs::remove_dir_all(&folder);
@@ -109,7 +107,7 @@ impl Workspace {
         // Given the library's manifest, the analyser would fetch its dependencies. Without one it needs no network.
         ["core", "alloc", "std"].iter().try_for_each(|name| {
             symlink(
-                setup.toolchain.library().join(name),
+                setup.runtime.library_view().join(name),
                 self.path.join("std").join(name),
             )
         })?;
@@ -169,8 +167,7 @@ impl Workspace {
 
     /// Makes this process and its children a group that `set_interrupted` kills, until the result is dropped.
     pub fn announce_compiler(&self) -> Result<tempfile::TempPath> {
-        // SAFETY: this takes no pointers.
-        unsafe { libc::setpgid(0, 0) };
+        os::lead_new_group();
         let file = self.path.join("compiler.pid");
         fs::write(&file, std::process::id().to_string())?;
         let file = tempfile::TempPath::try_from_path(file)?;
@@ -184,7 +181,7 @@ impl Workspace {
             .ok()
             .and_then(|pid| pid.parse().ok());
         if let (Some(group), true) = (compiler, on) {
-            super::interrupts::signal_group(group, libc::SIGKILL);
+            os::kill_group(group);
             self.set_flag("compiler.pid", false);
         }
     }

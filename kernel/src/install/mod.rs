@@ -1,21 +1,26 @@
-//! Installs and removes Cuprite: the program, the built runtime, the kernelspec and NVIDIA's libraries.
+//! Installs and removes Cuprite: the program, the runtime, the kernelspec and NVIDIA's libraries.
 
 mod carried;
+mod commands;
+mod files;
+mod home;
 mod lab;
 mod python;
 mod runtime;
+mod sources;
 mod toolchain;
 mod view;
 mod wheels;
 
+pub use home::Home;
 pub use lab::lab;
 pub use runtime::Runtime;
 pub use toolchain::{Toolchain, search_path};
 
+use crate::os;
 use anyhow::{Context, Result};
 use cuprite_doctor::folders;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// Where to install.
@@ -33,180 +38,111 @@ pub struct Place {
     prefix: Option<PathBuf>,
 }
 
-/// An installation's own folder.
-pub struct Home(PathBuf);
-
 impl Place {
+    fn is_for_user(&self) -> bool {
+        !self.sys_prefix && self.prefix.is_none()
+    }
+
     /// The installation's folder, and its kernelspec's.
     fn folders(&self) -> Result<(Home, PathBuf)> {
-        let prefix = if self.sys_prefix {
-            Some(python::prefix()?)
-        } else {
-            self.prefix.clone()
+        let data = match &self.prefix {
+            Some(prefix) => std::path::absolute(prefix.join("share"))?,
+            None if self.sys_prefix => python::prefix()?.join("share"),
+            None => folders::user_data(),
         };
-        let data = prefix.as_ref().map_or_else(
-            || Ok(folders::user_data()),
-            |prefix| std::path::absolute(prefix.join("share")),
-        )?;
-        let chosen = std::env::var_os("JUPYTER_DATA_DIR")
-            .filter(|folder| prefix.is_none() && !folder.is_empty());
-        Ok((
-            Home(data.join("cuprite")),
-            chosen
-                .map_or_else(|| data.join("jupyter"), PathBuf::from)
-                .join("kernels/cuprite"),
-        ))
-    }
-}
-
-impl Home {
-    /// The installation that the running program is part of.
-    pub fn of_this_program() -> Option<Self> {
-        let home = Self(std::env::current_exe().ok()?.parent()?.parent()?.into());
-        home.record().is_file().then_some(home)
-    }
-
-    /// That, or else the user's.
-    fn current() -> Self {
-        Self::of_this_program().unwrap_or_else(|| Self(folders::user_data().join("cuprite")))
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
-    /// The file that names the toolchain used at install.
-    fn record(&self) -> PathBuf {
-        self.0.join("toolchain.json")
-    }
-}
-
-pub fn install(place: &Place, cuda: bool) -> Result<()> {
-    let (home, spec) = place.folders()?;
-    // A shared installation must be readable by all, whatever the installer's own mask.
-    // SAFETY: this only sets a number.
-    let mask = unsafe { libc::umask(0o022) };
-    let installed = install_kernel(&home, &spec)
-        .and_then(|()| if cuda { wheels::fetch(&home) } else { Ok(()) });
-    // SAFETY: as above.
-    unsafe { libc::umask(mask) };
-    if let (Some(_), Ok(()), Ok(toolchain)) = (&place.prefix, &installed, Toolchain::for_kernel()) {
-        let is_closed = |folder: &&Path| {
-            folder
-                .metadata()
-                .is_ok_and(|about| about.permissions().mode() & 0o011 == 0)
+        let jupyter = match std::env::var_os("JUPYTER_DATA_DIR") {
+            Some(chosen) if self.is_for_user() && !chosen.is_empty() => PathBuf::from(chosen),
+            _ => data.join("jupyter"),
         };
-        if let Some(closed) = toolchain.sysroot.ancestors().find(is_closed) {
-            eprintln!(
-                "Note: cells need the Rust in {}, and other users cannot enter {}. To share this installation, \
-                 install it with a Rust that they can read.",
-                toolchain.sysroot.display(),
-                closed.display()
-            );
-        }
+        Ok((Home::under(&data), jupyter.join("kernels/cuprite")))
     }
-    installed
 }
 
-fn install_kernel(home: &Home, spec: &Path) -> Result<()> {
-    let program = home.0.join("bin/cuprite");
-    fs::create_dir_all(home.0.join("bin"))
-        .with_context(|| format!("cannot create {}", home.0.display()))?;
-    let toolchain = Toolchain::for_install()?;
-    Runtime::install(&toolchain, &home.0.join("runtime"))?;
-    replace(
-        &home.record(),
-        &serde_json::to_vec_pretty(&toolchain)?,
-        0o644,
-    )?;
-    replace(&program, &fs::read(std::env::current_exe()?)?, 0o755)?;
-
-    for (name, bytes) in carried::files("kernelspec") {
-        if name != "kernel.json" {
-            replace(&spec.join(name), bytes, 0o644)?;
-            continue;
+pub fn install(place: &Place, with_cuda: bool) -> Result<()> {
+    let (home, kernelspec) = place.folders()?;
+    os::with_public_umask(|| {
+        install_kernel(&home, &kernelspec)?;
+        if with_cuda {
+            wheels::fetch(&home, &crate::diagnosis::report(None))?;
         }
-        let mut json: serde_json::Value = serde_json::from_slice(bytes)?;
-        json["argv"][0] = program
-            .to_str()
-            .context("Jupyter needs an installation path that is valid UTF-8")?
-            .into();
-        replace(&spec.join(name), &serde_json::to_vec_pretty(&json)?, 0o644)?;
+        anyhow::Ok(())
+    })?;
+    if place.prefix.is_some() {
+        warn_if_rust_is_private();
     }
-    eprintln!(
-        "The kernel \"Rust (GPU)\" is installed in {}",
-        spec.display()
-    );
     Ok(())
 }
 
-/// Writes a file whole, unless it already has these bytes. A program that is running from it is unharmed.
-fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == bytes) {
-        return Ok(());
+fn install_kernel(home: &Home, kernelspec: &Path) -> Result<()> {
+    fs::create_dir_all(home.path())
+        .with_context(|| format!("cannot create {}", home.path().display()))?;
+    let toolchain = Toolchain::for_install()?;
+    Runtime::install(&toolchain, &home.runtimes())?;
+    let record = serde_json::to_vec_pretty(&toolchain)?;
+    files::replace(&home.toolchain_record(), &record, files::DATA)?;
+    let program = fs::read(std::env::current_exe()?)?;
+    files::replace(&home.program(), &program, files::PROGRAM)?;
+
+    for (name, bytes) in carried::files("kernelspec") {
+        let bytes = match name {
+            "kernel.json" => &kernel_json(bytes, &home.program())?,
+            _ => bytes,
+        };
+        files::replace(&kernelspec.join(name), bytes, files::DATA)?;
     }
-    let write = || {
-        let folder = path.parent().context("the path has no folder")?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(PermissionsExt::from_mode(mode))
-            .tempfile_in(folder)?;
-        std::io::Write::write_all(&mut file, bytes)?;
-        file.persist(path)?;
-        anyhow::Ok(())
+    let place = kernelspec.display();
+    eprintln!("The kernel \"Rust (GPU)\" is installed in {place}");
+    Ok(())
+}
+
+/// The kernelspec, with the installed program's path in it.
+fn kernel_json(template: &[u8], program: &Path) -> Result<Vec<u8>> {
+    let program = program
+        .to_str()
+        .context("Jupyter needs an installation path that is valid UTF-8")?;
+    let mut json: serde_json::Value = serde_json::from_slice(template)?;
+    json["argv"][0] = program.into();
+    Ok(serde_json::to_vec_pretty(&json)?)
+}
+
+fn warn_if_rust_is_private() {
+    let Ok(Toolchain { sysroot, .. }) = Toolchain::for_kernel() else {
+        return;
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    if let Some(private) = sysroot.ancestors().find(|folder| os::is_private(folder)) {
+        eprintln!(
+            "Note: cells need the Rust in {}, and other users cannot enter {}. \
+             To share this installation, install it with a Rust that they can read.",
+            sysroot.display(),
+            private.display()
+        );
+    }
 }
 
 /// Removes only what Cuprite made. Notebooks stay.
 pub fn uninstall(place: &Place) -> Result<()> {
-    let (home, spec) = place.folders()?;
-    let mut parts: Vec<PathBuf> = [
-        "bin/cuprite",
-        "toolchain.json",
-        "runtime",
-        "cuda",
-        "jupyterlab",
-    ]
-    .map(|part| home.0.join(part))
-    .into();
-    parts.push(spec);
-    if !place.sys_prefix && place.prefix.is_none() {
+    let (home, kernelspec) = place.folders()?;
+    let mut parts = vec![
+        home.program(),
+        home.toolchain_record(),
+        home.runtimes(),
+        home.cuda(),
+        home.jupyterlab(),
+        kernelspec,
+    ];
+    if place.is_for_user() {
         parts.push(folders::cache());
     }
     parts.retain(|part| part.symlink_metadata().is_ok());
     for part in &parts {
-        if part.is_dir() {
-            fs::remove_dir_all(part)
-        } else {
-            fs::remove_file(part)
-        }
-        .with_context(|| format!("cannot remove {}", part.display()))?;
+        files::remove(part)?;
         eprintln!("Removed {}", part.display());
     }
     // These stay if anything else is in them.
-    let _ = fs::remove_dir(home.0.join("bin")).and_then(|()| fs::remove_dir(&home.0));
+    let _ = fs::remove_dir(home.path().join("bin"));
+    let _ = fs::remove_dir(home.path());
     if parts.is_empty() {
-        eprintln!("Nothing is installed in {}", home.0.display());
+        eprintln!("Nothing is installed in {}", home.path().display());
     }
     Ok(())
-}
-
-/// Runs a command whose output the user sees.
-fn run(command: &mut std::process::Command, doing: &str) -> Result<()> {
-    let status = command
-        .status()
-        .with_context(|| format!("{doing}: cannot run {}", command.get_program().display()))?;
-    anyhow::ensure!(status.success(), "{doing} failed ({status})");
-    Ok(())
-}
-
-/// A command's output, if it succeeds.
-fn output(command: &mut std::process::Command) -> Option<String> {
-    let output = command
-        .stdin(std::process::Stdio::null())
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

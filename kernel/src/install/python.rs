@@ -1,38 +1,22 @@
 //! Finds Python, and makes private environments with it.
 
-use super::output;
+use super::commands;
 use super::toolchain::programs;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-fn find() -> Result<PathBuf> {
-    let is_recent = |python: &PathBuf| {
-        output(Command::new(python).args(["-c", "import sys; assert sys.version_info >= (3, 9)"]))
-            .is_some()
-    };
-    programs("python3")
-        .chain(programs("python"))
-        .find(is_recent)
-        .context("Python 3.9 or later is needed, and none is on PATH")
-}
-
 /// The current environment's `sys.prefix`.
 pub fn prefix() -> Result<PathBuf> {
-    output(Command::new(find()?).args(["-c", "import sys; print(sys.prefix)"]))
-        .map(PathBuf::from)
-        .context("Python did not give its prefix")
+    let prefix = run_script(&find()?, "import sys; print(sys.prefix)");
+    Ok(prefix.context("Python did not give its prefix")?.into())
 }
 
 /// A `pip install` command for a new private environment in `folder`.
 pub fn pip_in(folder: &Path) -> Result<Command> {
-    let made = super::run(
-        Command::new(find()?)
-            .args(["-m", "venv", "--clear"])
-            .arg(folder),
-        "making a Python environment",
-    );
-    made.context(
+    let mut venv = Command::new(find()?);
+    venv.args(["-m", "venv", "--clear"]).arg(folder);
+    commands::run(&mut venv, "making a Python environment").context(
         "Python's venv module is needed (Debian and Ubuntu: `sudo apt install python3-venv`)",
     )?;
     let mut pip = Command::new(folder.join("bin/python"));
@@ -40,4 +24,16 @@ pub fn pip_in(folder: &Path) -> Result<Command> {
         .env_remove("PYTHONPATH")
         .env_remove("PIP_USER");
     Ok(pip)
+}
+
+fn find() -> Result<PathBuf> {
+    let check = "import sys; assert sys.version_info >= (3, 9)";
+    programs("python3")
+        .chain(programs("python"))
+        .find(|python| run_script(python, check).is_some())
+        .context("Python 3.9 or later is needed, and none is on PATH")
+}
+
+fn run_script(python: &Path, script: &str) -> Option<String> {
+    commands::output(Command::new(python).args(["-c", script]))
 }

@@ -1,171 +1,113 @@
 //! Builds the array runtime once, as a shared library that the worker and all cells link to.
 
-use super::{Home, Toolchain, carried, replace, view};
+use super::home::Home;
+use super::toolchain::{Toolchain, search_path};
+use super::{carried, commands, files, sources, view};
+use crate::os;
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::{Artifact, Message};
+use cuprite_doctor::folders;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// A built runtime's folder. Rust has no stable ABI, so its name is a hash of the compiler and the sources.
+/// Within the build folder: the file that one build at a time locks, and cargo's own folder.
+const LOCK: &str = "lock";
+const TARGET: &str = "target";
+
+const WORKER_SOURCE: &str = "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }";
+
+/// A built runtime's folder.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Runtime(PathBuf);
 
 impl Runtime {
     /// Builds it under `parent` unless it is there, and removes others.
     pub(super) fn install(toolchain: &Toolchain, parent: &Path) -> Result<()> {
-        let runtime = Self::ensure(toolchain, parent, &std::io::stderr())?;
-        for other in fs::read_dir(parent)?
-            .flatten()
-            .filter(|entry| entry.path() != runtime.0)
-        {
-            fs::remove_dir_all(other.path())?;
+        let runtime = Self::find_or_build(toolchain, parent, &os::stderr_file()?)?;
+        for entry in fs::read_dir(parent)? {
+            let other = entry?.path();
+            if other != runtime.0 {
+                files::remove(&other)?;
+            }
         }
         Ok(())
     }
 
-    /// The installed runtime. After a compiler upgrade it is built again in the user's cache, with progress in `log`.
+    /// The installed runtime. After a compiler upgrade it is built again in the user's cache, with
+    /// progress in `log`.
     pub fn for_kernel(toolchain: &Toolchain, log: &File) -> Result<Self> {
-        let installed = Home::current().0.join("runtime").join(key(toolchain));
+        let installed = Home::current().runtimes().join(folder_name(toolchain));
         if installed.is_dir() {
-            Ok(Self(installed))
-        } else {
-            Self::ensure(
-                toolchain,
-                &cuprite_doctor::folders::cache().join("runtime"),
-                log,
-            )
+            return Ok(Self(installed));
         }
+        Self::find_or_build(toolchain, &folders::cache().join("runtime"), log)
     }
 
-    fn ensure(toolchain: &Toolchain, parent: &Path, log: &impl std::os::fd::AsFd) -> Result<Self> {
-        let (runtime, build) = (
-            Self(parent.join(key(toolchain))),
-            cuprite_doctor::folders::cache().join("build"),
-        );
+    fn find_or_build(toolchain: &Toolchain, parent: &Path, mut log: &File) -> Result<Self> {
+        let runtime = Self(parent.join(folder_name(toolchain)));
         if runtime.0.is_dir() {
             return Ok(runtime);
         }
+        let build = folders::cache().join("build");
         fs::create_dir_all(&build).with_context(|| format!("cannot create {}", build.display()))?;
-        let turn = File::create(build.join("lock"))?;
-        turn.lock()?;
-        if !runtime.0.is_dir() {
-            let mut log = File::from(log.as_fd().try_clone_to_owned()?);
-            writeln!(
-                log,
-                "Building the array runtime for {}. This takes a few minutes, once.",
-                toolchain.version.lines().next().unwrap_or_default()
-            )?;
-            fs::create_dir_all(parent)?;
-            let staging = tempfile::tempdir_in(parent)?;
-            Self(staging.path().join("new")).build(toolchain, &build, &log)?;
-            fs::rename(staging.path().join("new"), &runtime.0)?;
+        let lock = File::create(build.join(LOCK))?;
+        lock.lock()?;
+        // Another process may have built it while this one waited.
+        if runtime.0.is_dir() {
+            return Ok(runtime);
         }
+        writeln!(
+            log,
+            "Building the array runtime for {}. This takes a few minutes, once.",
+            toolchain.release()
+        )?;
+        fs::create_dir_all(parent)?;
+        let staging = tempfile::tempdir_in(parent)?;
+        let staged = Self(staging.path().join("new"));
+
+        sources::unpack(&build, &[LOCK, TARGET])?;
+        let artifacts = build_library(toolchain, &build, log)?;
+        staged.copy_libraries(&artifacts)?;
+        view::write_crates(&staged.view(""), &artifacts)?;
+        view::write_standard_library(&staged.library_view(), &toolchain.library())?;
+        staged.build_worker(toolchain, log)?;
+        fs::rename(&staged.0, &runtime.0)?;
         Ok(runtime)
     }
 
-    fn build(&self, toolchain: &Toolchain, folder: &Path, log: &File) -> Result<()> {
-        for (name, bytes) in carried::files("runtime") {
-            replace(
-                &folder.join(name),
-                &if name == "Cargo.toml" {
-                    library_manifest(bytes)
-                } else {
-                    bytes.into()
-                },
-                0o644,
-            )?;
-        }
-        let cargo = |offline: bool| {
-            let mut command = Command::new(toolchain.tool("cargo"));
-            command
-                .args([
-                    "rustc",
-                    "--release",
-                    "--lib",
-                    "--crate-type=dylib",
-                    "--message-format=json-render-diagnostics",
-                ])
-                .args(offline.then_some("--offline"));
-            command
-                .args(["--", "-Cprefer-dynamic"])
-                .current_dir(folder)
-                .env("PATH", super::search_path())
-                .env("RUSTC", toolchain.tool("rustc"));
-            // The user's own flags, such as `panic=abort`, must not reach a library that cells unwind through.
-            command
-                .env("CARGO_TARGET_DIR", "target")
-                .env("CARGO_BUILD_BUILD_DIR", "target")
-                .env("CARGO_ENCODED_RUSTFLAGS", "");
-            command
-                .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
-                .env("CARGO_PROFILE_RELEASE_LTO", "false")
-                .stderr(log.try_clone()?)
-                .output()
-        };
-        let mut fetch = Command::new(toolchain.tool("cargo"));
-        fetch
-            .args(["fetch", "--offline", "--target", toolchain.host()])
-            .current_dir(folder)
-            .env("RUSTC", toolchain.tool("rustc"));
-        let built = cargo(super::output(&mut fetch).is_some())?;
-        ensure!(
-            built.status.success(),
-            "building the array runtime failed; the messages above say why"
-        );
-
+    /// A cell links only to the shared library, but reads the metadata of each crate within it.
+    fn copy_libraries(&self, artifacts: &[Artifact]) -> Result<()> {
         fs::create_dir_all(self.libraries())?;
-        let mut sources = Vec::new();
-        for artifact in built
-            .stdout
-            .split(|&byte| byte == b'\n')
-            .filter_map(|line| serde_json::from_slice::<Artifact>(line).ok())
-        {
-            // A cell reads the metadata of each crate within the library, and links only to the library.
-            for file in artifact.filenames.iter().filter(|file| {
-                file.extension()
-                    .is_some_and(|extension| extension == "rlib" || extension == "so")
-            }) {
-                fs::copy(
-                    file,
-                    self.libraries()
-                        .join(file.file_name().context("an artifact has no name")?),
-                )?;
+        for file in artifacts.iter().flat_map(|artifact| &artifact.filenames) {
+            if let (Some(name), Some("rlib" | "so")) = (file.file_name(), file.extension()) {
+                fs::copy(file, self.libraries().join(name))?;
             }
-            sources.push((
-                artifact.target.name,
-                artifact.manifest_path.with_file_name(""),
-                artifact.features,
-            ));
         }
-        view::write(&self.0.join("view"), &sources)?;
+        Ok(())
+    }
 
-        fs::write(
-            self.0.join("worker.rs"),
-            "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }",
-        )?;
+    fn build_worker(&self, toolchain: &Toolchain, log: &File) -> Result<()> {
+        fs::write(self.0.join("worker.rs"), WORKER_SOURCE)?;
         let mut rustc = Command::new(toolchain.tool("rustc"));
         rustc
             .args(["--edition=2024", "worker.rs", "-o", "cuprite-worker"])
             .args(self.link_arguments())
             .current_dir(&self.0)
-            .env("PATH", super::search_path());
-        for path in [
-            OsString::from("$ORIGIN/lib"),
-            toolchain.shared_libraries().into(),
-        ] {
-            // The older kind of path comes before `LD_LIBRARY_PATH`, and serves the cells too.
+            .env("PATH", search_path())
+            .stderr(log.try_clone()?);
+        for run_path in [PathBuf::from("$ORIGIN/lib"), toolchain.shared_libraries()] {
+            // The older kind of run path comes before `LD_LIBRARY_PATH`, and serves the cells too.
             rustc
-                .args([
-                    "-Clink-arg=-Wl,--disable-new-dtags,-rpath",
-                    "-Clink-arg=-Xlinker",
-                ])
-                .arg(joined("-Clink-arg=", path));
+                .arg("-Clink-arg=-Wl,--disable-new-dtags,-rpath")
+                .arg("-Clink-arg=-Xlinker")
+                .arg(flag("-Clink-arg=", run_path));
         }
-        super::run(rustc.stderr(log.try_clone()?), "building the worker")
+        commands::run(&mut rustc, "building the worker")
     }
 
     fn libraries(&self) -> PathBuf {
@@ -176,78 +118,87 @@ impl Runtime {
         self.0.join("cuprite-worker")
     }
 
-    /// A crate's sources with no dependencies, from which the analyser infers types.
+    /// A crate's sources with no outside dependencies, from which the analyser infers types.
     pub fn view(&self, name: &str) -> PathBuf {
         self.0.join("view").join(name)
+    }
+
+    /// The same for the standard library: a folder with `core`, `alloc` and `std` in it.
+    pub fn library_view(&self) -> PathBuf {
+        self.0.join("library")
     }
 
     /// What rustc needs to use the runtime.
     pub fn link_arguments(&self) -> [OsString; 3] {
         [
             "-Cprefer-dynamic".into(),
-            joined("-Ldependency=", self.libraries()),
-            joined("--extern=cuprite=", self.libraries().join("libcuprite.so")),
+            flag("-Ldependency=", self.libraries()),
+            flag("--extern=cuprite=", self.libraries().join("libcuprite.so")),
         ]
     }
 
     /// What rustc needs to use the runtime's own copy of plotters.
     pub fn plotters_argument(&self) -> Option<OsString> {
-        let library = fs::read_dir(self.libraries())
-            .ok()?
-            .flatten()
-            .find(|entry| {
-                entry
-                    .file_name()
-                    .to_string_lossy()
-                    .starts_with("libplotters-")
-            })?;
-        Some(joined("--extern=plotters=", library.path()))
+        let is_plotters = |name: &OsStr| name.to_string_lossy().starts_with("libplotters-");
+        let mut libraries = fs::read_dir(self.libraries()).ok()?.flatten();
+        let library = libraries.find(|entry| is_plotters(&entry.file_name()))?;
+        Some(flag("--extern=plotters=", library.path()))
     }
 }
 
-fn joined(flag: &str, path: impl AsRef<std::ffi::OsStr>) -> OsString {
-    let mut argument = OsString::from(flag);
-    argument.push(path);
-    argument
-}
-
-/// The manifest as a workspace of its own, without the tests and examples that are not carried.
-fn library_manifest(manifest: &[u8]) -> Vec<u8> {
-    let is_unused = |section: &&str| {
-        ["dev-dependencies", "[test]", "[example]"]
-            .iter()
-            .any(|name| section.starts_with(name))
-    };
-    (String::from_utf8_lossy(manifest)
-        .split("\n[")
-        .filter(|section| !is_unused(section))
-        .collect::<Vec<_>>()
-        .join("\n[")
-        + "\n[workspace]\n")
-        .into()
-}
-
-fn key(toolchain: &Toolchain) -> String {
-    let mut hash =
-        Sha256::new_with_prefix(format!("{:?}", (&toolchain.version, &toolchain.sysroot)));
-    carried::files("runtime").for_each(|(name, bytes)| {
-        [name.as_bytes(), bytes]
-            .iter()
-            .for_each(|part| hash.update(part))
-    });
+/// Rust has no stable ABI, so a runtime is named by a hash of the compiler and the sources.
+fn folder_name(toolchain: &Toolchain) -> String {
+    let mut hash = Sha256::new();
+    hash.update(&toolchain.version);
+    hash.update(toolchain.sysroot.as_os_str().as_encoded_bytes());
+    hash.update(view::FORMAT.to_le_bytes());
+    for (name, bytes) in carried::files("runtime") {
+        hash.update(name);
+        hash.update(bytes);
+    }
     hex::encode(&hash.finalize()[..8])
 }
 
-/// One of cargo's `compiler-artifact` messages.
-#[derive(Deserialize)]
-struct Artifact {
-    manifest_path: PathBuf,
-    target: Target,
-    features: Vec<String>,
-    filenames: Vec<PathBuf>,
+/// Has cargo build the sources in `folder`, and returns what it made for each crate.
+fn build_library(toolchain: &Toolchain, folder: &Path, log: &File) -> Result<Vec<Artifact>> {
+    let cargo = || {
+        let mut cargo = Command::new(toolchain.tool("cargo"));
+        cargo
+            .current_dir(folder)
+            .env("PATH", search_path())
+            .env("RUSTC", toolchain.tool("rustc"));
+        cargo
+    };
+    let fetch = ["fetch", "--offline", "--target", toolchain.host()];
+    let has_every_crate = commands::output(cargo().args(fetch)).is_some();
+    let built = cargo()
+        .args(["rustc", "--release", "--lib", "--crate-type=dylib"])
+        .arg("--message-format=json-render-diagnostics")
+        .args(has_every_crate.then_some("--offline"))
+        .args(["--", "-Cprefer-dynamic"])
+        .env("CARGO_TARGET_DIR", TARGET)
+        .env("CARGO_BUILD_BUILD_DIR", TARGET)
+        // Cells unwind through the library, so the user's `panic=abort` must not reach it.
+        .env("CARGO_ENCODED_RUSTFLAGS", "")
+        .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
+        .env("CARGO_PROFILE_RELEASE_LTO", "false")
+        .stderr(log.try_clone()?)
+        .output()?;
+    ensure!(
+        built.status.success(),
+        "building the array runtime failed; the messages above say why"
+    );
+    let mut artifacts = Vec::new();
+    for message in Message::parse_stream(built.stdout.as_slice()) {
+        if let Message::CompilerArtifact(artifact) = message? {
+            artifacts.push(artifact);
+        }
+    }
+    Ok(artifacts)
 }
 
-#[derive(Deserialize)]
-struct Target {
-    name: String,
+fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {
+    let mut argument = OsString::from(name);
+    argument.push(value);
+    argument
 }

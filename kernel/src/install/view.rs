@@ -1,71 +1,152 @@
-//! Writes the analyser's view of the runtime: the sources of the crates whose types reach users.
+//! Writes the analyser's view: the sources of the crates whose types reach users.
 //!
-//! The view names no outside crate, so reading it needs no registry and no network. It is never compiled.
+//! The view names no outside crate, so reading it needs no registry and no network. It is never
+//! compiled.
 
 use anyhow::{Context, Result};
+use cargo_metadata::Artifact;
+use ra_ap_syntax::ast::{self, HasVisibility};
+use ra_ap_syntax::{AstNode, Edition, SyntaxKind, SyntaxNode};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// Each crate with its edition and its dependencies within the view.
-const CRATES: [(&str, u32, &[&str]); 7] = [
-    (
-        "cuprite",
-        2024,
-        &["cuprite_doctor", "num_complex", "plotters"],
-    ),
-    ("cuprite_doctor", 2024, &[]),
-    ("num_complex", 2021, &["num_traits"]),
-    ("num_traits", 2021, &[]),
+/// Raise this with any change to what is written here, so that installed views are made again.
+pub const FORMAT: u32 = 2;
+
+/// Each crate with its dependencies within the view.
+const CRATES: [(&str, &[&str]); 7] = [
+    ("cuprite", &["cuprite_doctor", "num_complex", "plotters"]),
+    ("cuprite_doctor", &[]),
+    ("num_complex", &["num_traits"]),
+    ("num_traits", &[]),
     (
         "plotters",
-        2018,
         &["num_traits", "plotters_backend", "plotters_svg"],
     ),
-    ("plotters_backend", 2018, &[]),
-    ("plotters_svg", 2018, &["plotters_backend"]),
+    ("plotters_backend", &[]),
+    ("plotters_svg", &["plotters_backend"]),
 ];
 
-/// `built` has each crate's name, folder and features.
-pub fn write(view: &Path, built: &[(String, PathBuf, Vec<String>)]) -> Result<()> {
-    for (name, edition, dependencies) in CRATES {
-        let (_, source, features) = built
+/// evcxr has the analyser offer private names too, but it never offers unstable ones. The feature
+/// is an internal one, which keeps that true on a nightly compiler.
+const NOT_OFFERED: &str = "#[unstable(feature = \"rustc_attrs\")] ";
+
+pub fn write_crates(view: &Path, built: &[Artifact]) -> Result<()> {
+    for (name, dependencies) in CRATES {
+        let artifact = built
             .iter()
-            .find(|(built, ..)| built == name)
+            .find(|artifact| artifact.target.name == name)
             .with_context(|| format!("{name} was not built"))?;
-        copy_rust_files(&source.join("src"), &view.join(name).join("src"))?;
-        let features: Vec<&String> = features
-            .iter()
-            .filter(|feature| *feature != "default")
-            .collect();
-        let declared: String = features
-            .iter()
-            .map(|feature| format!("{feature:?} = []\n"))
-            .collect();
-        let dependencies: String = dependencies
-            .iter()
-            .map(|other| format!("{other} = {{ path = \"../{other}\" }}\n"))
-            .collect();
-        let package =
-            format!("[package]\nname = \"{name}\"\nversion = \"0.0.0\"\nedition = \"{edition}\"\n");
-        fs::write(
-            view.join(name).join("Cargo.toml"),
-            format!(
-                "{package}[features]\ndefault = {features:?}\n{declared}[dependencies]\n{dependencies}"
-            ),
+        let sources = artifact.manifest_path.with_file_name("src");
+        let folder = view.join(name);
+        copy_sources(sources.as_std_path(), &folder.join("src"))?;
+        fs::write(folder.join("Cargo.toml"), manifest(artifact, dependencies)?)?;
+    }
+    Ok(())
+}
+
+pub fn write_standard_library(view: &Path, library: &Path) -> Result<()> {
+    for name in ["core", "alloc", "std"] {
+        copy_sources(
+            &library.join(name).join("src"),
+            &view.join(name).join("src"),
         )?;
     }
     Ok(())
 }
 
-fn copy_rust_files(from: &Path, to: &Path) -> Result<()> {
+/// A manifest that turns on the features that the crate was built with.
+fn manifest(artifact: &Artifact, dependencies: &[&str]) -> Result<String> {
+    let name = artifact.target.name.as_str();
+    let edition = artifact.target.edition.as_str();
+    let mut enabled = artifact.features.clone();
+    enabled.retain(|feature| feature != "default");
+    let mut features = toml::Table::new();
+    for feature in &enabled {
+        features.insert(feature.clone(), toml::value::Array::new().into());
+    }
+    features.insert("default".into(), enabled.into());
+    let mut siblings = toml::Table::new();
+    for &sibling in dependencies {
+        let path = format!("../{sibling}");
+        siblings.insert(sibling.into(), toml::toml! { path = path }.into());
+    }
+    let package = toml::toml! {
+        name = name
+        version = "0.0.0"
+        edition = edition
+    };
+    let tables = [
+        ("package", package),
+        ("features", features),
+        ("dependencies", siblings),
+    ];
+    Ok(toml::to_string(&std::collections::BTreeMap::from(tables))?)
+}
+
+fn copy_sources(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
-        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-        if path.is_dir() {
-            copy_rust_files(&path, &to.join(name))?;
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            fs::write(to.join(name), fs::read(path)?)?;
+        let entry = entry?;
+        let source = entry.path();
+        let copy = to.join(entry.file_name());
+        if source.is_dir() {
+            copy_sources(&source, &copy)?;
+        } else if source.extension().is_some_and(|ending| ending == "rs") {
+            fs::write(copy, mark_private_names(&fs::read_to_string(source)?))?;
         }
     }
     Ok(())
+}
+
+/// Keeps Tab from offering what a cell could not use.
+fn mark_private_names(source: &str) -> String {
+    let file = ast::SourceFile::parse(source, Edition::CURRENT).syntax_node();
+    let mut marked = String::new();
+    let mut copied = 0;
+    for definition in file.descendants().filter(is_private) {
+        // The mark goes after the comments and attributes, and before the first word.
+        let mut parts = definition.children_with_tokens();
+        let first = parts.find(|part| !part.kind().is_trivia() && part.kind() != SyntaxKind::ATTR);
+        let start = first.map_or(copied, |first| first.text_range().start().into());
+        marked += &source[copied..start];
+        marked += NOT_OFFERED;
+        copied = start;
+    }
+    marked + &source[copied..]
+}
+
+/// Whether a node is a field, a method or a constant of a type, and only its crate can use it.
+///
+/// What a module holds needs no mark, because the analyser knows what can be imported.
+fn is_private(node: &SyntaxNode) -> bool {
+    let owner = node.ancestors().nth(2);
+    let is_member = match node.kind() {
+        SyntaxKind::RECORD_FIELD | SyntaxKind::TUPLE_FIELD => {
+            owner.is_some_and(|owner| owner.kind() != SyntaxKind::VARIANT)
+        }
+        SyntaxKind::FN | SyntaxKind::CONST => owner
+            .and_then(ast::Impl::cast)
+            .is_some_and(|block| block.trait_().is_none()),
+        _ => false,
+    };
+    let visibility = || ast::AnyHasVisibility::cast(node.clone())?.visibility();
+    is_member && visibility().is_none_or(|visibility| visibility.syntax().text() != "pub")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_private_members_are_marked() {
+        let expected = "pub struct A { pub a: u8, @b: u8, @pub(crate) c: u8 }
+            struct B(@u8, pub u8);
+            enum C { D { e: u8 }, F(u8) }
+            impl A { /** Text. */ #[inline] @fn g() {} pub fn h() { fn inner() {} } }
+            impl Clone for A { fn clone(&self) -> Self {} }
+            trait I { fn j(); }";
+        let marked = mark_private_names(&expected.replace('@', ""));
+        assert_eq!(marked.replace(NOT_OFFERED, "@"), expected);
+    }
 }

@@ -1,29 +1,24 @@
 //! Fetches NVIDIA's own wheels for the driver and card into Cuprite's folder.
 
-use super::{Home, python};
+use super::home::Home;
+use super::{commands, python};
 use anyhow::{Result, bail};
 use cuprite_doctor::discovery::MINIMUM_CUDA;
 use cuprite_doctor::{Report, Version};
+use std::fs;
 
-pub fn fetch(home: &Home) -> Result<()> {
-    fetch_for(home, &crate::diagnosis::report(None))
-}
-
-pub fn fetch_for(home: &Home, report: &Report) -> Result<()> {
-    let (Some(ceiling), Some(device)) = (
-        report.driver().and_then(|driver| driver.cuda_ceiling),
-        report.devices.first(),
-    ) else {
-        let fault = report
-            .findings
-            .first()
-            .map(|finding| format!(" {} Fix: {}", finding.message, finding.fix));
+pub fn fetch(home: &Home, report: &Report) -> Result<()> {
+    let ceiling = report.driver().and_then(|driver| driver.cuda_ceiling);
+    let (Some(ceiling), Some(device)) = (ceiling, report.devices.first()) else {
+        let fault = match report.findings.first() {
+            Some(finding) => format!(" {} Fix: {}", finding.message, finding.fix),
+            None => String::new(),
+        };
         bail!(
-            "CUDA's libraries must match a working driver and card, so none were fetched.{}",
-            fault.unwrap_or_default()
+            "CUDA's libraries must match a working driver and card, so none were fetched.{fault}"
         );
     };
-    let Some((major, requirements)) = requirements(ceiling, device.compute_capability) else {
+    let Some(cuda) = newest_cuda(ceiling, device.compute_capability) else {
         bail!(
             "no CUDA from {MINIMUM_CUDA} on supports {} (compute capability {})",
             device.name,
@@ -31,60 +26,56 @@ pub fn fetch_for(home: &Home, report: &Report) -> Result<()> {
         );
     };
     eprintln!(
-        "Fetching NVIDIA's CUDA {major} libraries for {}: about 1.5 GB, under NVIDIA's licence.",
-        device.name
+        "Fetching NVIDIA's CUDA {} libraries for {}: about 1.5 GB, under NVIDIA's licence.",
+        cuda.major, device.name
     );
-    let folder = home.0.join("cuda");
-    std::fs::create_dir_all(&folder)?;
     // The old libraries stay until the new ones are whole.
-    let staging = tempfile::tempdir_in(&folder)?;
-    let (fresh, target) = (
-        staging.path().join("wheels"),
-        folder.join(format!("cu{major}")),
-    );
+    fs::create_dir_all(home.cuda())?;
+    let staging = tempfile::tempdir_in(home.cuda())?;
+    let fetched = staging.path().join("wheels");
     let mut pip = python::pip_in(&staging.path().join("python"))?;
-    super::run(
-        pip.args(["--only-binary=:all:", "--target"])
-            .arg(&fresh)
-            .args(requirements)
-            .env("TMPDIR", staging.path()),
-        "fetching CUDA's libraries",
-    )?;
+    pip.args(["--only-binary=:all:", "--target"])
+        .arg(&fetched)
+        .args(requirements(cuda))
+        .env("TMPDIR", staging.path());
+    commands::run(&mut pip, "fetching CUDA's libraries")?;
+
+    let target = home.cuda().join(format!("cu{}", cuda.major));
     if target.exists() {
-        std::fs::rename(&target, staging.path().join("old"))?;
+        fs::rename(&target, staging.path().join("old"))?;
     }
-    std::fs::rename(fresh, &target)?;
+    fs::rename(fetched, &target)?;
     eprintln!("CUDA's libraries are in {}", target.display());
     Ok(())
 }
 
-/// CUDA's major version and pip's requirements.
-fn requirements(ceiling: Version, card: Version) -> Option<(u32, Vec<String>)> {
-    // CUDA 13 dropped the cards below 7.5, although its drivers still run them.
-    let version = match (ceiling.major, card) {
-        _ if card.major < 5 => return None,
-        (12, _) => ceiling,
-        (13.., card) if card < Version::new(7, 5) => Version::new(12, 9),
-        (13, _) => ceiling,
-        (14.., _) => Version::new(13, 99),
-        _ => return None,
-    };
-    let (major, next_minor) = (version.major, version.minor + 1);
+/// The newest CUDA that Cuprite can use with a driver's ceiling and a card's compute capability.
+fn newest_cuda(ceiling: Version, card: Version) -> Option<Version> {
+    match ceiling.major {
+        // CUDA 12 dropped the cards below 5.0.
+        _ if card.major < 5 => None,
+        ..12 => None,
+        12 => Some(ceiling),
+        // CUDA 13 dropped the cards below 7.5, although its drivers still run them.
+        _ if card < Version::new(7, 5) => Some(Version::new(12, 9)),
+        13 => Some(ceiling),
+        _ => Some(Version::new(13, 99)),
+    }
+}
+
+/// pip's requirements for that CUDA's libraries.
+fn requirements(cuda: Version) -> [String; 4] {
+    let major = cuda.major;
+    let next_minor = cuda.minor + 1;
     let suffix = if major == 12 { "-cu12" } else { "" };
-    // An NVRTC no later than the driver can also serve a card that is newer than it, by PTX.
-    let versions = [
-        ("cuda-nvrtc", format!(">={major},<{major}.{next_minor}")),
-        ("cublas", format!("=={major}.*")),
-        ("cufft", format!("=={}.*", major - 1)),
-        ("cusolver", format!("=={}.*", major - 1)),
-    ];
-    Some((
-        major,
-        versions
-            .iter()
-            .map(|(name, versions)| format!("nvidia-{name}{suffix}{versions}"))
-            .collect(),
-    ))
+    [
+        // An NVRTC no later than the driver can also serve a card that is newer than it, by PTX.
+        format!("nvidia-cuda-nvrtc{suffix}>={major},<{major}.{next_minor}"),
+        format!("nvidia-cublas{suffix}=={major}.*"),
+        // These two are numbered one behind CUDA.
+        format!("nvidia-cufft{suffix}=={}.*", major - 1),
+        format!("nvidia-cusolver{suffix}=={}.*", major - 1),
+    ]
 }
 
 #[cfg(test)]
@@ -94,8 +85,8 @@ mod tests {
     #[test]
     fn wheels_follow_the_driver_and_the_card() {
         let nvrtc = |ceiling, card| {
-            requirements(Version::parse(ceiling)?, Version::parse(card)?)
-                .map(|(_, list)| list[0].clone())
+            let cuda = newest_cuda(Version::parse(ceiling)?, Version::parse(card)?)?;
+            Some(requirements(cuda)[0].clone())
         };
         assert_eq!(nvrtc("13.0", "9.0").unwrap(), "nvidia-cuda-nvrtc>=13,<13.1");
         assert_eq!(

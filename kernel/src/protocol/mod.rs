@@ -54,9 +54,16 @@ impl Exception {
 
 #[derive(Default)]
 pub struct Completions {
-    /// Each text with its kind, such as `function`.
-    pub matches: Vec<(String, &'static str)>,
-    pub replaces: Option<Range<usize>>,
+    /// The likeliest first.
+    pub matches: Vec<Completion>,
+    /// The part of the code that a match takes the place of.
+    pub replaces: Range<usize>,
+}
+
+pub struct Completion {
+    pub text: String,
+    /// Such as `function`. Front ends choose an icon by it.
+    pub kind: &'static str,
 }
 
 #[derive(serde::Serialize, Clone, Copy, Debug, PartialEq)]

@@ -207,16 +207,18 @@ impl<L: Language> Shell<'_, L> {
             Request::Complete { code, cursor_pos } => {
                 let cursor = byte(code, *cursor_pos);
                 let found = self.language.complete(code, cursor);
-                let [start, end] = found
-                    .replaces
-                    .map_or([cursor; 2], |range| [range.start, range.end])
-                    .map(|at| code[..code.floor_char_boundary(at)].chars().count());
+                let [start, end] = if found.matches.is_empty() {
+                    [cursor; 2]
+                } else {
+                    [found.replaces.start, found.replaces.end]
+                }
+                .map(|at| code[..code.floor_char_boundary(at)].chars().count());
                 let kinds: Vec<Value> = found
                     .matches
                     .iter()
-                    .map(|(text, kind)| json!({"start": start, "end": end, "text": text, "type": kind}))
+                    .map(|super::Completion { text, kind }| json!({"start": start, "end": end, "text": text, "type": kind}))
                     .collect();
-                let matches: Vec<&String> = found.matches.iter().map(|(text, _)| text).collect();
+                let matches: Vec<&String> = found.matches.iter().map(|found| &found.text).collect();
                 json!({"matches": matches, "cursor_start": start, "cursor_end": end, "metadata": {"_jupyter_types_experimental": kinds}})
             }
             Request::Inspect { code, cursor_pos } => {

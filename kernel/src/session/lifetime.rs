@@ -1,17 +1,15 @@
 //! The kernel process's own life: its environment, signals, and an exit that leaves nothing behind.
 
 use crate::evaluator::{Channels, Links, Workspace};
+use crate::os::{self, Signal};
 use crate::protocol::Control;
 use serde_json::{Value, json};
 use std::ffi::OsString;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::Duration;
 
 /// Points evcxr and its analyser at the workspace. Returns `PATH` for the user's own code.
-///
-/// # Safety
-/// No other thread may exist.
-pub unsafe fn set_environment(
+pub fn set_environment(
+    environment: &os::Environment,
     workspace: &Workspace,
     channels: &Channels,
 ) -> anyhow::Result<OsString> {
@@ -21,53 +19,41 @@ pub unsafe fn set_environment(
             .into_iter()
             .chain(std::env::split_paths(&user_path)),
     )?;
+    environment.set("PATH", path);
+    for (name, value) in workspace.variables() {
+        environment.set(name, value);
+    }
     let (name, descriptors) = channels.variable();
-    // SAFETY: as the caller promises.
-    unsafe {
-        workspace
-            .variables()
-            .iter()
-            .for_each(|(name, value)| std::env::set_var(name, value));
-        [(name, descriptors.into()), ("PATH", path)]
-            .iter()
-            .for_each(|(name, value)| std::env::set_var(name, value));
-        // These would send the analyser to another compiler.
-        [
-            "RUSTC",
-            "RUSTC_WRAPPER",
-            "CARGO",
-            "CARGO_BUILD_TARGET",
-            "EVCXR_IS_RUNTIME",
-        ]
-        .iter()
-        .for_each(|name| std::env::remove_var(name));
+    environment.set(name, descriptors);
+    // These would send the analyser to another compiler.
+    for name in [
+        "RUSTC",
+        "RUSTC_WRAPPER",
+        "CARGO",
+        "CARGO_BUILD_TARGET",
+        "EVCXR_IS_RUNTIME",
+    ] {
+        environment.remove(name);
     }
     Ok(user_path)
 }
 
 /// Acts on signals, kills code that ignores an interrupt, and exits if Jupyter has died.
 pub fn supervise(links: Links) {
-    static SIGNAL: AtomicI32 = AtomicI32::new(0);
-    extern "C" fn note(signal: i32) {
-        SIGNAL.store(signal, Relaxed);
-    }
-    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        // SAFETY: the handler only stores to an atomic.
-        unsafe { libc::signal(signal, note as *const () as usize) };
-    }
+    os::catch_signals();
+    // In a container, Jupyter's process may be out of sight from the start.
     let jupyter = std::env::var("JPY_PARENT_PID")
         .ok()
-        .map(|pid| std::path::Path::new("/proc").join(pid))
-        .filter(|process| process.exists());
+        .and_then(|id| id.parse().ok())
+        .filter(|&id| os::process_exists(id));
     std::thread::spawn(move || {
         loop {
             std::thread::sleep(Duration::from_millis(50));
-            match SIGNAL.swap(0, Relaxed) {
-                libc::SIGINT => links.interrupt(),
-                0 if jupyter.as_ref().is_none_or(|process| process.exists()) => {
-                    links.interrupts.enforce()
-                }
-                _ => links.shut_down(),
+            match os::take_signal() {
+                Some(Signal::Interrupt) => links.interrupt(),
+                Some(Signal::Terminate) => links.shut_down(),
+                None if jupyter.is_none_or(os::process_exists) => links.interrupts.enforce(),
+                None => links.shut_down(),
             }
         }
     });
@@ -98,7 +84,6 @@ impl Control for Links {
         self.workspace.set_interrupted(true);
         self.interrupts.kill_worker();
         self.workspace.remove();
-        // SAFETY: this skips exit handlers, which other threads may be in the middle of using.
-        unsafe { libc::_exit(0) }
+        os::exit_immediately()
     }
 }

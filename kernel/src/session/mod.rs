@@ -9,6 +9,7 @@ use crate::evaluator::{
     self, Cell, Channels, Code, Evaluator, Interrupts, Links, Mapped, Relay, Variables, Workspace,
     syntax,
 };
+use crate::os;
 use crate::protocol::{
     Bundle, Completeness, Completions, Control, Exception, Language, Server, Stream,
 };
@@ -17,17 +18,15 @@ use cuprite_doctor::text::Table;
 use magics::{MAGICS, Magic};
 use remote::Remote;
 use std::ops::Range;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::sync::Arc;
 
 const MAX_CELL: usize = 1 << 20;
 
-pub fn run(connection_file: &std::path::Path) -> anyhow::Result<()> {
+pub fn run(connection_file: &std::path::Path, environment: &os::Environment) -> anyhow::Result<()> {
     let (workspace, channels) = (Arc::new(Workspace::create()?), Channels::new()?);
-    // SAFETY: no other thread exists yet.
-    let user_path = unsafe { lifetime::set_environment(&workspace, &channels) }?;
+    let user_path = lifetime::set_environment(environment, &workspace, &channels)?;
     let server = Server::bind(connection_file).inspect_err(|_| workspace.remove())?;
     let (outputs, interrupts) = (
         server.outputs(),
@@ -101,13 +100,16 @@ impl Language for Session {
                     .iter()
                     .map(|(name, ..)| *name)
                     .filter(fits)
-                    .map(|name| (name.into(), "magic"))
+                    .map(|name| crate::protocol::Completion {
+                        text: name.into(),
+                        kind: "magic",
+                    })
                     .collect(),
-                replaces: Some(cursor - typed.len()..cursor),
+                replaces: cursor - typed.len()..cursor,
             };
         }
         self.analyse(code, cursor, move |evaluator, code| {
-            evaluator.complete(code, cursor)
+            crate::assist::complete(evaluator, code, cursor)
         })
         .unwrap_or_default()
     }
@@ -125,7 +127,7 @@ impl Language for Session {
             )]),
             None => self
                 .analyse(code, cursor, move |evaluator, code| {
-                    evaluator.inspect(code, cursor)
+                    crate::assist::inspect(evaluator, code, cursor)
                 })
                 .flatten(),
         }
@@ -232,8 +234,8 @@ impl Session {
                 .arg("-c")
                 .arg(command)
                 .env("PATH", user_path)
-                .stdin(Stdio::null())
-                .process_group(0);
+                .stdin(Stdio::null());
+            os::start_in_new_group(&mut shell);
             let mut shell = shell
                 .stdout(relay.pipe(Stream::Stdout).try_clone()?)
                 .stderr(relay.pipe(Stream::Stderr).try_clone()?)

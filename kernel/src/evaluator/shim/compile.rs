@@ -1,9 +1,9 @@
 //! Compiles one cell with rustc, and answers evcxr as cargo would.
 
 use super::super::workspace::{Setup, Workspace};
-use super::rewrite::{Fates, Generated};
+use super::rewrite::{Generated, Moves};
 use anyhow::{Context, Result};
-use serde_json::Value;
+use cargo_metadata::diagnostic::Diagnostic;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -36,12 +36,7 @@ pub fn cell(
     }
     let folder = workspace.new_cell(&source)?;
     let (file, library) = (folder.join("lib.rs"), folder.join("cell.so"));
-    let manifest = fs::read_to_string("Cargo.toml")?;
-    let level = manifest
-        .lines()
-        .find_map(|line| line.strip_prefix("opt-level = "))
-        .unwrap_or("2")
-        .trim_matches(['"', '\'']);
+    let level = opt_level()?;
     let mut rustc = Command::new(setup.toolchain.tool("rustc"));
     rustc.args([
         "--crate-name=ctx",
@@ -79,14 +74,14 @@ pub fn cell(
         .env("MALLOC_CONF", "thp:always,narenas:1,dirty_decay_ms:-1")
         .current_dir(workspace.path());
 
-    let (generated, mut fates) = (
+    let (generated, mut moves) = (
         Generated::parse(&source).filter(|_| !check_only),
-        Fates::new(),
+        Moves::new(),
     );
     loop {
         let (text, stores) = generated.as_ref().map_or_else(
             || (source.clone(), Vec::new()),
-            |generated| generated.rewrite(&fates),
+            |generated| generated.rewrite(&moves),
         );
         fs::write(&file, text)?;
         let output = rustc.output().context("cannot run rustc")?;
@@ -96,21 +91,12 @@ pub fn cell(
         // An error at one of our own stores means that the cell moved that variable.
         let log = String::from_utf8_lossy(&output.stderr);
         let store_of = |line: &str| {
-            let error: Value = serde_json::from_str(line).ok()?;
-            let at = error["spans"]
-                .as_array()?
-                .iter()
-                .find(|span| span["is_primary"] == true)?["byte_start"]
-                .as_u64()? as usize;
+            let error: Diagnostic = serde_json::from_str(line).ok()?;
+            let is_about_a_move = matches!(error.code?.code.as_str(), "E0381" | "E0382" | "E0505");
+            let at = error.spans.iter().find(|span| span.is_primary)?.byte_start as usize;
             stores
                 .iter()
-                .find(|store| store.range.contains(&at))
-                .filter(|_| {
-                    matches!(
-                        error["code"]["code"].as_str(),
-                        Some("E0381" | "E0382" | "E0505")
-                    )
-                })
+                .find(|store| is_about_a_move && store.range.contains(&at))
         };
         let is_real = |line: &&str| {
             store_of(line).is_none()
@@ -127,8 +113,21 @@ pub fn cell(
             return Ok(ExitCode::FAILURE);
         }
         for store in log.lines().filter_map(store_of) {
-            let fate = fates.entry(store.name.clone()).or_insert(store.otherwise);
-            *fate = store.otherwise.max(*fate);
+            let move_kind = moves.entry(store.name.clone()).or_insert(store.otherwise);
+            *move_kind = store.otherwise.max(*move_kind);
         }
     }
+}
+
+/// The level that `:opt` has put in the cell's manifest.
+fn opt_level() -> Result<String> {
+    let manifest: toml::Value = toml::from_str(&fs::read_to_string("Cargo.toml")?)?;
+    let level = ["profile", "dev", "opt-level"]
+        .into_iter()
+        .try_fold(&manifest, |table, key| table.get(key));
+    Ok(match level {
+        Some(toml::Value::String(letter)) => letter.clone(),
+        Some(number) => number.to_string(),
+        None => "2".into(),
+    })
 }

@@ -1,11 +1,12 @@
 //! Has the real cargo build a notebook's `:dep` crates, and learns what rustc needs to use them.
 
 use super::super::workspace::{Setup, Workspace};
+use crate::os;
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 const RECORD: &str = "dependencies.json";
@@ -17,29 +18,23 @@ pub fn arguments(
     cargo_arguments: &[OsString],
 ) -> Result<Vec<OsString>> {
     let manifest = fs::read_to_string("Cargo.toml")?;
-    let listed = manifest
-        .split_once("[dependencies]")
-        .map_or("", |(_, list)| list);
-    let (views, own): (Vec<&str>, Vec<&str>) = listed
-        .lines()
-        .filter(|line| !line.is_empty())
-        .partition(|line| {
-            line.contains(&setup.view_dependency("cuprite"))
-                || line.contains(&setup.view_dependency("plotters"))
+    let table: toml::Table = manifest.parse()?;
+    let listed = table.get("dependencies").and_then(toml::Value::as_table);
+    let (views, own): (Vec<_>, Vec<_>) =
+        listed.into_iter().flatten().partition(|(name, source)| {
+            let path = source.get("path").and_then(toml::Value::as_str);
+            path.is_some_and(|path| Path::new(path) == setup.runtime.view(name))
         });
     let mut arguments = Vec::from(setup.runtime.link_arguments());
-    arguments.extend(
-        setup
-            .runtime
-            .plotters_argument()
-            .filter(|_| views.iter().any(|line| line.starts_with("plotters"))),
-    );
+    if views.iter().any(|(name, _)| *name == "plotters") {
+        arguments.extend(setup.runtime.plotters_argument());
+    }
     if own.is_empty() {
         return Ok(arguments);
     }
     // A crate on disk may have been edited, so only cargo can tell whether it is fresh.
     let built_for = workspace.path().join("built-for.toml");
-    if own.iter().any(|line| line.contains("path"))
+    if own.iter().any(|(_, source)| source.get("path").is_some())
         || fs::read_to_string(&built_for).ok().as_ref() != Some(&manifest)
     {
         let _ = fs::remove_file(&built_for);
@@ -90,13 +85,11 @@ pub fn wrap_rustc(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitC
         .split_first()
         .context("a wrapper is given rustc's path")?;
     let variable = |name| std::env::var_os(name).unwrap_or_default();
-    if std::path::Path::new(&variable("CARGO_MANIFEST_DIR"))
-        .starts_with(workspace.setup()?.runtime.view(""))
-    {
+    if Path::new(&variable("CARGO_MANIFEST_DIR")).starts_with(workspace.setup()?.runtime.view("")) {
         return Ok(ExitCode::SUCCESS);
     }
     if variable("CARGO_CRATE_NAME") != "ctx" {
-        return Err(Command::new(rustc).args(arguments).exec()).context("cannot run rustc");
+        return Err(os::exec(Command::new(rustc).args(arguments))).context("cannot run rustc");
     }
     let is_built = |value: &OsString| {
         value

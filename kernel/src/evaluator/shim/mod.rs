@@ -8,9 +8,9 @@ mod dependencies;
 mod rewrite;
 
 use super::workspace::{Mode, Workspace};
+use crate::os;
 use anyhow::{Context, Result, bail};
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -43,7 +43,7 @@ fn cargo(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitCode> {
     real.args(arguments);
     // Only evcxr's own calls have this variable. The rest are the analyser's.
     if std::env::var_os("EVCXR_CORE_EXTERN").is_none() {
-        return Err(real.exec()).context("cannot run cargo");
+        return Err(os::exec(&mut real)).context("cannot run cargo");
     }
     let _running = workspace.announce_compiler()?;
     match arguments

@@ -12,25 +12,25 @@ use std::ops::Range;
 
 const STORE: &str = "cuprite::notebook::store";
 
-/// What the compiler has shown about an earlier variable. One with no fate is only borrowed.
+/// What the compiler has shown about an earlier variable. One that is not listed is only borrowed.
 /// Each is tried when the one before it does not compile.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
+pub enum MoveKind {
     /// Moved, and then assigned again, as in `s = s + "a"`.
     Reassigned,
     /// The same, field by field, so that it is not whole after each assignment.
-    Reassembled,
+    FieldsReassigned,
     Moved,
 }
 
-pub type Fates = HashMap<String, Fate>;
+pub type Moves = HashMap<String, MoveKind>;
 
 /// A store that the rewrite added, at its place in the new text.
 pub struct Store {
     pub name: String,
     pub range: Range<usize>,
-    /// The variable's fate if this does not compile.
-    pub otherwise: Fate,
+    /// How the cell moves the variable if this does not compile.
+    pub otherwise: MoveKind,
 }
 
 pub struct Generated<'a> {
@@ -56,7 +56,7 @@ struct Edit {
     range: Range<usize>,
     text: String,
     /// The variable that the text stores, and `Store::otherwise`.
-    stores: Option<(String, Fate)>,
+    stores: Option<(String, MoveKind)>,
 }
 
 fn edit(range: Range<usize>, text: impl Into<String>) -> Edit {
@@ -152,14 +152,14 @@ impl<'a> Generated<'a> {
     }
 
     /// The corrected source, and where its added stores are.
-    pub fn rewrite(&self, fates: &Fates) -> (String, Vec<Store>) {
+    pub fn rewrite(&self, moves: &Moves) -> (String, Vec<Store>) {
         let mut edits = Vec::new();
         for load in self
             .calls
             .iter()
             .filter(|call| call.method == "take_variable")
         {
-            self.correct_variable(load, fates.get(&load.name).copied(), &mut edits);
+            self.correct_variable(load, moves.get(&load.name).copied(), &mut edits);
         }
         edits.push(edit(
             self.end..self.end,
@@ -188,7 +188,7 @@ impl<'a> Generated<'a> {
         (text + &self.source[done..], stores)
     }
 
-    fn correct_variable(&self, load: &Call, fate: Option<Fate>, edits: &mut Vec<Edit>) {
+    fn correct_variable(&self, load: &Call, move_kind: Option<MoveKind>, edits: &mut Vec<Edit>) {
         let (name, usage) = (&load.name, &self.usage);
         let own = || self.calls.iter().filter(|call| call.name == *name);
         let bare = &syntax::bare(name);
@@ -216,7 +216,7 @@ impl<'a> Generated<'a> {
         );
         let late_store = own().find(|call| call.method == "put_variable" && !call.is_inside);
         edits.extend(late_store.map(|call| edit(call.range.clone(), "")));
-        if fate == Some(Fate::Reassigned) && !usage.bound.contains(bare) {
+        if move_kind == Some(MoveKind::Reassigned) && !usage.bound.contains(bare) {
             edits.extend(
                 usage
                     .assignments
@@ -225,19 +225,19 @@ impl<'a> Generated<'a> {
                     .flatten()
                     .flatten()
                     .map(|&end| Edit {
-                        stores: Some((name.clone(), Fate::Reassembled)),
+                        stores: Some((name.clone(), MoveKind::FieldsReassigned)),
                         ..edit(end..end, copy("refresh"))
                     }),
             );
         }
 
         // evcxr misses that a slice pattern makes a new variable, and would store the old one under the new type.
-        if let Some(call) =
-            late_store.filter(|_| fate.map_or(is_shadowed, |fate| fate != Fate::Moved))
+        if let Some(call) = late_store
+            .filter(|_| move_kind.map_or(is_shadowed, |move_kind| move_kind != MoveKind::Moved))
         {
-            edits.push(store("put", &call.type_name, self.end, Fate::Moved));
+            edits.push(store("put", &call.type_name, self.end, MoveKind::Moved));
         }
-        if fate.is_none() {
+        if move_kind.is_none() {
             edits.push(store(
                 "keep",
                 &load.type_name,
@@ -245,15 +245,15 @@ impl<'a> Generated<'a> {
                     .rfind("evcxr_variable_store")
                     .unwrap_or(self.end),
                 if usage.dropped.contains(bare) && !is_assigned && !is_shadowed {
-                    Fate::Moved
+                    MoveKind::Moved
                 } else {
-                    Fate::Reassigned
+                    MoveKind::Reassigned
                 },
             ));
         }
         // An assigned array is copied too, in case its new value cannot be computed.
         if !usage.dropped.contains(bare)
-            && (fate.is_some() || is_assigned && syntax::is_array(&load.type_name))
+            && (move_kind.is_some() || is_assigned && syntax::is_array(&load.type_name))
         {
             edits.push(edit(load.range.end..load.range.end, copy("remember")));
         }
