@@ -3,6 +3,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifndef LAUNCH
+#define LAUNCH 0
+#endif
+
 #ifdef DRIVER
 int cuInit(unsigned flags) { INIT; }
 int cuDriverGetVersion(int* version) { return *version = CEILING, 0; }
@@ -13,13 +17,15 @@ int cuDeviceTotalMem_v2(size_t* bytes, int device) { return *bytes = 1 << 30, 0;
 int cuMemGetInfo_v2(size_t* free, size_t* total) { return *free = *total = 1 << 30, 0; }
 // Attributes 75 and 76 are the compute capability.
 int cuDeviceGetAttribute(int* value, int which, int device) { return *value = which == 75 ? CARD / 10 : which == 76 ? CARD % 10 : 32, 0; }
+int cuLaunchKernel() { return LAUNCH; }
+int cuGetErrorString(int code, const char** text) { return *text = code == 4321 ? "a fault of the future" : 0, !*text; }
 int cuMemcpyDtoH_v2(unsigned* to, size_t from, size_t bytes) {
     for (unsigned i = 0; i < bytes / 4; i++) to[i] = i * SQUARE;
     return 0;
 }
 #define SUCCEEDS(name) int name() { return 0; }
 SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuModuleLoadData) SUCCEEDS(cuModuleGetFunction)
-SUCCEEDS(cuMemAlloc_v2) SUCCEEDS(cuLaunchKernel) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuModuleUnload)
+SUCCEEDS(cuMemAlloc_v2) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuModuleUnload)
 #endif
 
 #ifdef NVRTC

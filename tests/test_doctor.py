@@ -1,4 +1,4 @@
-"""The doctor names loader faults, against fake libraries. runtime/tests/doctor.rs has the described machines."""
+"""The doctor names loader faults, against fake libraries. runtime/doctor/tests has the described machines."""
 
 import json
 import subprocess
@@ -24,8 +24,8 @@ class Machine:
         )
         return file
 
-    def driver(self, path="driver/libcuda.so.1", init="return 0", ceiling=13000, card=90, square="i"):
-        return self.library(path, DRIVER=1, INIT=init, CEILING=ceiling, CARD=card, SQUARE=square)
+    def driver(self, path="driver/libcuda.so.1", init="return 0", ceiling=13000, card=90, square="i", launch=0):
+        return self.library(path, DRIVER=1, INIT=init, CEILING=ceiling, CARD=card, SQUARE=square, LAUNCH=launch)
 
     def toolkit(self, folder="driver", major=13, compile_status=0, cublas=True):
         if cublas:
@@ -116,6 +116,21 @@ def test_faults_are_named(machine, code, works, driver, toolkit):
     if toolkit is not None:
         machine.toolkit(**toolkit)
     assert machine.finding(code, works)
+
+
+@pytest.mark.parametrize(
+    ("driver", "toolkit", "code", "words"),
+    [
+        ({"init": "return 4321"}, {}, "no-driver", "cuInit gave 4321"),
+        ({"launch": 4321}, {}, "self-test", "launching: a fault of the future (CUDA error 4321)"),
+        ({"launch": -7}, {}, "self-test", "launching: unknown error (CUDA error -7)"),
+        ({}, {"compile_status": 4321}, "self-test", "compiling: NVRTC: error 4321"),
+    ],
+)
+def test_codes_from_a_newer_library_are_reported(machine, driver, toolkit, code, words):
+    machine.driver(**driver)
+    machine.toolkit(**toolkit)
+    assert words in machine.finding(code, works=False)
 
 
 def test_a_compat_library_and_hidden_devices(machine):

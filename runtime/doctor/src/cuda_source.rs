@@ -13,33 +13,18 @@ pub struct Declared {
     pub parameters: Vec<String>,
 }
 
-/// The identifiers, numbers and punctuation of some source, without comments, literals or preprocessor lines.
+/// The identifiers, numbers and punctuation of some source, without comments or literals.
 pub fn tokens(source: &str, with_directives: bool) -> Vec<&str> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut tokens, mut rest) = (Vec::new(), source.trim_start());
+    let mut tokens = Vec::new();
+    let mut rest = source.trim_start();
     while let Some(first) = rest.chars().next() {
-        let until = |end: char| {
-            let mut is_escaped = false;
-            let mut ends = |c: char| {
-                c != '\r' && !std::mem::replace(&mut is_escaped, false) && {
-                    is_escaped = c == '\\';
-                    c == end || c == '\n'
-                }
-            };
-            rest[1..].find(&mut ends).map_or(rest.len(), |at| at + 2)
-        };
         let length = match first {
-            '/' if rest.starts_with("//") => until('\n'),
+            '/' if rest.starts_with("//") => length_through(rest, '\n'),
             '/' if rest.starts_with("/*") => rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
-            '#' if !with_directives => until('\n'),
-            '"' | '\'' => until(first),
+            '#' if !with_directives => length_through(rest, '\n'),
+            '"' | '\'' => length_through(rest, first),
             _ => {
-                let length = if is_word(first) {
-                    rest.find(|c: char| !(is_word(c) || c == '\'' && first.is_ascii_digit()))
-                        .unwrap_or(rest.len())
-                } else {
-                    first.len_utf8()
-                };
+                let length = token_length(rest, first);
                 tokens.push(&rest[..length]);
                 length
             }
@@ -49,26 +34,58 @@ pub fn tokens(source: &str, with_directives: bool) -> Vec<&str> {
     tokens
 }
 
+/// The length of a comment, directive or literal. It ends with `end` or with its line, unless a
+/// backslash escapes that.
+fn length_through(text: &str, end: char) -> usize {
+    let mut is_escaped = false;
+    for (at, c) in text.char_indices().skip(1) {
+        match c {
+            '\r' => {}
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = true,
+            _ if c == end || c == '\n' => return at + 1,
+            _ => {}
+        }
+    }
+    text.len()
+}
+
+fn token_length(text: &str, first: char) -> usize {
+    if !is_word(first) {
+        return first.len_utf8();
+    }
+    // A number may have separators, as `1'000` does.
+    let continues = |c: char| is_word(c) || c == '\'' && first.is_ascii_digit();
+    text.find(|c| !continues(c)).unwrap_or(text.len())
+}
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
 /// The kernels, each once, in the order of their first declaration.
 pub fn kernels(source: &str) -> Vec<Declared> {
     let tokens = tokens(source, false);
-    let (mut found, mut scopes, mut start) = (Vec::<Declared>::new(), Vec::new(), 0);
+    let mut found: Vec<Declared> = Vec::new();
+    // For each open brace, its namespace's name, or an empty one.
+    let mut scopes = Vec::new();
+    let mut statement_start = 0;
     for (i, &token) in tokens.iter().enumerate() {
         match token {
-            "{" => scopes.push(if let ["namespace", name @ ..] = &tokens[start..i] {
-                name.concat()
-            } else {
-                String::new()
+            "{" => scopes.push(match &tokens[statement_start..i] {
+                ["namespace", name @ ..] => name.concat(),
+                _ => String::new(),
             }),
             "}" => drop(scopes.pop()),
-            "__global__" => found.extend(
-                declared(&tokens[start..], &scopes)
-                    .filter(|new| found.iter().all(|old| old.path != new.path)),
-            ),
+            "__global__" => {
+                let kernel = declared(&tokens[statement_start..], &scopes);
+                let new = kernel.filter(|new| found.iter().all(|old| old.path != new.path));
+                found.extend(new);
+            }
             _ => {}
         }
         if matches!(token, "{" | "}" | ";") {
-            start = i + 1;
+            statement_start = i + 1;
         }
     }
     found
@@ -80,43 +97,47 @@ fn declared(tokens: &[&str], scopes: &[String]) -> Option<Declared> {
         ["template", ..] => return None,
         _ => None,
     };
-    let (mut depth, global) = (0, tokens.iter().position(|&token| token == "__global__")?);
-    let at = (global..tokens.len() - 1).find(|&i| {
-        depth += i32::from(tokens[i] == "(") - i32::from(tokens[i] == ")");
-        depth == 0
-            && tokens[i + 1] == "("
-            && !(tokens[i].starts_with("__") && tokens[i].ends_with("__"))
-    })?;
+    let at = name_position(tokens)?;
     let name = tokens[at];
-    let path = scopes
-        .iter()
-        .filter(|scope| !scope.is_empty())
-        .map(|scope| format!("{scope}::"))
-        .collect::<String>()
-        + name;
-    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        .then(|| Declared {
-            name: name.into(),
-            path,
-            template,
-            parameters: list(&tokens[at + 2..]),
-        })
+    if !name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        return None;
+    }
+    let mut path: Vec<&str> = scopes.iter().map(String::as_str).collect();
+    path.retain(|scope| !scope.is_empty());
+    path.push(name);
+    Some(Declared {
+        name: name.into(),
+        path: path.join("::"),
+        template,
+        parameters: list(&tokens[at + 2..]),
+    })
+}
+
+/// Where a kernel's name is, past attributes such as `__launch_bounds__(256)`.
+fn name_position(tokens: &[&str]) -> Option<usize> {
+    let global = tokens.iter().position(|&token| token == "__global__")?;
+    let mut depth = 0;
+    for i in global..tokens.len() - 1 {
+        depth += depth_change(tokens[i], &["("], &[")"]);
+        let is_attribute = tokens[i].starts_with("__") && tokens[i].ends_with("__");
+        if depth == 0 && tokens[i + 1] == "(" && !is_attribute {
+            return Some(i);
+        }
+    }
+    None
 }
 
 /// The items between commas, up to the bracket that closes the list.
 fn list(tokens: &[&str]) -> Vec<String> {
-    let (mut items, mut depth) = (vec![String::new()], 0);
+    let mut items = vec![String::new()];
+    let mut depth = 0;
     for &token in tokens {
-        depth += i32::from(matches!(token, "(" | "<")) - i32::from(matches!(token, ")" | ">"));
+        depth += depth_change(token, &["(", "<"], &[")", ">"]);
         let item = items.last_mut().expect("there is always an item");
         match token {
             _ if depth < 0 => break,
             "," if depth == 0 => items.push(String::new()),
-            _ if item.is_empty()
-                || !token.starts_with(|c: char| c.is_alphanumeric() || c == '_') =>
-            {
-                *item += token
-            }
+            _ if item.is_empty() || !token.starts_with(is_word) => *item += token,
             _ => *item += &format!(" {token}"),
         }
     }
@@ -126,14 +147,18 @@ fn list(tokens: &[&str]) -> Vec<String> {
 
 /// The `__constant__` variables outside any braces.
 pub fn constants(source: &str) -> Vec<String> {
-    let (tokens, mut names) = (tokens(source, false), Vec::new());
-    let (mut depth, mut is_constant, mut is_named) = (0, false, false);
-    for pair in tokens.windows(2) {
-        depth += i32::from(matches!(pair[0], "{" | "[" | "("))
-            - i32::from(matches!(pair[0], "}" | "]" | ")"));
+    let mut names = Vec::new();
+    let mut depth = 0;
+    let mut is_constant = false;
+    let mut is_named = false;
+    for pair in tokens(source, false).windows(2) {
+        depth += depth_change(pair[0], &["{", "[", "("], &["}", "]", ")"]);
         match pair {
             _ if depth > 0 => {}
-            ["__constant__", _] => (is_constant, is_named) = (true, false),
+            ["__constant__", _] => {
+                is_constant = true;
+                is_named = false;
+            }
             [";", _] => is_constant = false,
             [",", _] => is_named = false,
             [name, "[" | "=" | "," | ";" | "{"] if is_constant && !is_named => {
@@ -144,6 +169,10 @@ pub fn constants(source: &str) -> Vec<String> {
         }
     }
     names
+}
+
+fn depth_change(token: &str, openers: &[&str], closers: &[&str]) -> i32 {
+    i32::from(openers.contains(&token)) - i32::from(closers.contains(&token))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! What the doctor sees, as plain data.
 
-use super::Version;
+use crate::version::Version;
 use serde::{Deserialize, Serialize};
 
 macro_rules! facts {
@@ -219,16 +219,33 @@ facts! {
 
 impl Facts {
     /// The driver that Cuprite uses.
+    ///
+    /// ```
+    /// # let report = cuprite_doctor::Report::new(Default::default());
+    /// let ceiling = report.driver().and_then(|driver| driver.cuda_ceiling);
+    /// ```
     pub fn driver(&self) -> Option<&DriverFile> {
         self.drivers.iter().find(|file| file.in_use)
     }
 
     /// The NVRTC that Cuprite uses.
+    ///
+    /// ```
+    /// # let report = cuprite_doctor::Report::new(Default::default());
+    /// if let Some(nvrtc) = report.nvrtc() {
+    ///     println!("{}", nvrtc.path);
+    /// }
+    /// ```
     pub fn nvrtc(&self) -> Option<&CompilerFile> {
         self.compilers.iter().find(|file| file.in_use)
     }
 
     /// Whether `cuBLAS`, `cuDNN`, `cuFFT` or `cuSOLVER` is present.
+    ///
+    /// ```
+    /// # let report = cuprite_doctor::Report::new(Default::default());
+    /// let has_fast_products = report.has_library("cuBLAS");
+    /// ```
     pub fn has_library(&self, name: &str) -> bool {
         self.libraries
             .iter()

@@ -18,49 +18,46 @@ fn without_driver(host: &Host) -> Facts {
 
 fn driver(path: &str, status: i32) -> DriverFile {
     let mut file = DriverFile::default();
-    (file.path, file.real_path, file.status, file.in_use) =
-        (path.into(), path.into(), Some(status), status == 0);
+    file.path = path.into();
+    file.real_path = path.into();
+    file.status = Some(status);
+    file.in_use = status == 0;
     file.cuda_ceiling = Some(Version::new(13, 0));
     file
 }
 
 /// The host with a driver, a card and CUDA 13 that all work.
 fn working(host: &Host) -> Facts {
-    let (mut facts, mut device, mut nvrtc, mut test) = (
-        without_driver(host),
-        DeviceInfo::default(),
-        CompilerFile::default(),
-        SelfTest::default(),
-    );
+    let mut device = DeviceInfo::default();
     device.compute_capability = Version::new(9, 0);
-    (
-        nvrtc.version,
-        nvrtc.architectures,
-        nvrtc.in_use,
-        test.passed,
-    ) = (Some(Version::new(13, 0)), vec![90], true, true);
-    (
-        facts.drivers,
-        facts.devices,
-        facts.compilers,
-        facts.self_test,
-    ) = (
-        vec![driver("/usr/lib/wsl/lib/libcuda.so.1", 0)],
-        vec![device],
-        vec![nvrtc],
-        Some(test),
-    );
+    let mut nvrtc = CompilerFile::default();
+    nvrtc.version = Some(Version::new(13, 0));
+    nvrtc.architectures = vec![90];
+    nvrtc.in_use = true;
+    let mut test = SelfTest::default();
+    test.passed = true;
+
+    let mut facts = without_driver(host);
+    facts.drivers = vec![driver("/usr/lib/wsl/lib/libcuda.so.1", 0)];
+    facts.devices = vec![device];
+    facts.compilers = vec![nvrtc];
+    facts.self_test = Some(test);
     facts
 }
 
 #[track_caller]
 fn assert_names(facts: Facts, code: &str, words: &str) {
     let findings = Report::new(facts).findings;
+    let [only] = &findings[..] else {
+        panic!("{findings:#?}");
+    };
+    assert_eq!(only.code, code);
     assert!(
-        matches!(&findings[..], [only] if only.code == code && (only.message.clone() + &only.fix).contains(words)),
-        "{findings:#?}"
+        only.message.contains(words) || only.fix.contains(words),
+        "{only:#?}"
     );
-    assert!(include_str!("../../docs/troubleshooting.md").contains(&format!("`{code}`")));
+    let page = include_str!("../../../docs/troubleshooting.md");
+    assert!(page.contains(&format!("`{code}`")));
 }
 
 #[test]
@@ -180,15 +177,14 @@ fn toolkit_variables_are_checked() {
 #[test]
 fn the_rust_toolchain_is_checked() {
     let with = |change: fn(&mut RustToolchain)| {
-        let (mut facts, mut rust) = (working(&Host::linux()), RustToolchain::default());
-        (
-            rust.version,
-            rust.cargo,
-            rust.rust_src,
-            rust.shared_std,
-            rust.linker,
-        ) = (Some("rustc 1.95.0".into()), true, true, true, true);
+        let mut rust = RustToolchain::default();
+        rust.version = Some("rustc 1.95.0".into());
+        rust.cargo = true;
+        rust.rust_src = true;
+        rust.shared_std = true;
+        rust.linker = true;
         change(&mut rust);
+        let mut facts = working(&Host::linux());
         facts.rust = Some(rust);
         facts
     };

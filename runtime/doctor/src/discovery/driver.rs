@@ -1,56 +1,65 @@
 //! Loads the driver library and asks it about the devices.
 
+use super::api::{DRIVER_NAME, Driver, Error, status};
+use super::host::{Host, lossy};
 use super::search::{self, Found};
-use super::{Host, MINIMUM_CUDA, Version, alias, lossy, open, symbol};
-use crate::{DeviceInfo, DriverFile, Notes};
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-use std::ffi::{CStr, c_char, c_int, c_uint};
+use crate::facts::{DeviceInfo, DriverFile};
+use crate::notes::Notes;
+use crate::os;
+use crate::version::{MINIMUM_CUDA, Version};
+use cudarc::driver::sys::{self, CUdevice_attribute::*};
+use std::ffi::{CStr, c_int};
 
-/// Tries each driver library until one starts, and points cudarc at it. Returns whether one did.
+/// Tries each driver library until one starts, and pins it. Returns whether one did.
 ///
 /// Files that are known to fail come last, because a failed driver may stay in the process.
 /// With `examine`, those that the loader would have met first are tried even so, as evidence.
 pub(crate) fn load(host: &Host, notes: &mut Notes, examine: bool) -> bool {
     let found = search::drivers(host);
-    let module = notes.facts.machine.kernel_module.clone();
+    let module = notes.facts.machine.kernel_module.as_deref();
     let (doubtful, sound): (Vec<usize>, Vec<usize>) =
-        (0..found.len()).partition(|&i| is_doubtful(&found[i], module.as_deref()));
-    let Some(chosen) = sound
-        .iter()
-        .chain(&doubtful)
-        .copied()
-        .find(|&i| attempt(&found[i], notes, true))
-    else {
-        return false;
-    };
-    notes.step("listing the devices", None);
-    notes.facts.devices = devices();
-    if examine && sound.contains(&chosen) {
-        for &i in doubtful.iter().filter(|&&i| i < chosen) {
-            attempt(&found[i], notes, false);
+        (0..found.len()).partition(|&i| is_doubtful(&found[i], module));
+    for &i in sound.iter().chain(&doubtful) {
+        if !attempt(&found[i], notes, Purpose::Use) {
+            continue;
         }
+        notes.step("listing the devices", None);
+        notes.facts.devices = devices();
+        if examine && sound.contains(&i) {
+            for &earlier in doubtful.iter().filter(|&&other| other < i) {
+                attempt(&found[earlier], notes, Purpose::Evidence);
+            }
+        }
+        return true;
     }
-    true
+    false
 }
 
 fn is_doubtful(found: &Found, kernel_module: Option<&str>) -> bool {
-    let under = |name: &str| found.real.iter().any(|part| part == name);
-    let (library, module) = (
-        file_version(found).and_then(|text| Version::parse(&text)),
-        kernel_module.and_then(Version::parse),
-    );
-    under("stubs") || under("compat") && (module.is_none() || library < module)
+    let is_under = |name: &str| found.real.iter().any(|part| part == name);
+    let library = file_version(found).and_then(|text| Version::parse(&text));
+    let module = kernel_module.and_then(Version::parse);
+    let may_be_outdated = module.is_none() || library < module;
+    is_under("stubs") || is_under("compat") && may_be_outdated
 }
 
 /// The driver's version, from a name such as `libcuda.so.580.65.06`.
 fn file_version(found: &Found) -> Option<String> {
-    let name = found.real.file_name()?.to_string_lossy().into_owned();
-    name.strip_prefix("libcuda.so.")
-        .filter(|version| version.len() > 4)
-        .map(Into::into)
+    let name = found.real.file_name()?.to_string_lossy();
+    let version = name.strip_prefix("libcuda.so.")?;
+    // `1` and `1.1` number the interface, not the driver.
+    (version.len() > 4).then(|| version.into())
 }
 
-fn attempt(found: &Found, notes: &mut Notes, adopt: bool) -> bool {
+/// Why a driver library is tried.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Use,
+    Evidence,
+}
+
+/// Notes what one library does. Returns whether it is now in use.
+fn attempt(found: &Found, notes: &mut Notes, purpose: Purpose) -> bool {
     let mut file = DriverFile {
         path: lossy(&found.path),
         real_path: lossy(&found.real),
@@ -59,125 +68,131 @@ fn attempt(found: &Found, notes: &mut Notes, adopt: bool) -> bool {
         ..DriverFile::default()
     };
     notes.step("starting the driver (cuInit)", Some(&file.real_path));
-    file.error = start(found, &mut file, adopt).err();
+    file.error = start(found, &mut file, purpose).err();
     let in_use = file.in_use;
     notes.facts.drivers.push(file);
     in_use
 }
 
-fn start(found: &Found, file: &mut DriverFile, adopt: bool) -> Result<(), String> {
-    let library = open(&found.path)?;
-    // SAFETY: these are the functions' types in cuda.h, and the library outlives the calls.
-    // Results are read as plain integers, since a newer driver has codes that cudarc lacks.
-    let (status, ceiling, count) = unsafe {
-        let status = symbol::<unsafe extern "C" fn(c_uint) -> c_int>(&library, "cuInit")?(0);
-        let ask = |name| {
-            let mut value = 0;
-            let found = symbol::<unsafe extern "C" fn(*mut c_int) -> c_int>(&library, name);
-            found
-                .is_ok_and(|function| function(&mut value) == 0)
-                .then_some(value as u32)
-        };
-        (status, ask("cuDriverGetVersion"), ask("cuDeviceGetCount"))
+fn start(found: &Found, file: &mut DriverFile, purpose: Purpose) -> Result<(), String> {
+    let driver = Driver::open(&found.path)?;
+    // SAFETY: this takes no pointers.
+    let status = match unsafe { driver.cuInit(0) } {
+        Ok(()) if device_count(&driver) == 0 => status::NO_DEVICE,
+        Ok(()) => status::SUCCESS,
+        Err(Error::Code(code)) => code,
+        Err(missing) => return Err(missing.into()),
     };
-    const NO_DEVICE: c_int = 100;
-    file.status = Some(if status == 0 && count.unwrap_or(0) == 0 {
-        NO_DEVICE
-    } else {
-        status
-    });
-    file.cuda_ceiling = ceiling
-        .filter(|&number| number > 0)
-        .map(|number| Version::new(number / 1000, number % 1000 / 10));
-    if file.status == Some(0) {
-        // A driver that has started has threads of its own and cannot be unloaded.
-        std::mem::forget(library);
-        if adopt && file.cuda_ceiling >= Some(MINIMUM_CUDA) {
-            alias::pin("libcuda.so", &found.path)?;
-            file.in_use = true;
-        }
+    file.status = Some(status);
+    file.cuda_ceiling = cuda_ceiling(&driver);
+    if status != status::SUCCESS {
+        return Ok(());
+    }
+    // A driver that has started has threads of its own and cannot be unloaded.
+    std::mem::forget(driver);
+    if purpose == Purpose::Use && file.cuda_ceiling >= Some(MINIMUM_CUDA) {
+        os::pin(DRIVER_NAME, &found.path)?;
+        file.in_use = true;
     }
     Ok(())
 }
 
+fn cuda_ceiling(driver: &Driver) -> Option<Version> {
+    let mut number = 0;
+    // SAFETY: the pointer is to a live local.
+    unsafe { driver.cuDriverGetVersion(&mut number) }.ok()?;
+    (number > 0).then(|| Version::from_cuda_number(number as u32))
+}
+
+fn device_count(driver: &Driver) -> c_int {
+    let mut count = 0;
+    // SAFETY: the pointer is to a live local.
+    let asked = unsafe { driver.cuDeviceGetCount(&mut count) };
+    asked.map_or(0, |()| count)
+}
+
 fn devices() -> Vec<DeviceInfo> {
-    let count = cudarc::driver::result::device::get_count().unwrap_or(0);
-    (0..count)
-        .filter_map(|index| {
-            Some(describe(
-                index as usize,
-                cudarc::driver::result::device::get(index).ok()?,
-            ))
-        })
+    let Ok(driver) = Driver::open(DRIVER_NAME) else {
+        return Vec::new();
+    };
+    (0..device_count(&driver))
+        .filter_map(|index| describe(&driver, index))
         .collect()
 }
 
-fn describe(index: usize, device: sys::CUdevice) -> DeviceInfo {
-    // SAFETY: the device came from the driver, and each pointer is to a live local.
-    let ask = |attribute| {
-        unsafe { cudarc::driver::result::device::get_attribute(device, attribute) }.unwrap_or(0)
-            as u32
-    };
-    let mut name = [0u8; 257];
+fn describe(driver: &Driver, index: c_int) -> Option<DeviceInfo> {
+    const NAME_LIMIT: usize = 256;
+    let mut device = 0;
+    let mut name = [0u8; NAME_LIMIT + 1];
     let mut memory = 0;
-    // SAFETY: as above. The last byte of `name` stays zero.
+    // SAFETY: each pointer is to a live local. The last byte of `name` stays zero.
     unsafe {
-        sys::cuDeviceGetName(name.as_mut_ptr().cast::<c_char>(), 256, device);
-        sys::cuDeviceTotalMem_v2(&mut memory, device);
+        driver.cuDeviceGet(&mut device, index).ok()?;
+        let _ = driver.cuDeviceGetName(name.as_mut_ptr().cast(), NAME_LIMIT as c_int, device);
+        let _ = driver.cuDeviceTotalMem_v2(&mut memory, device);
     }
-    let kilohertz = f64::from(ask(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE));
-    let bus_bits = f64::from(ask(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH));
-    DeviceInfo {
-        index,
-        name: CStr::from_bytes_until_nul(&name)
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    let ask = |attribute: sys::CUdevice_attribute| {
+        let mut value = 0;
+        // SAFETY: the pointer is to a live local.
+        let asked = unsafe { driver.cuDeviceGetAttribute(&mut value, attribute as c_int, device) };
+        asked.map_or(0, |()| value as u32)
+    };
+    let hertz = 1e3 * f64::from(ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE));
+    let bus_bytes = f64::from(ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)) / 8.0;
+    let most_shared = ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    Some(DeviceInfo {
+        index: index as usize,
+        name: name.to_string_lossy().into_owned(),
         compute_capability: Version::new(
-            ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-            ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+            ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+            ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
         ),
-        multiprocessors: ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        multiprocessors: ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         memory: memory as u64,
         free_memory: None,
         // Two transfers a clock.
-        peak_bandwidth: 2.0 * kilohertz * 1e3 * bus_bits / 8.0,
-        l2_cache: ask(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE).into(),
-        warp_size: ask(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE),
-        max_threads_per_block: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        peak_bandwidth: 2.0 * hertz * bus_bytes,
+        l2_cache: ask(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE).into(),
+        warp_size: ask(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+        max_threads_per_block: ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         max_block: [
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
-        ]
-        .map(ask),
+            ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+            ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+            ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z),
+        ],
         max_grid: [
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
-        ]
-        .map(ask),
-        shared_memory_per_block: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)
-            .into(),
-        max_shared_memory_per_block: ask(
-            Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-        )
-        .into(),
-        f64_slowdown: ask(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
-    }
+            ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+            ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+            ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z),
+        ],
+        shared_memory_per_block: ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK).into(),
+        max_shared_memory_per_block: most_shared.into(),
+        f64_slowdown: ask(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+    })
 }
 
 /// Turns a driver call's result into the driver's own words.
 pub fn describe_error(result: sys::CUresult) -> String {
+    describe_error_code(result as i32)
+}
+
+/// Turns any code that the driver in use has returned into the driver's own words.
+pub fn describe_error_code(code: i32) -> String {
+    let words = error_string(code);
+    let words = words.as_deref().unwrap_or("unknown error");
+    format!("{words} (CUDA error {code})")
+}
+
+fn error_string(code: i32) -> Option<String> {
+    let driver = Driver::open(DRIVER_NAME).ok()?;
     let mut text = std::ptr::null();
-    // SAFETY: on success the driver points `text` at a static C string.
-    let words = unsafe {
-        sys::cuGetErrorString(result, &mut text);
-        if text.is_null() {
-            "unknown error".into()
-        } else {
-            CStr::from_ptr(text).to_string_lossy()
-        }
-    };
-    format!("{words} (CUDA error {})", result as u32)
+    // SAFETY: the pointer is to a live local.
+    unsafe { driver.cuGetErrorString(code, &mut text) }.ok()?;
+    if text.is_null() {
+        return None;
+    }
+    // SAFETY: the driver has pointed `text` at a static C string.
+    let words = unsafe { CStr::from_ptr(text) };
+    Some(words.to_string_lossy().into_owned())
 }

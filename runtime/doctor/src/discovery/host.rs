@@ -75,19 +75,21 @@ impl Host {
         let Some(value) = self.variables.get(name) else {
             return Vec::new();
         };
-        let folders: Vec<PathBuf> = match self.windows {
-            true => value
-                .to_string_lossy()
-                .split(';')
-                .map(|part| self.path(part.trim_matches('"').into()))
-                .collect(),
-            false => std::env::split_paths(value).collect(),
+        let mut folders: Vec<PathBuf> = if self.windows {
+            let list = value.to_string_lossy();
+            let unquoted = list.split(';').map(|part| part.trim_matches('"'));
+            unquoted.map(|part| self.path(part.into())).collect()
+        } else {
+            std::env::split_paths(value).collect()
         };
         // A relative entry would load libraries from whatever folder a notebook is in.
+        folders.retain(|folder| folder.is_absolute() || self.windows && folder.parent().is_some());
         folders
-            .into_iter()
-            .filter(|folder| folder.is_absolute() || self.windows && folder.parent().is_some())
-            .collect()
+    }
+
+    /// The folder that a variable names, or else the usual one.
+    pub(crate) fn folder_or(&self, name: &str, usual: &str) -> PathBuf {
+        self.folders(name).pop().unwrap_or_else(|| usual.into())
     }
 
     fn path(&self, path: PathBuf) -> PathBuf {
@@ -123,12 +125,10 @@ impl Host {
                 .filter_map(|file| file.strip_prefix(folder).ok()?.iter().next())
                 .map(Into::into)
                 .collect(),
-            None => std::fs::read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.file_name())
-                .collect(),
+            None => {
+                let entries = std::fs::read_dir(folder).into_iter().flatten();
+                entries.flatten().map(|entry| entry.file_name()).collect()
+            }
         };
         names.retain(|name| name.to_string_lossy().starts_with(prefix));
         names.sort();
@@ -156,4 +156,9 @@ impl Host {
             .map(|folder| folder.join(&file))
             .find(|path| self.exists(path))
     }
+}
+
+/// A path as facts hold it.
+pub(crate) fn lossy(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
 }

@@ -1,11 +1,16 @@
 //! Chooses NVRTC and the maths libraries by what the driver and the card support, and loads them.
 
-use super::nvrtc::Target;
+use super::api::{Error, NVRTC_NAME, Nvrtc};
+use super::compile::{Program, Target};
+use super::host::{Host, lossy};
 use super::search::{self, Found, Root};
-use super::{Host, MINIMUM_CUDA, Version, alias, lossy, open, symbol};
-use crate::{CompilerFile, Notes};
+use crate::facts::CompilerFile;
+use crate::notes::Notes;
+use crate::os;
+use crate::version::{MINIMUM_CUDA, Version};
 use std::collections::HashSet;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 /// An optional library that speeds up some operations.
 pub struct MathLibrary {
@@ -71,17 +76,11 @@ pub struct Toolkit {
 
 impl Toolkit {
     /// Loads the first NVRTC that can make machine code for `card` under a driver with this
-    /// ceiling, or else one whose PTX the driver can finish, and points cudarc at it.
+    /// ceiling, or else one whose PTX the driver can finish, and pins it.
     pub fn load(host: &Host, ceiling: Version, card: Version, notes: &mut Notes) -> Option<Self> {
         let mut roots = search::roots(host);
-        let mut seen = HashSet::new();
-        let candidates = roots.iter().enumerate().flat_map(|(i, root)| {
-            root.find(host, "nvrtc")
-                .into_iter()
-                .map(move |(_, found)| (i, found))
-        });
         let mut best = None;
-        for (root, found) in candidates.filter(|(_, found)| seen.insert(found.real.clone())) {
+        for (root, found) in nvrtc_files(host, &roots) {
             notes.step("loading NVRTC", Some(&lossy(&found.real)));
             let mut file = CompilerFile {
                 path: lossy(&found.path),
@@ -90,25 +89,30 @@ impl Toolkit {
             };
             file.error = examine(host, &found, &mut file).err();
             let target = file.target(ceiling, card);
+            let candidate = (root, found, notes.facts.compilers.len());
             notes.facts.compilers.push(file);
-            if matches!(target, Some(Target::Cubin(_))) || target.is_some() && best.is_none() {
-                best = Some((root, found, notes.facts.compilers.len() - 1));
-            }
-            if matches!(target, Some(Target::Cubin(_))) {
-                break;
+            match target {
+                Some(Target::Cubin(_)) => {
+                    best = Some(candidate);
+                    break;
+                }
+                Some(Target::Ptx(_)) => best = best.or(Some(candidate)),
+                None => {}
             }
         }
         let (root, found, index) = best?;
         let file = &mut notes.facts.compilers[index];
-        file.error = alias::pin("libnvrtc.so", &found.path).err();
-        file.in_use = file.error.is_none();
+        if let Err(error) = os::pin(NVRTC_NAME, &found.path) {
+            file.error = Some(error);
+            return None;
+        }
+        file.in_use = true;
         roots[..=root].rotate_right(1);
         Some(Self {
             nvrtc: file.version?,
             archs: file.architectures.clone(),
             roots,
         })
-        .filter(|_| file.in_use)
     }
 
     /// What to compile to for a card.
@@ -135,11 +139,9 @@ impl Toolkit {
         library: &MathLibrary,
     ) -> impl Iterator<Item = Found> + use<> {
         let mut files = root.find(host, library.file);
+        let wanted = library.majors[usize::from(self.nvrtc.major > 12)];
         // cuDNN's versions do not follow CUDA's.
-        files.retain(|(major, _)| {
-            library.name == CUDNN.name
-                || *major == library.majors[usize::from(self.nvrtc.major > 12)]
-        });
+        files.retain(|&(major, _)| major == wanted || library.name == CUDNN.name);
         files.into_iter().map(|(_, found)| found)
     }
 
@@ -149,7 +151,7 @@ impl Toolkit {
         let mut failure = format!("{} was not found", library.name);
         for (root, found) in self.candidates(&host, library) {
             match self.open_math(&host, root, library, &found) {
-                Ok(()) => return alias::pin(&format!("lib{}.so", library.file), &found.path),
+                Ok(()) => return os::pin(&format!("lib{}.so", library.file), &found.path),
                 Err(error) => failure = format!("{} does not load: {error}", library.name),
             }
         }
@@ -164,23 +166,23 @@ impl Toolkit {
         library: &MathLibrary,
         found: &Found,
     ) -> Result<(), String> {
-        for companion in library
-            .companions
-            .iter()
-            .filter_map(|companion| self.in_root(host, root, companion).next())
-        {
-            std::mem::forget(open(&companion.path));
+        for companion in library.companions {
+            if let Some(file) = self.in_root(host, root, companion).next() {
+                // If this matters, the library itself fails to load, and names it.
+                let _ = os::load_for_good(&file.path);
+            }
         }
-        open(&found.path).map(std::mem::forget)
+        os::load_for_good(&found.path)
     }
 }
 
 impl CompilerFile {
     /// What this NVRTC can compile to for a card, if the driver would accept that.
     pub(crate) fn target(&self, ceiling: Version, card: Version) -> Option<Target> {
-        let version = self.version.filter(|&version| {
-            self.error.is_none() && !self.lacks_builtins && version >= MINIMUM_CUDA
-        })?;
+        let version = self.version?;
+        if self.error.is_some() || self.lacks_builtins || version < MINIMUM_CUDA {
+            return None;
+        }
         match Target::choose(&self.architectures, card)? {
             cubin @ Target::Cubin(_) => (version.major <= ceiling.major).then_some(cubin),
             ptx @ Target::Ptx(_) => (version <= ceiling).then_some(ptx),
@@ -188,62 +190,55 @@ impl CompilerFile {
     }
 }
 
+/// Each NVRTC once, with the index of its root.
+fn nvrtc_files(host: &Host, roots: &[Root]) -> Vec<(usize, Found)> {
+    let mut seen = HashSet::new();
+    let mut files = Vec::new();
+    for (index, root) in roots.iter().enumerate() {
+        for (_, found) in root.find(host, "nvrtc") {
+            if seen.insert(found.real.clone()) {
+                files.push((index, found));
+            }
+        }
+    }
+    files
+}
+
 /// Loads one NVRTC and notes its version, its architectures and whether it can compile.
 fn examine(host: &Host, found: &Found, file: &mut CompilerFile) -> Result<(), String> {
-    type Ask = unsafe extern "C" fn(*mut c_int) -> c_int;
-    let library = std::mem::ManuallyDrop::new(open(&found.path)?);
-    let (mut major, mut minor, mut count) = (0, 0, 0);
-    // SAFETY: these are the functions' types in nvrtc.h, and the list has the length asked for.
-    unsafe {
-        symbol::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>(&library, "nvrtcVersion")?(
-            &mut major, &mut minor,
-        );
-        file.version = Some(Version::new(major as u32, minor as u32));
-        symbol::<Ask>(&library, "nvrtcGetNumSupportedArchs")?(&mut count);
-        file.architectures = vec![0; count.clamp(0, 1000) as usize];
-        symbol::<Ask>(&library, "nvrtcGetSupportedArchs")?(file.architectures.as_mut_ptr().cast());
-    }
+    let nvrtc = ManuallyDrop::new(Nvrtc::open(&found.path)?);
+    let version = version_of(&nvrtc)?;
+    file.version = Some(version);
+    file.architectures = architectures_of(&nvrtc)?;
+
     // NVRTC opens its companion by bare name, which fails in a folder off the loader's path.
-    let name = format!("libnvrtc-builtins.so.{major}.{minor}");
-    let mut companions = [&found.path, &found.real]
-        .into_iter()
-        .map(|path| path.with_file_name(&name))
-        .filter(|path| host.exists(path));
-    if !companions.any(|path| open(&path).map(std::mem::forget).is_ok()) {
-        const BUILTIN_OPERATION_FAILURE: c_int = 7;
-        file.lacks_builtins = trial_compile(&library)? == BUILTIN_OPERATION_FAILURE;
+    let name = format!("libnvrtc-builtins.so.{version}");
+    for path in [&found.path, &found.real] {
+        let companion = path.with_file_name(&name);
+        if host.exists(&companion) && os::load_for_good(&companion).is_ok() {
+            return Ok(());
+        }
     }
+    const BUILTIN_OPERATION_FAILURE: Error = Error::Code(7);
+    let trial = Program::new(&nvrtc, c"__global__ void k() {}")?;
+    file.lacks_builtins = trial.compile(&[], &[]) == Err(BUILTIN_OPERATION_FAILURE);
     Ok(())
 }
 
-fn trial_compile(library: &libloading::Library) -> Result<c_int, String> {
-    type Program = *mut c_void;
-    type Create = unsafe extern "C" fn(
-        *mut Program,
-        *const c_char,
-        *const c_char,
-        c_int,
-        *const c_void,
-        *const c_void,
-    ) -> c_int;
-    let (mut program, null) = (std::ptr::null_mut(), std::ptr::null());
-    // SAFETY: these are the functions' types in nvrtc.h, and the program is destroyed once.
-    unsafe {
-        symbol::<Create>(library, "nvrtcCreateProgram")?(
-            &mut program,
-            c"__global__ void k() {}".as_ptr(),
-            c"k.cu".as_ptr(),
-            0,
-            null,
-            null,
-        );
-        let status = symbol::<unsafe extern "C" fn(Program, c_int, *const c_void) -> c_int>(
-            library,
-            "nvrtcCompileProgram",
-        )?(program, 0, null);
-        symbol::<unsafe extern "C" fn(*mut Program) -> c_int>(library, "nvrtcDestroyProgram")?(
-            &mut program,
-        );
-        Ok(status)
-    }
+fn version_of(nvrtc: &Nvrtc) -> Result<Version, Error> {
+    let mut major = 0;
+    let mut minor = 0;
+    // SAFETY: each pointer is to a live local.
+    unsafe { nvrtc.nvrtcVersion(&mut major, &mut minor) }?;
+    Ok(Version::new(major as u32, minor as u32))
+}
+
+fn architectures_of(nvrtc: &Nvrtc) -> Result<Vec<u32>, Error> {
+    let mut count: c_int = 0;
+    // SAFETY: the pointer is to a live local.
+    unsafe { nvrtc.nvrtcGetNumSupportedArchs(&mut count) }?;
+    let mut list = vec![0u32; count.max(0) as usize];
+    // SAFETY: the list has the length that NVRTC asked for.
+    unsafe { nvrtc.nvrtcGetSupportedArchs(list.as_mut_ptr().cast()) }?;
+    Ok(list)
 }

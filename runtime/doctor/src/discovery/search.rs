@@ -1,6 +1,7 @@
 //! Lists the files that may be CUDA's driver and libraries. It loads nothing.
 
-use super::{Host, lossy};
+use super::host::{Host, lossy};
+use crate::{folders, os};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -27,45 +28,34 @@ pub struct Root {
 pub fn drivers(host: &Host) -> Vec<Found> {
     let mut places: Vec<(PathBuf, String)> = Vec::new();
     if host.is_windows() {
-        let windows = host
-            .folders("SystemRoot")
-            .pop()
-            .unwrap_or_else(|| "C:/Windows".into());
+        let windows = host.folder_or("SystemRoot", "C:/Windows");
         places.push((windows.join("System32/nvcuda.dll"), "system".into()));
     } else {
         for folder in host.folders("LD_LIBRARY_PATH") {
-            places.extend(
-                ["libcuda.so.1", "libcuda.so"]
-                    .map(|name| (folder.join(name), "LD_LIBRARY_PATH".into())),
-            );
+            for name in ["libcuda.so.1", "libcuda.so"] {
+                places.push((folder.join(name), "LD_LIBRARY_PATH".into()));
+            }
         }
-        places.extend(
-            system_folders(host)
-                .into_iter()
-                .map(|(folder, origin)| (folder.join("libcuda.so.1"), origin)),
-        );
+        for (folder, origin) in system_folders(host) {
+            places.push((folder.join("libcuda.so.1"), origin));
+        }
     }
-    distinct(
-        host,
-        places.into_iter().filter(|(path, _)| host.exists(path)),
-    )
+    places.retain(|(path, _)| host.exists(path));
+    distinct(host, places)
 }
 
 /// The folders that the loader searches by itself, each with what names it.
 pub(crate) fn system_folders(host: &Host) -> Vec<(PathBuf, String)> {
+    let mut files = host.list("/etc/ld.so.conf.d", "");
+    files.push("/etc/ld.so.conf".into());
     let mut folders = Vec::new();
-    for file in host
-        .list("/etc/ld.so.conf.d", "")
-        .into_iter()
-        .chain(["/etc/ld.so.conf".into()])
-    {
+    for file in files {
         let text = host.read(&file).unwrap_or_default();
-        folders.extend(
-            text.lines()
-                .map(str::trim)
-                .filter(|line| line.starts_with('/'))
-                .map(|line| (line.into(), lossy(&file))),
-        );
+        for line in text.lines().map(str::trim) {
+            if line.starts_with('/') {
+                folders.push((line.into(), lossy(&file)));
+            }
+        }
     }
     let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
     let fixed = [
@@ -103,12 +93,10 @@ pub fn roots(host: &Host) -> Vec<Root> {
     } else {
         "LD_LIBRARY_PATH"
     };
-    for folder in host
-        .folders(library_path)
-        .into_iter()
-        .filter(|folder| !folder.ends_with("stubs"))
-    {
-        add(library_path, vec![folder]);
+    for folder in host.folders(library_path) {
+        if !folder.ends_with("stubs") {
+            add(library_path, vec![folder]);
+        }
     }
     for prefix in host.folders("CONDA_PREFIX") {
         add("conda", toolkit_folders(host, &prefix));
@@ -119,66 +107,66 @@ pub fn roots(host: &Host) -> Vec<Root> {
     for toolkit in installed_toolkits(host) {
         add("toolkit", toolkit_folders(host, &toolkit));
     }
-    for prefix in python_prefixes(host)
-        .into_iter()
-        .filter(|prefix| host.exists(prefix.join("conda-meta")))
-    {
-        add("conda", toolkit_folders(host, &prefix));
+    for prefix in python_prefixes(host) {
+        if host.exists(prefix.join("conda-meta")) {
+            add("conda", toolkit_folders(host, &prefix));
+        }
     }
     if !host.is_windows() {
-        for (folder, origin) in system_folders(host)
-            .into_iter()
-            .filter(|(folder, _)| !folder.ends_with("stubs"))
-        {
-            add(&origin, vec![folder]);
+        for (folder, origin) in system_folders(host) {
+            if !folder.ends_with("stubs") {
+                add(&origin, vec![folder]);
+            }
         }
     }
     roots
 }
 
 impl Root {
-    /// The files of one library, such as `nvrtc` or `cublasLt`, each with the major version in its name.
+    /// The files of one library, such as `cublasLt`, each with the major version in its name.
     pub fn find(&self, host: &Host, library: &str) -> Vec<(u32, Found)> {
         let prefix = if host.is_windows() {
             format!("{library}64_")
         } else {
             format!("lib{library}.so.")
         };
-        let files = self
-            .folders
-            .iter()
-            .flat_map(|folder| host.list(folder, &prefix));
-        let found = distinct(host, files.map(|path| (path, self.origin.clone())));
-        let major = |found: &Found| {
-            let name = found.path.file_name()?.to_string_lossy();
-            let number: u32 = name[prefix.len()..]
-                .split(|c: char| !c.is_ascii_digit())
-                .next()?
-                .parse()
-                .ok()?;
-            // Windows names NVRTC 12 `nvrtc64_120_0.dll`.
-            Some(if number >= 100 { number / 10 } else { number })
-        };
-        found
+        let mut places = Vec::new();
+        for folder in &self.folders {
+            let files = host.list(folder, &prefix).into_iter();
+            places.extend(files.map(|path| (path, self.origin.clone())));
+        }
+        distinct(host, places)
             .into_iter()
             .filter(|found| !lossy(&found.path).contains(".alt."))
-            .filter_map(|found| Some((major(&found)?, found)))
+            .filter_map(|found| Some((major_version(&found.path, &prefix)?, found)))
             .collect()
     }
 }
 
-fn distinct(host: &Host, places: impl Iterator<Item = (PathBuf, String)>) -> Vec<Found> {
-    let mut seen = HashSet::new();
-    let found = places.map(|(path, origin)| Found {
-        real: host.resolve(&path),
-        path,
-        origin,
-    });
-    found
-        .filter(|found| seen.insert(found.real.clone()))
-        .collect()
+/// The number that follows `prefix` in a library's name.
+fn major_version(library: &Path, prefix: &str) -> Option<u32> {
+    let name = library.file_name()?.to_string_lossy();
+    let version = name.strip_prefix(prefix)?;
+    let digits = version.split(|c: char| !c.is_ascii_digit()).next()?;
+    let number: u32 = digits.parse().ok()?;
+    // Windows names NVRTC 12 `nvrtc64_120_0.dll`.
+    Some(if number >= 100 { number / 10 } else { number })
 }
 
+/// Each file once, however many links lead to it.
+fn distinct(host: &Host, places: Vec<(PathBuf, String)>) -> Vec<Found> {
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    for (path, origin) in places {
+        let real = host.resolve(&path);
+        if seen.insert(real.clone()) {
+            found.push(Found { path, real, origin });
+        }
+    }
+    found
+}
+
+/// The installation that this process belongs to, and the user's.
 fn homes(host: &Host) -> Vec<PathBuf> {
     let under = |variable, folder| {
         host.folders(variable)
@@ -188,67 +176,51 @@ fn homes(host: &Host) -> Vec<PathBuf> {
     let user = under("XDG_DATA_HOME", "cuprite")
         .chain(under("HOME", ".local/share/cuprite"))
         .chain(under("APPDATA", "cuprite"));
-    host.folders(crate::folders::HOME_VARIABLE)
+    host.folders(folders::HOME_VARIABLE)
         .into_iter()
         .chain(user.take(1))
         .collect()
 }
 
-/// The toolkits that variables name. A list, or a path that ends in `bin`, is read as it was meant.
+/// The toolkits that variables name. A list, or a path that ends in `bin`, is read as meant.
 pub(crate) fn toolkit_variables(host: &Host) -> Vec<(String, PathBuf)> {
     let versioned = host
         .variable_names()
         .rev()
         .filter(|name| name.starts_with("CUDA_PATH_V"));
     let names = ["CUDA_HOME", "CUDA_PATH"].into_iter().chain(versioned);
-    names
-        .flat_map(|name| {
-            host.folders(name)
-                .into_iter()
-                .map(move |folder| (name.into(), toolkit_above(&folder)))
-        })
-        .collect()
+    let mut toolkits = Vec::new();
+    for name in names {
+        for folder in host.folders(name) {
+            toolkits.push((name.into(), toolkit_above(&folder)));
+        }
+    }
+    toolkits
 }
 
 fn toolkit_above(folder: &Path) -> PathBuf {
-    let is_inner = |folder: &Path| {
-        ["bin", "lib", "lib64", "x64", "libnvvp", "include"]
-            .iter()
-            .any(|name| folder.ends_with(name))
-    };
-    folder
-        .ancestors()
-        .find(|folder| !is_inner(folder))
-        .unwrap_or(folder)
-        .components()
-        .collect()
+    const INNER: [&str; 6] = ["bin", "lib", "lib64", "x64", "libnvvp", "include"];
+    let is_inner = |folder: &Path| INNER.iter().any(|name| folder.ends_with(name));
+    let top = folder.ancestors().find(|folder| !is_inner(folder));
+    // Joining the components again drops a slash at the end.
+    top.unwrap_or(folder).components().collect()
 }
 
 /// The toolkit of the `nvcc` on `PATH`.
 pub(crate) fn nvcc_toolkit(host: &Host) -> Option<PathBuf> {
-    Some(toolkit_above(
-        host.resolve(&host.program("nvcc")?).parent()?,
-    ))
+    let nvcc = host.resolve(&host.program("nvcc")?);
+    Some(toolkit_above(nvcc.parent()?))
 }
 
 pub(crate) fn installed_toolkits(host: &Host) -> Vec<PathBuf> {
     let mut toolkits = Vec::from_iter(nvcc_toolkit(host));
     if host.is_windows() {
-        let programs = host
-            .folders("ProgramFiles")
-            .pop()
-            .unwrap_or_else(|| "C:/Program Files".into());
-        toolkits.extend(
-            host.list(programs.join("NVIDIA GPU Computing Toolkit/CUDA"), "v")
-                .into_iter()
-                .rev(),
-        );
+        let programs = host.folder_or("ProgramFiles", "C:/Program Files");
+        let versions = host.list(programs.join("NVIDIA GPU Computing Toolkit/CUDA"), "v");
+        toolkits.extend(versions.into_iter().rev());
     } else {
-        toolkits.extend(
-            ["/usr/local", "/opt"]
-                .iter()
-                .flat_map(|base| host.list(base, "cuda")),
-        );
+        toolkits.extend(host.list("/usr/local", "cuda"));
+        toolkits.extend(host.list("/opt", "cuda"));
     }
     toolkits
 }
@@ -259,14 +231,11 @@ fn toolkit_folders(host: &Host, toolkit: &Path) -> Vec<PathBuf> {
             .map(|folder| toolkit.join(folder))
             .into();
     }
-    let targets = host
-        .list(toolkit.join("targets"), "")
-        .into_iter()
-        .map(|target| target.join("lib"));
-    [toolkit.join("lib64"), toolkit.join("lib")]
-        .into_iter()
-        .chain(targets)
-        .collect()
+    let mut folders = vec![toolkit.join("lib64"), toolkit.join("lib")];
+    for target in host.list(toolkit.join("targets"), "") {
+        folders.push(target.join("lib"));
+    }
+    folders
 }
 
 fn wheel_folders(host: &Host, site: &Path) -> Vec<PathBuf> {
@@ -303,16 +272,7 @@ fn site_packages(host: &Host) -> Vec<PathBuf> {
 fn python_prefixes(host: &Host) -> Vec<PathBuf> {
     let mut prefixes = [host.folders("VIRTUAL_ENV"), host.folders("CONDA_PREFIX")].concat();
     // Jupyter's own environment counts even when it was never activated.
-    let jupyter = host
-        .variable("JPY_PARENT_PID")
-        .and_then(|pid| host.read(format!("/proc/{pid}/cmdline")));
-    let jupyter =
-        jupyter.and_then(|line| Some(Path::new(line.split('\0').next()?).parent()?.to_owned()));
-    for folder in jupyter
-        .into_iter()
-        .filter(|folder| folder.is_absolute())
-        .chain(host.folders("PATH"))
-    {
+    for folder in jupyter_folder(host).into_iter().chain(host.folders("PATH")) {
         match folder.file_name().and_then(|name| name.to_str()) {
             Some("bin" | "Scripts") => prefixes.extend(folder.parent().map(Into::into)),
             Some("shims") => prefixes.extend(host.list(folder.with_file_name("versions"), "")),
@@ -321,13 +281,20 @@ fn python_prefixes(host: &Host) -> Vec<PathBuf> {
         }
     }
     prefixes.extend(host.folders("HOME").iter().map(|home| home.join(".local")));
-    prefixes.extend(
-        host.folders("APPDATA")
-            .iter()
-            .flat_map(|data| host.list(data.join("Python"), "Python3")),
-    );
+    for data in host.folders("APPDATA") {
+        prefixes.extend(host.list(data.join("Python"), "Python3"));
+    }
     prefixes.extend(["/usr/local".into(), "/usr".into()]);
     let mut seen = HashSet::new();
     prefixes.retain(|prefix| seen.insert(prefix.clone()));
     prefixes
+}
+
+/// The folder of the Python that runs this kernel's Jupyter.
+fn jupyter_folder(host: &Host) -> Option<PathBuf> {
+    let process = host.variable("JPY_PARENT_PID")?;
+    let command_line = host.read(os::command_line_file(&process))?;
+    let python = Path::new(command_line.split('\0').next()?);
+    let folder = python.parent()?;
+    folder.is_absolute().then(|| folder.into())
 }

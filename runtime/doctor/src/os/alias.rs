@@ -1,25 +1,27 @@
-//! Makes cudarc use the library file that discovery chose.
+//! Makes a library's bare name lead to the file that discovery chose.
 //!
 //! cudarc opens bare names such as `libcuda.so`, which may be missing or may be a stub. The
 //! loader answers a bare name with any loaded object that has it as its `SONAME`, and looks
 //! symbols up in that object's dependencies. So an empty object with that name, which depends on
 //! the chosen file, redirects cudarc with no variable set and no file written.
 
+use rustix::fs::{MemfdFlags, memfd_create};
+use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// From now on, `dlopen(name)` in this process gives the functions of `target`.
-pub(super) fn pin(name: &str, target: &Path) -> Result<(), String> {
-    let mut file = rustix::fs::memfd_create("cuprite-alias", rustix::fs::MemfdFlags::CLOEXEC)
-        .map(std::fs::File::from)
+pub fn pin(name: &str, target: &Path) -> Result<(), String> {
+    let mut file = memfd_create("cuprite-alias", MemfdFlags::CLOEXEC)
+        .map(File::from)
         .map_err(|error| format!("memfd_create: {error}"))?;
     file.write_all(&shared_object(name, target))
         .map_err(|error| error.to_string())?;
-    let library = super::open(Path::new(&format!("/proc/self/fd/{}", file.as_raw_fd())))?;
+    super::load_for_good(Path::new(&format!("/proc/self/fd/{}", file.as_raw_fd())))?;
     // The loader knows the object by the descriptor's number, so that must never be reused.
-    std::mem::forget((file, library));
+    std::mem::forget(file);
     Ok(())
 }
 
@@ -30,10 +32,12 @@ fn shared_object(name: &str, needed: &Path) -> Vec<u8> {
     const SYMBOLS: u64 = DYNAMIC + 8 * 16;
     const HASH: u64 = SYMBOLS + 24;
     const STRINGS: u64 = HASH + 16;
-    let machine: u64 = if cfg!(target_arch = "aarch64") {
-        183
+    const EM_X86_64: u64 = 62;
+    const EM_AARCH64: u64 = 183;
+    let machine = if cfg!(target_arch = "aarch64") {
+        EM_AARCH64
     } else {
-        62
+        EM_X86_64
     };
     let strings = [
         b"\0",
