@@ -1,5 +1,7 @@
 """The magics do their jobs."""
 
+import pytest
+
 
 def test_timeit_forces_every_run(nb):
     nb.ok("let x = random::uniform(1000, F32); let mut calls = 0; let mut u = zeros(4);")
@@ -49,3 +51,31 @@ def test_gpuinfo_counts_this_notebook(nb):
     shown = nb.ok("%gpuinfo").displays[0]
     assert "1.00 MiB live" in shown["text/plain"] and "Kernel cache" in shown["text/html"]
     assert nb.value("gpuinfo().cuda_available") == nb.value("gpu_available()")
+
+
+def test_a_magic_may_follow_code_with_no_semicolon(nb):
+    lines = nb.value("let a = ones(2);\na.size()\n%who").splitlines()
+    assert [line.split()[0] for line in lines] == ["2", "name", "a"]
+    assert nb.value("let who = 4;\n7\n%who") == "3"
+
+
+@pytest.mark.parametrize("code", ["%timeit_gpu --help", "%timeit_gpu -h", "%timeit_gpu?", "%%timeit_gpu --help\n1"])
+def test_a_magic_explains_itself(running, code):
+    assert "-r RUNS   Runs" in running.value(code)
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("%timeit_gpu x.sum() --cpu", "write `%timeit_gpu --cpu x.sum()`"),
+        ("%timeit_gpu -r 2 x.sum() -n 3 --cpu", "write `%timeit_gpu -r 2 -n 3 --cpu x.sum()`"),
+        ("%timeit_gpu -o x.sum()", "no flag -o. The flags are"),
+        ("%%timeit_gpu x.sum()", "code goes below it"),
+        ("%matplotlib inline", "None is needed"),
+        ("%autoreload 2", "no magic %autoreload. %lsmagic"),
+        ("%%timeit\n1", "Did you mean %%timeit_gpu?"),
+        ("%whos", "Did you mean %who?"),
+    ],
+)
+def test_a_misused_magic_gets_the_right_form(running, code, expected):
+    assert expected in running.error(code)

@@ -5,9 +5,11 @@ mod diagnosis;
 mod evaluator;
 mod hints;
 mod install;
+mod magics;
 mod os;
 mod protocol;
 mod session;
+mod snippet;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -56,7 +58,12 @@ enum Command {
         json: bool,
     },
     /// Run the kernel. Jupyter does this
-    Kernel { connection_file: PathBuf },
+    Kernel {
+        connection_file: PathBuf,
+        /// `jupyter run` and `jupyter console` pass on their own arguments
+        #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        ignored: Vec<OsString>,
+    },
     #[command(hide = true, name = cuprite_doctor::PROBE_ARGUMENT)]
     Probe,
 }
@@ -79,24 +86,29 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Lab { arguments } => install::lab(&arguments)?,
         Command::Install { place, cuda } => install::install(&place, cuda)?,
         Command::Uninstall { place } => install::uninstall(&place)?,
-        Command::Gpuinfo { json } => {
-            let report = diagnosis::report(None);
-            // A closed pipe, as with `| head`, is no error.
-            let _ = writeln!(
-                std::io::stdout(),
-                "{}",
-                if json {
-                    report.json()
-                } else {
-                    report.to_string()
-                }
-            );
-            return Ok(ExitCode::from(u8::from(!report.cuda_available)));
-        }
-        Command::Kernel { connection_file } => session::run(&connection_file, &environment)?,
+        Command::Gpuinfo { json } => return Ok(gpuinfo(json)),
+        Command::Kernel {
+            connection_file, ..
+        } => session::run(&connection_file, &environment)?,
         Command::Probe => cuprite_doctor::run_probe(),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn gpuinfo(as_json: bool) -> ExitCode {
+    let report = diagnosis::report(None);
+    let text = if as_json {
+        report.json()
+    } else {
+        report.to_string()
+    };
+    // A closed pipe, as with `| head`, is no error.
+    let _ = writeln!(std::io::stdout(), "{text}");
+    if report.cuda_available {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Locks a mutex, also after a panic on another thread.

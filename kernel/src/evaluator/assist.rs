@@ -22,6 +22,7 @@ impl Evaluator {
         for item in &found.completions {
             // Front ends insert a match as it is, so arguments and snippets are left out.
             let name = item.label.split(['(', '[', '{', '<', ' ']).next()?;
+            let name = name.trim_end_matches("::");
             let is_snippet = name.is_empty() || !item.code.starts_with(name.trim_end_matches('!'));
             if !is_snippet && !is_generated(name) {
                 matches.push(Completion {
@@ -38,14 +39,15 @@ impl Evaluator {
         })
     }
 
-    /// The documentation of the name that `code` ends with, as plain text and as HTML.
+    /// The documentation of the name that `code` ends with, as HTML that may hold any tag.
     ///
     /// A method is known only in a call, so one `(` may follow the name. Other brackets may be open.
-    pub fn hover_at_end(&mut self, code: &str) -> Option<(String, String)> {
-        let code = format!("{LEAD}{code}");
+    pub fn hover_at_end(&mut self, code: &str) -> Option<String> {
+        // In a block, a function that is left open stays at the end of the analyser's file.
+        let code = format!("{LEAD}let _ = {{\n{code}");
         let ask = AssertUnwindSafe(|| self.context.hover_at(&code, code.len()));
         let (text, html) = catch_unwind(ask).ok()?.ok()?;
-        (text != "No documentation found").then_some((text, html))
+        (text != "No documentation found").then_some(html)
     }
 }
 

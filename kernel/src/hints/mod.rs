@@ -1,60 +1,82 @@
 //! Hints that give the Cuprite form of what a NumPy user wrote.
+//!
+//! A hint takes the place of rustc's own suggestions, which make code compile whatever that does
+//! to its answer. Code that a hint offers must mean what the original means in NumPy. Where the
+//! original could mean two things, the hint gives both and says which is which.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+mod call;
+mod diagnostic;
+mod foreign;
+mod functions;
+mod indexing;
+mod methods;
+mod names;
+mod operators;
+mod types;
 
-/// A compile error, at its place in the user's cell.
-pub struct Diagnostic<'a> {
-    /// rustc's code, such as `E0599`. A syntax error has none.
-    pub code: &'a str,
-    pub message: &'a str,
-    /// All else that rustc said: its labels, notes and suggestions.
-    pub details: &'a str,
-    /// The whole cell, as the user wrote it.
-    pub cell: &'a str,
-    pub span: Range<usize>,
-    /// The type of each variable from earlier cells.
-    pub variables: &'a BTreeMap<String, String>,
-}
+pub use diagnostic::Diagnostic;
+
+use call::Call;
+use ra_ap_syntax::ast;
+
+/// A longer hint would quote more code than anyone reads.
+const LENGTH_LIMIT: usize = 1000;
 
 pub fn for_error(error: &Diagnostic) -> Option<String> {
-    let text = format!("{} {}", error.message, error.details);
-    let has = |part: &str| text.contains(part);
-    let (before, after) = error.cell.split_at_checked(error.span.start)?;
-    let line = [before.rsplit('\n').next()?, after.split('\n').next()?].concat();
-    let spanned = error.cell.get(error.span.clone()).unwrap_or_default();
-    let is_array = has("Array`")
-        || error
-            .variables
-            .get(spanned)
-            .is_some_and(|name| name.ends_with("Array"));
-    let hint = match error.code {
-        "E0608" if is_array => {
-            "arrays are indexed by methods: `a.slice(s![0])` to read, `.item::<f64>()` for the number, and `a.assign(s![0], value)` to write"
-        }
-        "E0369" if is_array && has("binary operation") => {
-            "arrays are compared by methods: `a.lt(&b)`, and `le`, `gt`, `ge`, `eq` and `ne`; `a.array_equal(&b)` gives one bool"
-        }
-        "E0614" if line.contains("**") => {
-            "Rust has no `**`: write `a.pow(2)` for an array, or `x.powi(2)` or `x.powf(2.5)` for a number"
-        }
-        "E0277" if has("must be an integer") || has("must be one or more integers") => {
-            "`1e8` is a float; write `100_000_000` or `1e8 as usize`, and a tuple such as `(n, 3)` for several sizes"
-        }
-        "E0277"
-            if is_array
-                && (text.starts_with("cannot ") || text.starts_with("no implementation for")) =>
-        {
-            "only `f64` and `i32` can stand on the left of an array; put the number on the right, as in `&a * k`, or write `k as f64`"
-        }
-        "E0277" | "E0600"
-            if line.contains("s![")
-                && has("usize")
-                && (has("Neg") || has("unary operator `-`")) =>
-        {
-            "both ends of a range have one type, and a `usize` cannot be negative; write `s![i as i64..-1]`"
-        }
-        _ => return None,
-    };
-    Some(hint.into())
+    error.cell.get(error.span.clone())?;
+    let hint = foreign::cuda(error).or_else(|| by_code(error))?;
+    (hint.len() <= LENGTH_LIMIT).then_some(hint)
+}
+
+fn by_code(error: &Diagnostic) -> Option<String> {
+    match error.code {
+        "" => foreign::syntax(error).or_else(|| indexing::python_subscript(error)),
+        "E0061" if error.is_about_runtime_function() => Some(argument_count(error)),
+        "E0599" if error.is_about_array() => missing_method(error),
+        "E0609" if error.is_about_array() => names::attribute(error),
+        "E0423" | "E0425" | "E0433" => unresolved_name(error),
+        "E0608" if error.is_about_array() => indexing::subscript(error),
+        "E0369" if error.is_about_array() && indexing::is_mask(error) => indexing::subscript(error),
+        "E0614" => operators::power(error),
+        "E0277" | "E0308" | "E0369" | "E0600" => operators::mismatch(error)
+            .or_else(|| bounds_as_sizes(error))
+            .or_else(|| types::mismatch(error)),
+        _ => None,
+    }
+}
+
+fn argument_count(error: &Diagnostic) -> String {
+    let call = Call::around(error).into_iter().next();
+    call.and_then(|call| rewrite(&call)).unwrap_or_else(|| {
+        "Rust has no optional arguments, so NumPy's have second names, such as `sum_axis` and \
+         `arange_step`. Shift-Tab shows what a function takes, and Tab lists the names"
+            .into()
+    })
+}
+
+/// In `random::uniform(0.0, 1.0, n)`, the first argument is no size gone wrong.
+fn bounds_as_sizes(error: &Diagnostic) -> Option<String> {
+    let call = Call::around(error).into_iter().next()?;
+    let has_bounds = call.module == "random" && call.arguments.len() == 3;
+    has_bounds.then(|| functions::hint(&call))?
+}
+
+fn missing_method(error: &Diagnostic) -> Option<String> {
+    let call = Call::around(error).into_iter().next()?;
+    rewrite(&call).or_else(|| methods::unknown(&call, error.details))
+}
+
+fn unresolved_name(error: &Diagnostic) -> Option<String> {
+    let mut calls = Call::around(error).into_iter();
+    match calls.find(|call| call.is_named_at(&error.span)) {
+        Some(call) => rewrite(&call).or_else(|| names::function(&call)),
+        None => names::value(error, &error.enclosing::<ast::FieldExpr>()),
+    }
+}
+
+fn rewrite(call: &Call) -> Option<String> {
+    match &call.receiver {
+        Some(array) => methods::hint(array, call),
+        None => functions::hint(call).or_else(|| methods::hint_for_function(call)),
+    }
 }

@@ -1,58 +1,75 @@
 //! The cells that this kernel has run, for `history_request`.
 
-use serde_json::{Value, json};
+use super::replies::{HistoryEntry, HistoryReply};
+use super::requests::{HistoryAccess, HistoryRequest};
+use regex::Regex;
+use std::collections::HashSet;
 
-#[derive(serde::Deserialize)]
-pub struct Query {
-    hist_access_type: String,
-    output: Option<bool>,
-    session: Option<i64>,
-    start: Option<u64>,
-    stop: Option<u64>,
-    n: Option<usize>,
-    pattern: Option<String>,
-    unique: Option<bool>,
+/// No history outlives the kernel, so there is one session.
+const SESSION: i64 = 1;
+/// The most characters that are kept of a result.
+const RESULT_LIMIT: usize = 10_000;
+
+#[derive(Default)]
+pub struct History {
+    cells: Vec<Cell>,
 }
 
-/// Each cell's count, code and result. There is one session, number 1.
-#[derive(Default)]
-pub struct History(pub Vec<(u64, String, Option<String>)>);
+struct Cell {
+    count: u64,
+    code: String,
+    result: Option<String>,
+}
 
 impl History {
-    pub fn answer(&self, query: &Query) -> Vec<Value> {
-        let glob = regex::escape(query.pattern.as_deref().unwrap_or("*"))
-            .replace(r"\*", ".*")
-            .replace(r"\?", ".");
-        let pattern = regex::Regex::new(&format!("(?s)^{glob}$"));
-        let mut seen = std::collections::HashSet::new();
-        let newest_first =
-            self.0
-                .iter()
-                .rev()
-                .filter(|(count, code, _)| match query.hist_access_type.as_str() {
-                    "range" => {
-                        matches!(query.session, None | Some(0 | 1))
-                            && (query.start.unwrap_or(0)..query.stop.unwrap_or(u64::MAX))
-                                .contains(count)
-                    }
-                    "search" => {
-                        pattern.as_ref().is_ok_and(|pattern| pattern.is_match(code))
-                            && (seen.insert(code) || query.unique != Some(true))
-                    }
-                    _ => true,
-                });
-        let entry = |(count, code, result): &(u64, String, Option<String>)| {
-            if query.output == Some(true) {
-                json!([1, count, [code, result]])
-            } else {
-                json!([1, count, code])
-            }
+    pub fn add(&mut self, count: u64, code: &str, result: Option<&str>) {
+        self.cells.push(Cell {
+            count,
+            code: code.into(),
+            result: result.map(|text| text.chars().take(RESULT_LIMIT).collect()),
+        });
+    }
+
+    pub fn answer(&self, request: &HistoryRequest) -> HistoryReply<'_> {
+        let most = request.n.unwrap_or(usize::MAX);
+        let newest_first = match request.hist_access_type {
+            HistoryAccess::Range => self.in_range(request),
+            HistoryAccess::Tail => self.cells.iter().rev().take(most).collect(),
+            HistoryAccess::Search => self.matching(request).into_iter().take(most).collect(),
         };
-        let mut entries: Vec<Value> = newest_first
-            .take(query.n.unwrap_or(usize::MAX))
-            .map(entry)
-            .collect();
-        entries.reverse();
-        entries
+        let mut history = Vec::new();
+        for cell in newest_first.into_iter().rev() {
+            let input = cell.code.as_str();
+            history.push(if request.output == Some(true) {
+                HistoryEntry::WithOutput(SESSION, cell.count, (input, cell.result.as_deref()))
+            } else {
+                HistoryEntry::Input(SESSION, cell.count, input)
+            });
+        }
+        HistoryReply { history }
+    }
+
+    fn in_range(&self, request: &HistoryRequest) -> Vec<&Cell> {
+        let is_this_session = matches!(request.session, None | Some(0 | SESSION));
+        let counts = request.start.unwrap_or(0)..request.stop.unwrap_or(u64::MAX);
+        let is_wanted = |cell: &&Cell| is_this_session && counts.contains(&cell.count);
+        self.cells.iter().rev().filter(is_wanted).collect()
+    }
+
+    fn matching(&self, request: &HistoryRequest) -> Vec<&Cell> {
+        let glob = regex::escape(request.pattern.as_deref().unwrap_or("*"));
+        let glob = glob.replace(r"\*", ".*").replace(r"\?", ".");
+        let Ok(pattern) = Regex::new(&format!("(?s)^{glob}$")) else {
+            return Vec::new();
+        };
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
+        for cell in self.cells.iter().rev() {
+            let is_repeat = !seen.insert(&cell.code);
+            if pattern.is_match(&cell.code) && !(is_repeat && request.unique == Some(true)) {
+                found.push(cell);
+            }
+        }
+        found
     }
 }

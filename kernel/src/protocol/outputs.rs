@@ -1,26 +1,30 @@
 //! What a running cell sends to front ends: batched and capped outputs, and requests for input.
 
-use super::Bundle;
-use super::message::{Message, Parent, Request, Signer};
+use super::broadcasts::{Broadcast, Bundle, DisplayData, ExecutionState, Stream};
+use super::replies::InputRequest;
+use super::requests::{ExecuteRequest, Request};
+use super::wire::{Parent, Signer};
 use crate::lock;
-use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 
-/// The most that one cell may send.
+/// The most that one cell may send. More stalls a browser.
 const TEXT_LIMIT: usize = 4 << 20;
-const MESSAGE_LIMIT: usize = 5000;
+const DISPLAY_LIMIT: usize = 5000;
 const DISPLAY_BYTES_LIMIT: usize = 128 << 20;
+const TEXT_NOTICE: &str =
+    "\n[Output is cut here: a cell shows at most 4 MiB of text. The cell runs on.]\n";
+const DISPLAY_NOTICE: &str =
+    "[Displays are cut here: a cell shows at most 5,000, or 128 MiB. The cell runs on.]\n";
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
+/// How often the streams may alternate in one batch. After that each line would be a message, so
+/// each stream's text is grouped.
+const MOST_ALTERNATIONS: usize = 8;
+/// How many milliseconds a wait for input goes without looking for an interrupt.
+const INPUT_POLL: i64 = 50;
 
 pub struct Outputs {
     signer: Arc<Signer>,
-    /// Leads to the thread that owns the iopub socket.
+    /// Leads to the thread that owns the IOPub socket.
     iopub: Mutex<zmq::Socket>,
     stdin: Mutex<zmq::Socket>,
     cell: Mutex<Cell>,
@@ -33,12 +37,14 @@ struct Cell {
     count: u64,
     is_silent: bool,
     allows_input: bool,
+    /// Whether the result is of a user expression, and so goes only into the reply.
+    is_expression: bool,
     /// Text that has not been sent, in order.
     batch: Vec<(Stream, String)>,
     text_bytes: usize,
     displays: usize,
     display_bytes: usize,
-    result: Option<String>,
+    result: Option<DisplayData>,
 }
 
 impl Outputs {
@@ -51,30 +57,35 @@ impl Outputs {
         }
     }
 
-    pub(super) fn publish(&self, parent: &Parent, kind: &str, content: &Value) {
-        let _ = lock(&self.iopub)
-            .send_multipart(self.signer.frames(&[kind.into()], parent, kind, content), 0);
+    pub(super) fn status(&self, parent: &Parent, execution_state: ExecutionState) {
+        self.publish(parent, &Broadcast::Status { execution_state });
     }
 
-    pub(super) fn begin_cell(
-        &self,
-        parent: &Parent,
-        count: u64,
-        is_silent: bool,
-        allows_input: bool,
-    ) {
+    pub(super) fn publish(&self, parent: &Parent, content: &Broadcast) {
+        let msg_type = content.msg_type();
+        let topic = [msg_type.into()];
+        let frames = self.signer.frames(&topic, parent, msg_type, content);
+        let _ = lock(&self.iopub).send_multipart(frames, 0);
+    }
+
+    pub(super) fn begin_cell(&self, parent: &Parent, count: u64, request: &ExecuteRequest) {
         self.flush();
         *lock(&self.cell) = Cell {
             parent: parent.clone(),
             count,
-            is_silent,
-            allows_input,
+            is_silent: request.silent,
+            allows_input: request.allows_stdin(),
             ..Cell::default()
         };
     }
 
-    /// Returns the text of the cell's result.
-    pub(super) fn end_cell(&self) -> Option<String> {
+    /// Goes on with the latest cell, for one of its request's user expressions.
+    pub(super) fn begin_expression(&self) {
+        lock(&self.cell).is_expression = true;
+    }
+
+    /// Returns the result of the cell or the expression.
+    pub(super) fn end_cell(&self) -> Option<DisplayData> {
         self.flush();
         let mut cell = lock(&self.cell);
         cell.allows_input = false;
@@ -84,19 +95,14 @@ impl Outputs {
     /// Queues text until the next `flush` or display.
     pub fn write(&self, stream: Stream, text: &str) {
         let mut cell = lock(&self.cell);
-        let Some(room) = TEXT_LIMIT
-            .checked_sub(cell.text_bytes)
-            .filter(|_| !text.is_empty())
-        else {
+        if text.is_empty() || cell.text_bytes > TEXT_LIMIT {
             return;
-        };
+        }
+        let room = TEXT_LIMIT - cell.text_bytes;
         cell.text_bytes += text.len();
         cell.queue(stream, &text[..text.floor_char_boundary(room)]);
         if text.len() > room {
-            cell.queue(
-                Stream::Stderr,
-                "\n[Output is cut here: a cell shows at most 4 MiB of text. The cell runs on.]\n",
-            );
+            cell.queue(Stream::Stderr, TEXT_NOTICE);
         }
     }
 
@@ -110,49 +116,33 @@ impl Outputs {
     }
 
     fn flush_cell(&self, cell: &mut Cell) {
-        for (name, text) in cell.batch.drain(..).filter(|_| !cell.is_silent) {
-            self.publish(&cell.parent, "stream", &json!({"name": name, "text": text}));
+        for (name, text) in cell.batch.drain(..) {
+            if !cell.is_silent {
+                self.publish(&cell.parent, &Broadcast::Stream { name, text: &text });
+            }
         }
     }
 
     pub fn display(&self, bundle: Bundle, is_result: bool) {
         let mut cell = lock(&self.cell);
-        let is_over =
-            |cell: &Cell| cell.displays > MESSAGE_LIMIT || cell.display_bytes > DISPLAY_BYTES_LIMIT;
-        if !is_result {
-            let was_over = is_over(&cell);
-            cell.displays += 1;
-            cell.display_bytes += bundle
-                .iter()
-                .map(|(_, content)| content.len())
-                .sum::<usize>();
-            if is_over(&cell) && !was_over {
-                cell.queue(
-                    Stream::Stderr,
-                    "[Displays are cut here: a cell shows at most 5,000, or 128 MiB. The cell runs on.]\n",
-                );
-            }
-        }
-        if cell.is_silent || is_over(&cell) && !is_result {
-            return;
-        }
-        self.flush_cell(&mut cell);
-        let mut content = json!({"data": data(bundle), "metadata": {}});
         if is_result {
-            content["execution_count"] = cell.count.into();
-            cell.result = content["data"]["text/plain"]
-                .as_str()
-                .map(|text| text.chars().take(10_000).collect());
+            self.show_result(&mut cell, bundle.into());
+        } else if cell.count_display(&bundle) && !cell.is_silent {
+            self.flush_cell(&mut cell);
+            self.publish(&cell.parent, &Broadcast::DisplayData(&bundle.into()));
         }
-        self.publish(
-            &cell.parent,
-            if is_result {
-                "execute_result"
-            } else {
-                "display_data"
-            },
-            &content,
-        );
+    }
+
+    fn show_result(&self, cell: &mut Cell, value: DisplayData) {
+        if !cell.is_silent && !cell.is_expression {
+            self.flush_cell(cell);
+            let result = Broadcast::ExecuteResult {
+                execution_count: cell.count,
+                value: &value,
+            };
+            self.publish(&cell.parent, &result);
+        }
+        cell.result = Some(value);
     }
 
     /// Asks the front end for a line, and waits while `keep_waiting` holds.
@@ -163,63 +153,63 @@ impl Outputs {
         keep_waiting: &dyn Fn() -> bool,
     ) -> Result<String, String> {
         self.flush();
-        let parent = Some(lock(&self.cell))
-            .filter(|cell| cell.allows_input)
-            .ok_or("this front end takes no input")?
-            .parent
-            .clone();
+        let parent = self.asker().ok_or("this front end takes no input")?;
         let socket = lock(&self.stdin);
         // An answer to a question that was interrupted is not this one's.
         while socket.recv_multipart(zmq::DONTWAIT).is_ok() {}
-        let frames = self.signer.frames(
-            &parent.identities,
-            &parent,
-            "input_request",
-            &json!({"prompt": prompt, "password": password}),
-        );
+        let route = &parent.identities;
+        let request = InputRequest { prompt, password };
+        let frames = self
+            .signer
+            .frames(route, &parent, "input_request", &request);
         socket
             .send_multipart(frames, 0)
             .map_err(|error| error.to_string())?;
         while keep_waiting() {
-            if let Some(Message {
-                request: Request::InputReply { value },
-                ..
-            }) = (socket.poll(zmq::POLLIN, 50) == Ok(1))
-                .then(|| self.signer.receive(&socket))
-                .flatten()
+            if socket.poll(zmq::POLLIN, INPUT_POLL) == Ok(1)
+                && let Some(message) = self.signer.receive(&socket)
+                && let Request::InputReply(reply) = message.request
             {
-                return Ok(value);
+                return Ok(reply.value);
             }
         }
         Err("interrupted".into())
+    }
+
+    /// The request whose client can be asked for input now.
+    fn asker(&self) -> Option<Parent> {
+        let cell = lock(&self.cell);
+        cell.allows_input.then(|| cell.parent.clone())
     }
 }
 
 impl Cell {
     fn queue(&mut self, stream: Stream, text: &str) {
-        // Streams that alternate quickly are grouped, or each line would be a message.
-        let looks_back = if self.batch.len() < 8 { 1 } else { 2 };
-        match self
-            .batch
-            .iter_mut()
-            .rev()
-            .take(looks_back)
-            .find(|(last, _)| *last == stream)
-        {
-            Some((_, batch)) => *batch += text,
+        let is_grouping = self.batch.len() >= MOST_ALTERNATIONS;
+        let reach = if is_grouping { 2 } else { 1 };
+        let mut latest = self.batch.iter_mut().rev().take(reach);
+        match latest.find(|(other, _)| *other == stream) {
+            Some((_, queued)) => *queued += text,
             None => self.batch.push((stream, text.into())),
         }
     }
-}
 
-/// A bundle as Jupyter carries it: JSON types as values, and the rest as text.
-pub(super) fn data(bundle: Bundle) -> Value {
-    let entry = |(mime, content): (String, String)| {
-        let parsed: Option<Value> = mime
-            .ends_with("json")
-            .then(|| serde_json::from_str(&content).ok())
-            .flatten();
-        (mime, parsed.unwrap_or_else(|| content.into()))
-    };
-    bundle.into_iter().map(entry).collect()
+    /// Counts a display against the limits, and returns whether it is within them.
+    fn count_display(&mut self, bundle: &Bundle) -> bool {
+        if !self.is_within_limits() {
+            return false;
+        }
+        self.displays += 1;
+        for (_, content) in bundle {
+            self.display_bytes += content.len();
+        }
+        if !self.is_within_limits() {
+            self.queue(Stream::Stderr, DISPLAY_NOTICE);
+        }
+        self.is_within_limits()
+    }
+
+    fn is_within_limits(&self) -> bool {
+        self.displays <= DISPLAY_LIMIT && self.display_bytes <= DISPLAY_BYTES_LIMIT
+    }
 }

@@ -2,10 +2,12 @@
 
 use crate::evaluator::{Channels, Links, Workspace};
 use crate::os::{self, Signal};
-use crate::protocol::Control;
-use serde_json::{Value, json};
+use crate::protocol::{Control, HelpLink, KernelInfo, LanguageInfo};
 use std::ffi::OsString;
 use std::time::Duration;
+
+/// How soon a signal, or the end of Jupyter, is noticed.
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Points evcxr and its analyser at the workspace. Returns `PATH` for the user's own code.
 pub fn set_environment(
@@ -14,12 +16,9 @@ pub fn set_environment(
     channels: &Channels,
 ) -> anyhow::Result<OsString> {
     let user_path = crate::install::search_path();
-    let path = std::env::join_paths(
-        [workspace.tools()]
-            .into_iter()
-            .chain(std::env::split_paths(&user_path)),
-    )?;
-    environment.set("PATH", path);
+    let mut folders = vec![workspace.tools()];
+    folders.extend(std::env::split_paths(&user_path));
+    environment.set("PATH", std::env::join_paths(folders)?);
     for (name, value) in workspace.variables() {
         environment.set(name, value);
     }
@@ -48,7 +47,7 @@ pub fn supervise(links: Links) {
         .filter(|&id| os::process_exists(id));
     std::thread::spawn(move || {
         loop {
-            std::thread::sleep(Duration::from_millis(50));
+            std::thread::sleep(WATCH_INTERVAL);
             match os::take_signal() {
                 Some(Signal::Interrupt) => links.interrupt(),
                 Some(Signal::Terminate) => links.shut_down(),
@@ -60,20 +59,27 @@ pub fn supervise(links: Links) {
 }
 
 impl Control for Links {
-    fn info(&self) -> Value {
+    fn info(&self) -> KernelInfo {
         let version = env!("CARGO_PKG_VERSION");
-        json!({
-            "implementation": "cuprite",
-            "implementation_version": version,
-            "banner": format!("Cuprite {version}: GPU arrays in Rust. Try %gpuinfo or %lsmagic."),
-            "help_links": [{"text": "The Rust standard library", "url": "https://doc.rust-lang.org/std/"}],
-            "debugger": false,
-            "supported_features": [],
-            "language_info": {
-                "name": "rust", "version": "2024", "mimetype": "text/rust", "file_extension": ".rs",
-                "pygments_lexer": "rust", "codemirror_mode": "rust",
+        KernelInfo {
+            implementation: "cuprite",
+            implementation_version: version,
+            language_info: LanguageInfo {
+                name: "rust",
+                version: "2024",
+                mimetype: "text/rust",
+                file_extension: ".rs",
+                pygments_lexer: "rust",
+                codemirror_mode: "rust",
             },
-        })
+            banner: format!("Cuprite {version}: GPU arrays in Rust. Try %gpuinfo or %lsmagic."),
+            help_links: vec![HelpLink {
+                text: "The Rust standard library",
+                url: "https://doc.rust-lang.org/std/",
+            }],
+            debugger: false,
+            supported_features: Vec::new(),
+        }
     }
 
     fn interrupt(&self) {
