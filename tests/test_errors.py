@@ -34,7 +34,7 @@ def test_errors_show_the_cells_own_line(nb):
         ("let x = (1, 2;", "never closed"),
         ("let x = 1 }", "no partner"),
         ("let x = 1\nlet y = 2;", "expected `;`"),
-        ("let r = &a;", "cannot borrow"),
+        ("let r = &a;\n%who\nr", "cannot borrow"),
         ("%timeit a", "Did you mean %timeit_gpu?"),
         ("%cuda", "Did you mean %%cuda?"),
         ("%timeit_gpu --gpu a.exp()", "Did you mean --cpu?"),

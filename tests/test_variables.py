@@ -165,7 +165,8 @@ def test_closures_persist(nb):
     nb.ok("let twice = |x: &Array| scaled(&scaled(x)); let mut n = 0; let mut next = move || { n += 1; n };")
     nb.ok("next();")
     assert nb.value("(plain(1.0), twice(&a).to_vec::<i32>(), scaled(&a).size(), next())") == "(2.0, [13, 13], 2, 2)"
-    assert "works on copies" in nb.error("let mut bump = || n += 1;")
+    nb.ok("let mut bump = || n += 5;")
+    assert nb.value("bump(); n") == "5"
 
 
 def test_await_works(nb):

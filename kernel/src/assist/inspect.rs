@@ -118,5 +118,9 @@ fn describe(evaluator: &mut Evaluator, code: &str, tokens: &[Token], i: usize) -
     } else {
         evaluator.hover_at_end(code)?
     };
-    Some(html::cleaned(&rendered))
+    let array = evaluator
+        .array_description(name.text)
+        .filter(|_| !is_member && !is_macro);
+    let array = array.map(|text| format!("<p>{}</p>\n", cuprite_doctor::text::escape(&text)));
+    Some(array.unwrap_or_default() + &html::cleaned(&rendered))
 }

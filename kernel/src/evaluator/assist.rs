@@ -1,22 +1,19 @@
 //! Puts questions about unfinished code to evcxr's analyser.
 
-use super::workspace::Mode;
-use super::{Evaluator, items};
+use super::Evaluator;
 use crate::protocol::{Completion, Completions};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// Lets the cursor stand in an empty cell, and keeps evcxr from running commands.
-const LEAD: &str = "();\n";
 
 impl Evaluator {
     /// The names that could stand at the cursor, in the analyser's order and with no generated one.
     pub fn completions_at(&mut self, code: &str, cursor: usize) -> Option<Completions> {
-        self.links.workspace.set_mode(Mode::Pretend);
         let is_command = code.trim_start().starts_with(':');
-        let lead = if is_command { "" } else { LEAD };
+        let lead = if is_command {
+            String::new()
+        } else {
+            self.lead()
+        };
         let code = format!("{lead}{code}");
-        let ask = AssertUnwindSafe(|| self.context.completions(&code, lead.len() + cursor));
-        let found = catch_unwind(ask).ok()?.ok()?;
+        let found = self.evcxr.completions(&code, lead.len() + cursor)?;
 
         let mut matches = Vec::new();
         for item in &found.completions {
@@ -44,13 +41,11 @@ impl Evaluator {
     /// A method is known only in a call, so one `(` may follow the name. Other brackets may be open.
     pub fn hover_at_end(&mut self, code: &str) -> Option<String> {
         // In a block, a function that is left open stays at the end of the analyser's file.
-        let code = format!("{LEAD}let _ = {{\n{code}");
-        let ask = AssertUnwindSafe(|| self.context.hover_at(&code, code.len()));
-        let (text, html) = catch_unwind(ask).ok()?.ok()?;
-        (text != "No documentation found").then_some(html)
+        let code = format!("{}let _ = {{\n{code}", self.lead());
+        self.evcxr.hover(&code)
     }
 }
 
 fn is_generated(name: &str) -> bool {
-    name.to_lowercase().starts_with("evcxr") || name.starts_with(items::IMPL_KEY)
+    name.to_lowercase().starts_with("evcxr") || name.starts_with("cuprite_")
 }

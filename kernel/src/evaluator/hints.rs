@@ -1,52 +1,53 @@
 //! Hints for errors that come from how a notebook keeps its variables.
 
-/// `text` is all that the compiler said, and `line` is the user's line.
-pub fn for_error(
-    code: &str,
-    text: &str,
-    line: &str,
-    missing: &dyn Fn(&str) -> Option<String>,
-) -> Option<String> {
-    let (has, quoted) = (
-        |part: &str| text.contains(part),
-        text.split('`').nth(1).unwrap_or_default(),
-    );
-    let is_array = has("Array`");
-    let is_kept_closure =
-        has("in a `Fn` closure") || has("Clone::clone(&r#") && matches!(code, "E0594" | "E0596");
-    let hint = match code {
+use super::Variables;
+use super::plan::Place;
+
+pub struct Error<'a> {
+    pub code: &'a str,
+    pub message: &'a str,
+    /// All else that the compiler said.
+    pub details: &'a str,
+    pub place: Option<&'a Place>,
+    /// Those of earlier cells.
+    pub variables: &'a Variables,
+    /// Says what became of a variable that is gone.
+    pub missing: &'a dyn Fn(&str) -> Option<String>,
+}
+
+pub fn for_error(error: &Error) -> Option<String> {
+    let quoted = error.message.split('`').nth(1).unwrap_or_default();
+    let marked = error.place.map_or("", Place::text);
+    let owner = quoted.split(['.', '[']).next().unwrap_or_default();
+    let hint = match error.code {
         "E0618" => {
-            let name = text.split("local variable `").nth(1).or(text
-                .split_once("` has type")
-                .and_then(|(before, _)| before.rsplit('`').next()));
-            let name = name.and_then(|name| name.split('`').next()).or(line
-                .split('(')
-                .next()?
-                .rsplit([' ', '='])
-                .next())?;
-            return Some(format!(
+            let name = marked.split('(').next().filter(|name| error.details.contains(&format!("`{name}`")))?;
+            format!(
                 "a variable named `{name}` hides the function. Run `drop({name});` and choose another name, or call it by its path, as in `cuprite::{name}(..)`"
-            ));
+            )
         }
-        "E0382" | "E0507" if is_array => {
-            "an operator or a function took this array by value; borrow it, as in `&a * &b`, or clone it, which is cheap"
+        "E0382" | "E0507" if error.details.contains("Array`") => {
+            "an operator or a function took this array by value; borrow it, as in `&a * &b`, or clone it, which is cheap".into()
         }
-        _ if is_kept_closure => {
-            "a closure that is kept between cells works on copies, so it cannot change a variable; pass that as a `&mut` parameter, or put the closure and its uses in a block `{ }`"
+        "E0384" | "E0594" | "E0596" if error.variables.contains_key(owner) && error.message.contains("not declared as mutable") => {
+            format!("declare it with `let mut`; for an earlier variable, run `let mut {owner} = {owner};`")
         }
-        "E0277" if has("Clone::clone(&r#") => {
-            "a closure that is kept between cells clones what it captures; write `move` to give it the value instead"
+        "E0282" | "E0283" if error.message.starts_with("type annotations needed") => {
+            return needs_type(error);
         }
-        "E0384" | "E0596" if has("immutable variable") || has("not declared as mutable") => {
-            return Some(format!(
-                "declare it with `let mut`; for an earlier variable, run `let mut {quoted} = {quoted};`"
-            ));
-        }
-        _ if has("non-static lifetime") => {
-            "a variable outlives its cell, so it cannot borrow; keep a value of its own, with `.clone()`, `.to_vec()` or `.to_string()`"
-        }
-        "E0425" => return missing(quoted),
+        "E0423" | "E0425" => (error.missing)(quoted)?,
+        // The name of a variable that is gone may have come to mean one of the runtime's functions.
+        _ if error.details.contains(&format!("{{{marked}")) || error.details.contains("fn item") => (error.missing)(marked)?,
         _ => return None,
     };
-    Some(hint.into())
+    Some(hint)
+}
+
+/// A program would infer the type from a later line, which in a notebook may be a later cell's.
+fn needs_type(error: &Error) -> Option<String> {
+    let (_, line, _) = error.place?.line();
+    let is_binding =
+        line.starts_with("let ") && !error.details.contains("must be known at this point");
+    let hint = "a variable's type has to be known by the end of its cell; write it, as in `let v: Vec<i32> = Vec::new();` or `|x: f64| ...`";
+    is_binding.then(|| hint.into())
 }

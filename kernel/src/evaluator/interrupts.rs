@@ -19,6 +19,8 @@ struct State {
     requested: Option<Instant>,
     /// The process group that is running the cell's code.
     running: Option<u32>,
+    /// The process group that is compiling it.
+    compiler: Option<u32>,
     worker: Option<u32>,
     killed: bool,
 }
@@ -36,6 +38,7 @@ impl Interrupts {
         state.requested.get_or_insert_with(Instant::now);
         if state.is_in_cell {
             self.workspace.set_interrupted(true);
+            state.compiler.into_iter().for_each(os::kill_group);
             if let Some(group) = state.running {
                 os::interrupt_group(group);
             }
@@ -58,6 +61,15 @@ impl Interrupts {
         state.is_in_cell = is_in_cell;
         self.workspace
             .set_interrupted(is_in_cell && state.requested.is_some());
+    }
+
+    /// Notes the compiler's process group while it runs. An interrupt of a cell kills that.
+    pub fn set_compiler(&self, group: Option<u32>) {
+        let mut state = lock(&self.state);
+        state.compiler = group;
+        if state.is_in_cell && state.requested.is_some() {
+            group.into_iter().for_each(os::kill_group);
+        }
     }
 
     /// Notes that a process is about to run the cell's code. Returns false if it should not.
@@ -112,7 +124,7 @@ impl Interrupts {
         lock(&self.state).worker = Some(worker);
     }
 
-    /// Kills the worker and all that it started.
+    /// Kills the worker and all that it started, and any compiler.
     pub fn kill_worker(&self) {
         let mut state = lock(&self.state);
         state
@@ -120,6 +132,7 @@ impl Interrupts {
             .take()
             .into_iter()
             .chain(state.running.take())
+            .chain(state.compiler.take())
             .for_each(os::kill_group);
     }
 }

@@ -1,6 +1,36 @@
 //! Text that remembers where in the user's cell each of its bytes came from.
 
 use std::ops::Range;
+use std::rc::Rc;
+
+/// A cell as the user wrote it.
+pub struct Cell {
+    pub text: String,
+    pub count: u64,
+}
+
+/// Code that comes from one cell.
+#[derive(Clone)]
+pub struct Excerpt {
+    pub cell: Rc<Cell>,
+    pub text: Mapped,
+}
+
+impl Excerpt {
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        Self {
+            cell: Rc::clone(&self.cell),
+            text: self.text.slice(range),
+        }
+    }
+
+    pub fn edited(&self, edits: Vec<Edit>) -> Self {
+        Self {
+            cell: Rc::clone(&self.cell),
+            text: self.text.edited(edits),
+        }
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Mapped {
@@ -28,6 +58,13 @@ impl Mapped {
     /// Code that the user did not write.
     pub fn generated(text: &str) -> Self {
         Self::part("", 0..0).edited(vec![insert(0, text)])
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        Self {
+            text: self.text[range.clone()].into(),
+            origins: self.origins[range.start..=range.end].into(),
+        }
     }
 
     /// The edits must not overlap. Those at one place apply in the order given.

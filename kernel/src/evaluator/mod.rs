@@ -1,39 +1,44 @@
-//! Runs Rust cells through evcxr. Nothing outside this folder knows evcxr, and every correction to it is here.
+//! Runs Rust cells, and keeps what they make for later ones. `docs/evaluator.md` has the design.
 
 mod assist;
-mod closures;
+mod build;
+mod commands;
 mod errors;
+mod evcxr;
 mod hints;
 mod interrupts;
-mod items;
 mod mapped;
-mod prepare;
-mod printed;
+mod naming;
+mod notebook;
+mod plan;
 mod relay;
-mod run;
-pub mod shim;
-mod sources;
+mod rustc;
+mod settle;
 pub mod syntax;
+mod transaction;
 mod workspace;
 
+pub use evcxr::shim;
 pub use interrupts::Interrupts;
-pub use mapped::{Mapped, insert};
-pub use prepare::Code;
+pub use mapped::{Cell, Mapped, insert};
+pub use plan::Usage;
 pub use relay::{Channels, Relay};
-pub use sources::Cell;
 pub use workspace::Workspace;
 
 use crate::install::{Runtime, Toolchain};
-use crate::os;
 use crate::protocol::{Exception, Outputs, Stream};
 use anyhow::{Context, Result, anyhow};
-use cuprite_doctor::wire::{PROGRAM_VARIABLE, Reply};
-use evcxr::{CommandContext, EvalContext, EvalOutputs};
-use std::collections::BTreeMap;
+use cargo_metadata::diagnostic::Diagnostic;
+use evcxr::Evcxr;
+use notebook::Notebook;
+use plan::Listing;
+use rustc::Compiler;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 use std::sync::Arc;
-use workspace::{Mode, Setup};
+use std::time::Instant;
+use workspace::Setup;
 
 /// Each variable's type, by its name.
 pub type Variables = BTreeMap<String, String>;
@@ -49,11 +54,55 @@ pub struct Links {
     pub user_path: OsString,
 }
 
+/// Rust code to run, with statements that a magic puts around it.
+#[derive(Clone, Default)]
+pub struct Code {
+    pub text: Mapped,
+    pub before: &'static str,
+    pub after: &'static str,
+}
+
 pub struct Evaluator {
     links: Links,
     setup: Setup,
-    context: CommandContext,
-    notebook: run::Notebook,
+    evcxr: Evcxr,
+    compiler: Compiler,
+    notebook: Notebook,
+    /// The source of each library that has run, by its name, to trace a panic to its cell.
+    listings: HashMap<String, Listing>,
+    /// What rustc has said is the public path behind each private one.
+    public_paths: BTreeMap<String, Option<String>>,
+    last_errors: Vec<Diagnostic>,
+    shows_timing: bool,
+}
+
+/// Why a cell or a command stops.
+enum Failed {
+    /// In the words that the user is to see.
+    Told(Exception),
+    /// A tool or a file has failed.
+    Plumbing(anyhow::Error),
+}
+
+impl From<Exception> for Failed {
+    fn from(exception: Exception) -> Self {
+        Self::Told(exception)
+    }
+}
+
+impl From<anyhow::Error> for Failed {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Plumbing(error)
+    }
+}
+
+impl Failed {
+    fn into_exception(self, name: &str) -> Exception {
+        match self {
+            Self::Told(exception) => exception,
+            Self::Plumbing(error) => Exception::new(name, format!("{error:#}")),
+        }
+    }
 }
 
 impl Evaluator {
@@ -65,194 +114,107 @@ impl Evaluator {
             toolchain,
         };
         links.workspace.populate(&setup)?;
-        let mut worker = std::process::Command::new(setup.runtime.worker());
-        worker
-            .env(PROGRAM_VARIABLE, std::env::current_exe()?)
-            .env("PATH", &links.user_path)
-            .env_remove("RUST_SRC_PATH");
-        os::start_in_new_group(&mut worker);
-        os::kill_with_parent_thread(&mut worker);
-
-        // evcxr starts by evaluating a trial cell.
-        links.workspace.set_mode(Mode::Pretend);
-        links.relay.order(Reply::Forget(Vec::new()));
-        let (context, _) = EvalContext::with_subprocess_command(worker)
-            .map_err(|error| anyhow!("{error}"))
-            .context("evcxr does not start")?;
-        let mut evaluator = Self {
+        let (evcxr, compiler) = std::thread::scope(|scope| {
+            let compiler = scope.spawn(|| Compiler::new(links, &setup));
+            (Evcxr::start(links, &setup), compiler.join())
+        });
+        Ok(Self {
             links: links.clone(),
+            evcxr: evcxr?,
+            compiler: compiler.map_err(|_| anyhow!("the compiler does not start"))??,
             setup,
-            context: CommandContext::with_eval_context(context),
-            notebook: run::Notebook::default(),
-        };
-        evaluator
-            .load_prelude()
-            .map_err(|exception| anyhow!("{}", exception.traceback.join("\n")))
-            .context("the array runtime does not load")?;
-        Ok(evaluator)
+            notebook: Notebook::default(),
+            listings: HashMap::new(),
+            public_paths: BTreeMap::new(),
+            last_errors: Vec::new(),
+            shows_timing: false,
+        })
     }
 
-    fn load_prelude(&mut self) -> Result<(), Exception> {
-        self.notebook = run::Notebook::default();
-        let dependencies = ["cuprite", "plotters"]
-            .map(|name| format!(":dep {name} = {}\n", self.setup.view_dependency(name)))
-            .concat();
-        self.execute(
-            &format!(":preserve_vars_on_panic 1\n{dependencies}();"),
-            Mode::Pretend,
-            Reply::Forget(Vec::new()),
-        )
-        .0
-        .map_err(|error| Exception::new("Error", error.to_string()))?;
-        // The `?` makes evcxr wrap every later cell in the same way.
-        self.run_hidden(
-            r#"use cuprite::prelude::*; use cuprite::notebook::Fallback as _; "1".parse::<u8>()?;"#,
-        )
-    }
-
-    /// Has the analyser work through the runtime and the standard library, which the first cell would wait for.
+    /// Has the analyser work through the runtime and the standard library, which the first Tab would wait for.
     pub fn warm_up(&mut self) {
-        let cell = "let a = (2.0 * &random::uniform((2, 2), F32) + -linspace(0, 1, 2) * (ones(2) * 1.0)).exp().slice(s![1..]).sum().item::<f64>();
-                    let b = vec![a].iter().map(|x| format!(\"{x}\")).collect::<Vec<_>>(); cuprite::notebook::result(&b).evcxr_display();";
-        // The second pass pays for throwing away the syntax trees of the first.
-        for code in [cell, "let a = ones(1) * 1.0;"] {
-            let _ = self.execute(code, Mode::Pretend, Reply::Skip);
+        let code = "(2.0 * &random::uniform(2, F32)).exp().to_vec::<f64>().le";
+        self.completions_at(code, code.len());
+        // The analyser throws away the syntax trees of that when its source next changes.
+        let _ = self.evcxr.carry_out(cuprite_doctor::wire::Task::Nothing);
+    }
+
+    pub fn run(&mut self, cell: &Rc<Cell>, code: Code) -> Result<(), Exception> {
+        let start = Instant::now();
+        let result = self.prepare().and_then(|()| self.transact(cell, &code));
+        if self.shows_timing {
+            let time = cuprite_doctor::text::duration(start.elapsed());
+            self.links
+                .outputs
+                .write(Stream::Stdout, &format!("Took {time}\n"));
         }
+        result.map_err(|failed| failed.into_exception("CompileError"))
     }
 
     pub fn variables(&self) -> Variables {
-        self.context
-            .variables_and_types()
-            .map(|(name, type_name)| (name.into(), type_name.into()))
-            .collect()
+        self.notebook.shown_types()
     }
 
-    /// Runs one of evcxr's `:` commands.
-    pub fn command(&mut self, line: &str) -> Result<(), Exception> {
-        let (name, argument) = line
-            .trim()
-            .split_once(' ')
-            .map_or((line.trim(), ""), |(name, argument)| {
-                (name, argument.trim())
-            });
-        match name {
-            ":clear" => {
-                self.restart_worker();
-                self.quiet_command(":clear");
-                return self.load_prelude();
-            }
-            ":restart" => {
-                self.restart_worker();
-                return self.say("The worker was restarted, and all variables are gone.");
-            }
-            ":preserve_vars_on_panic" => {
-                return self.say("Variables are always kept after a panic.");
-            }
-            ":toolchain" if !argument.is_empty() => {
-                return Err(Exception::new(
-                    "UsageError",
-                    "cells use the compiler that built the runtime; to change it, run `cuprite install` with the other one on PATH",
-                ));
-            }
-            ":cache" | ":sccache" | ":linker" | ":codegen_backend" | ":time_passes" => {
-                return self.say(&format!(
-                    "{name} has no effect: Cuprite runs the compiler itself."
-                ));
-            }
-            ":dep" if argument.split(['=', ' ']).next() == Some("cuprite") => {
-                return self.say("The runtime is built in.");
-            }
-            ":fmt" => {
-                self.notebook.showing.format = Some(argument.to_owned())
-                    .filter(|format| !["", "{:?}"].contains(&format.as_str()))
-            }
-            ":types" => self.notebook.showing.types ^= true,
-            ":timing" => self.notebook.shows_timing ^= true,
-            _ => {}
-        }
-        // Only a dependency has to be compiled, and it is kept if that works.
-        let (marker, mode) = if name == ":dep" {
-            (format!("\n{}0);", syntax::BEGIN), Mode::Compile)
-        } else {
-            (String::new(), Mode::Pretend)
-        };
-        self.links.interrupts.set_in_cell(true);
-        let (result, _) = self.execute(
-            &format!("{}{marker}", line.trim()),
-            mode,
-            Reply::Forget(Vec::new()),
+    /// The shape, dtype and device of the array in a variable.
+    pub fn array_description(&self, name: &str) -> Option<String> {
+        self.notebook.value_of(name)?.1.description.clone()
+    }
+
+    /// The names that the notebook's items define or import.
+    pub fn item_names(&self) -> Vec<String> {
+        let names = self.notebook.items.iter().flat_map(|item| &item.names);
+        names.map(|(_, name)| name.clone()).collect()
+    }
+
+    /// Code that gives the analyser all that the notebook has defined.
+    fn lead(&self) -> String {
+        // The first line lets the cursor stand in an empty cell, and keeps evcxr from running commands.
+        let (items, variables) = (
+            self.notebook.items.declarations(),
+            self.notebook.variable_declarations(),
         );
-        self.links.interrupts.set_in_cell(false);
-        let shown = result.map_err(|error| {
-            if self.links.interrupts.is_requested() {
-                interrupted()
-            } else {
-                Exception::new("CommandError", plain_message(&error))
+        format!("();\n{items}{variables}")
+    }
+
+    /// Mends what may have happened since the last cell: a deleted folder, or a dead worker.
+    fn prepare(&mut self) -> Result<(), Failed> {
+        if !self.links.workspace.is_whole() {
+            self.rebuild_workspace().context("the kernel's build folder was deleted, and cannot be made again; restart the kernel")?;
+            self.replace_dead_worker()?;
+            if self.compiler.dependencies.has_any {
+                self.interruptibly(|this| this.add_dependency(""))?;
             }
-        })?;
-        if !shown.is_empty() {
-            self.links
-                .outputs
-                .display(shown.content_by_mime_type.into_iter().collect(), true);
         }
-        Ok(())
+        self.replace_dead_worker()
     }
 
-    fn say(&self, text: &str) -> Result<(), Exception> {
-        self.links
-            .outputs
-            .display(vec![("text/plain".into(), text.into())], true);
-        Ok(())
+    fn rebuild_workspace(&mut self) -> Result<()> {
+        anyhow::ensure!(
+            self.setup.runtime.worker().exists(),
+            "the array runtime is gone too"
+        );
+        self.links.workspace.recreate()?;
+        self.links.workspace.populate(&self.setup)?;
+        self.compiler.build_support()
     }
 
-    fn quiet_command(&mut self, command: &str) {
-        let _ = self.execute(command, Mode::Pretend, Reply::Skip);
-    }
-
-    /// Replaces the worker. evcxr's own `:restart` would go on believing in the variables.
-    fn restart_worker(&mut self) {
-        self.links.interrupts.kill_worker();
-        let _ = crate::lock(&self.context.process_handle()).kill();
-        self.quiet_command("();");
-        self.links.relay.forget_usage();
-    }
-
-    /// Drops variables in the worker and in evcxr, which forgets those that a cell reports as changed in type.
-    fn forget(&mut self, names: &[String]) {
-        if !names.is_empty() {
-            let _ = self.execute("();", Mode::Pretend, Reply::Forget(names.into()));
-        }
-    }
-
-    /// One call to evcxr, with the worker's order for it.
-    fn execute(
+    /// Does part of the user's own work, which an interrupt may stop.
+    fn interruptibly<T>(
         &mut self,
-        code: &str,
-        mode: Mode,
-        order: Reply,
-    ) -> (Result<EvalOutputs, evcxr::Error>, relay::Run) {
-        self.links.workspace.set_mode(mode);
-        self.links.relay.order(order);
-        let result =
-            catch_unwind(AssertUnwindSafe(|| self.context.execute(code))).unwrap_or_else(|_| {
-                Err("evcxr failed on this cell; try writing it another way".into())
-            });
-        (result, self.links.relay.finish())
+        work: impl FnOnce(&mut Self) -> Result<T, Failed>,
+    ) -> Result<T, Failed> {
+        self.links.interrupts.set_in_cell(true);
+        let result = work(self);
+        self.links.interrupts.set_in_cell(false);
+        match result {
+            Err(Failed::Plumbing(_)) if self.links.interrupts.is_requested() => {
+                Err(interrupted().into())
+            }
+            result => result,
+        }
     }
 }
 
 pub fn interrupted() -> Exception {
     Exception::new("Interrupted", "the cell was interrupted")
-}
-
-/// An error's text without evcxr's framing of a failed build.
-fn plain_message(error: &evcxr::Error) -> String {
-    let text = error.to_string();
-    text.split_once("STDERR:\n")
-        .map_or(text.as_str(), |(_, log)| {
-            log.split("\nSTDOUT:").next().unwrap_or(log)
-        })
-        .trim()
-        .trim_start_matches("error: ")
-        .into()
 }

@@ -1,12 +1,12 @@
 //! Carries what the worker prints and shows to the front end, in order and while the cell runs.
 
+use super::evcxr::{Piece, Printed, WORKER_ANSWER};
 use super::interrupts::Interrupts;
-use super::printed::{Piece, Printed};
 use crate::protocol::{Bundle, Outputs, Stream};
 use crate::{lock, os};
 use anyhow::{Context, Result};
 use cuprite_doctor::Usage;
-use cuprite_doctor::wire::{DESCRIPTORS_VARIABLE, Event, Numbered, Outcome, Reply};
+use cuprite_doctor::wire::{DESCRIPTORS_VARIABLE, Event, Numbered, Order, Outcome, Reply, Task};
 use std::fs::File;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
@@ -66,18 +66,18 @@ pub struct Relay {
 #[derive(Default)]
 struct State {
     printed: [Printed; 2],
-    /// What to tell the worker when it is next ready. After that it skips.
-    order: Option<Reply>,
-    run: Run,
+    /// What the worker is to do when it is next woken.
+    task: Task,
+    report: Report,
     /// The parts of the result so far, once the cell's last expression is being shown.
     result: Option<Bundle>,
     usage: Usage,
 }
 
-/// What the worker did with one order.
+/// What the worker did with one task.
 #[derive(Default)]
-pub struct Run {
-    /// Whether the cell compiled and reached the worker.
+pub struct Report {
+    /// Whether it lived to ask for the task.
     pub was_ready: bool,
     pub outcome: Option<Outcome>,
     /// The end of its stderr, which may say why it died.
@@ -114,9 +114,10 @@ impl Relay {
         lock(&self.state).usage = Usage::default();
     }
 
-    pub fn order(&self, reply: Reply) {
+    pub fn order(&self, task: Task) {
         let mut state = lock(&self.state);
-        (state.order, state.run) = (Some(reply), Run::default());
+        state.task = task;
+        state.report = Report::default();
     }
 
     /// Sends on all that has been printed.
@@ -125,14 +126,15 @@ impl Relay {
     }
 
     /// Sends on all that has been printed, and says what the worker did.
-    pub fn finish(&self) -> Run {
+    pub fn finish(&self) -> Report {
         self.interrupts.stop_running();
         let mut state = lock(&self.state);
         self.drain(&mut state, true);
         if let Some(result) = state.result.take().filter(|result| !result.is_empty()) {
             self.outputs.display(with_text(result), true);
         }
-        std::mem::take(&mut state.run)
+        state.task = Task::Nothing;
+        std::mem::take(&mut state.report)
     }
 
     fn listen(&self) {
@@ -168,15 +170,14 @@ impl Relay {
         self.drain(&mut state, !matches!(event, Event::Usage(_)));
         match event {
             Event::Ready => {
-                state.run.was_ready = true;
+                state.report.was_ready = true;
                 self.interrupts.set_worker(worker);
-                return state
-                    .order
-                    .take()
-                    .filter(|order| {
-                        !matches!(order, Reply::Continue) || self.interrupts.start_running(worker)
-                    })
-                    .unwrap_or(Reply::Skip);
+                let mut task = std::mem::take(&mut state.task);
+                if matches!(task, Task::Run(_)) && !self.interrupts.start_running(worker) {
+                    task = Task::Nothing;
+                }
+                let answer = WORKER_ANSWER.into();
+                return Reply::Order(Order { task, answer });
             }
             Event::ResultFollows => state.result = Some(Bundle::new()),
             Event::Display(bundle) => self.outputs.display(bundle, state.result.take().is_some()),
@@ -190,7 +191,7 @@ impl Relay {
             Event::Usage(usage) => state.usage = usage,
             Event::Finished(outcome) => {
                 self.interrupts.stop_running();
-                state.run.outcome = Some(outcome);
+                state.report.outcome = Some(outcome);
             }
         }
         Reply::Continue
@@ -207,7 +208,7 @@ impl Relay {
                     (Piece::Text(text), _) => {
                         self.outputs.write(stream, &text);
                         if stream == Stream::Stderr {
-                            let tail = &mut state.run.stderr_tail;
+                            let tail = &mut state.report.stderr_tail;
                             *tail += &text;
                             tail.drain(..tail.floor_char_boundary(tail.len().saturating_sub(500)));
                         }

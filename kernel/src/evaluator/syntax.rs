@@ -1,15 +1,12 @@
-//! Reads Rust code: a cell's statements, its syntax errors, and how it uses variables.
+//! Reads Rust code: a cell's statements, and its syntax errors.
 
 use crate::protocol::Completeness;
-use ra_ap_syntax::ast::{self, HasArgList, HasName};
-use ra_ap_syntax::{AstNode, Direction, Edition, SyntaxKind, SyntaxNode, SyntaxToken, T, algo};
+use ra_ap_syntax::ast::{self, HasName};
+use ra_ap_syntax::{AstNode, Edition, SyntaxKind, SyntaxNode, SyntaxToken, T};
 use regex::Regex;
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-/// The start of every cell's first statement. The cell's serial number follows.
-pub const BEGIN: &str = "cuprite::notebook::begin(";
 const OPENING: &str = "fn f(){";
 /// Compilers recurse on brackets, and run out of stack.
 const MAX_NESTING: usize = 200;
@@ -81,7 +78,7 @@ pub fn is_too_deep(code: &str) -> bool {
         .any(|depth| depth > MAX_NESTING)
 }
 
-/// A cell, parsed as a function's body, as evcxr does.
+/// A cell, parsed as a function's body.
 pub struct Parsed {
     pub statements: Vec<SyntaxNode>,
     /// The first syntax error, with its offset.
@@ -167,130 +164,63 @@ pub fn completeness(code: &str) -> Completeness {
     }
 }
 
-/// How some statements use names. Names have no `r#`.
-#[derive(Default)]
-pub struct Usage {
-    /// All that may be variables.
-    pub mentioned: HashSet<String>,
-    /// Those that any pattern binds.
-    pub bound: HashSet<String>,
-    /// Those that a `let` among the statements themselves binds, and whether as `mut`.
-    pub defined: HashMap<String, bool>,
-    /// For each assignment, the end of its statement if it is one.
-    pub assignments: HashMap<String, Vec<Option<usize>>>,
-    /// Those given to `drop`.
-    pub dropped: HashSet<String>,
-}
-
+/// A name without its `r#`.
 pub fn bare(name: impl ToString) -> String {
     name.to_string().trim_start_matches("r#").into()
 }
 
-/// The names that an assignment's left side sets, as in `x` or `(x, y)`.
+/// The name that an expression is, if it is no more than that.
+pub fn variable(expression: &ast::Expr) -> Option<String> {
+    match expression {
+        ast::Expr::PathExpr(path) => path.path()?.as_single_name_ref().map(bare),
+        _ => None,
+    }
+}
+
+/// The variables that an assignment's left side sets, as in `x`, `x.a` or `(x, y)`.
 pub fn assigned(target: &ast::Expr) -> Vec<String> {
-    match target {
-        ast::Expr::PathExpr(path) => vec![bare(path.syntax())],
-        ast::Expr::TupleExpr(tuple) => tuple.fields().flat_map(|field| assigned(&field)).collect(),
-        ast::Expr::ArrayExpr(array) => array.exprs().flat_map(|field| assigned(&field)).collect(),
-        _ => Vec::new(),
-    }
+    let parts: Vec<ast::Expr> = match target {
+        ast::Expr::FieldExpr(field) => field.expr().into_iter().collect(),
+        ast::Expr::TupleExpr(tuple) => tuple.fields().collect(),
+        ast::Expr::ArrayExpr(array) => array.exprs().collect(),
+        _ => return variable(target).into_iter().collect(),
+    };
+    parts.iter().flat_map(assigned).collect()
 }
 
-/// The `a` of `a.b.c`.
-fn owner(place: &ast::Expr) -> ast::Expr {
-    match place {
-        ast::Expr::FieldExpr(field) => field
-            .expr()
-            .map_or_else(|| place.clone(), |inner| owner(&inner)),
-        _ => place.clone(),
-    }
-}
-
+/// The names that the patterns within a node bind, and whether each is `mut`.
 pub fn bindings(node: &SyntaxNode) -> impl Iterator<Item = (String, bool)> + use<> {
-    node.descendants()
-        .filter_map(ast::IdentPat::cast)
-        .filter_map(|pattern| Some((bare(pattern.name()?), pattern.mut_token().is_some())))
+    let patterns = node.descendants().filter_map(ast::IdentPat::cast);
+    patterns.filter_map(|pattern| {
+        let is_mutable = pattern.mut_token().is_some() && pattern.ref_token().is_none();
+        Some((bare(pattern.name()?), is_mutable))
+    })
 }
 
-impl Usage {
-    pub fn of(statements: impl IntoIterator<Item = SyntaxNode>) -> Self {
-        let mut usage = Self::default();
-        for statement in statements.into_iter().filter(|statement| {
-            !ast::Item::can_cast(statement.kind()) || statement.kind() == SyntaxKind::MACRO_CALL
-        }) {
-            tokens(&statement).for_each(|token| usage.note_token(&token));
-            usage
-                .bound
-                .extend(bindings(&statement).map(|(name, _)| name));
-            usage.defined.extend(
-                ast::LetStmt::cast(statement.clone())
-                    .and_then(|binding| binding.pat())
-                    .iter()
-                    .flat_map(|pattern| bindings(pattern.syntax())),
-            );
-            for assignment in statement
-                .descendants()
-                .filter_map(ast::BinExpr::cast)
-                .filter(|binary| matches!(binary.op_kind(), Some(ast::BinaryOp::Assignment { .. })))
-            {
-                let whole = assignment
-                    .syntax()
-                    .parent()
-                    .and_then(ast::ExprStmt::cast)
-                    .filter(|whole| whole.semicolon_token().is_some());
-                for name in assignment
-                    .lhs()
-                    .iter()
-                    .map(owner)
-                    .flat_map(|target| assigned(&target))
-                {
-                    usage
-                        .assignments
-                        .entry(name)
-                        .or_default()
-                        .push(whole.as_ref().map(|whole| range(whole.syntax()).end));
-                }
-            }
-            let is_drop = |call: &ast::CallExpr| {
-                call.expr().is_some_and(|callee| {
-                    callee
-                        .syntax()
-                        .last_token()
-                        .is_some_and(|name| name.text() == "drop")
-                })
-            };
-            let drops = statement
-                .descendants()
-                .filter_map(ast::CallExpr::cast)
-                .filter(is_drop);
-            usage.dropped.extend(
-                drops
-                    .filter_map(|call| call.arg_list()?.args().next())
-                    .flat_map(|argument| assigned(&argument)),
-            );
-        }
-        usage
-    }
+/// The last name in a path.
+pub fn last_name(path: Option<ast::Path>) -> Option<String> {
+    path?.segment()?.name_ref().map(bare)
+}
 
-    fn note_token(&mut self, token: &SyntaxToken) {
-        static CAPTURE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\{(\w+)|(\w+)\$").expect("the pattern is valid"));
-        let before = |token: &SyntaxToken| {
-            algo::skip_trivia_token(token.prev_token()?, Direction::Prev)
-                .filter(|token| token.kind() == T![.])
-        };
-        match token.kind() {
-            // Within a macro's arguments, `..` is two dots.
-            SyntaxKind::IDENT if before(token).is_none_or(|dot| before(&dot).is_some()) => {
-                self.mentioned.insert(bare(token.text()));
-            }
-            SyntaxKind::STRING => self.mentioned.extend(
-                CAPTURE
-                    .captures_iter(token.text())
-                    .map(|found| found.extract::<1>().1[0].to_owned()),
-            ),
-            _ => {}
-        }
+/// The text between a macro's brackets.
+pub fn inside(tree: &ast::TokenTree) -> String {
+    let text = tree.syntax().to_string();
+    let inner = text.get(1..text.len().saturating_sub(1));
+    inner.unwrap_or_default().into()
+}
+
+/// A macro's arguments, if they are expressions. Their ranges are not those of the call.
+pub fn macro_arguments(call: &ast::MacroCall) -> Option<ast::ArrayExpr> {
+    let parsed = Parsed::new(&format!("[{}\n]", inside(&call.token_tree()?)));
+    let list = ast::ArrayExpr::cast(parsed.tail()?.syntax().clone())?;
+    parsed.is_valid().then_some(list)
+}
+
+/// The macro call that a statement is, if it is no more than that.
+pub fn macro_statement(statement: &SyntaxNode) -> Option<ast::MacroCall> {
+    match statement.kind() {
+        SyntaxKind::EXPR_STMT | SyntaxKind::MACRO_EXPR => macro_statement(&statement.last_child()?),
+        _ => ast::MacroCall::cast(statement.clone()),
     }
 }
 
@@ -314,27 +244,5 @@ mod tests {
         for (code, expected) in cases {
             assert_eq!(completeness(code), expected, "{code}");
         }
-    }
-
-    #[test]
-    fn usage_sees_into_macros_and_format_strings() {
-        let usage = Usage::of(
-            Parsed::new(r#"let mut a = s![0..n].len; println!("{b:w$}"); (c, d) = e; drop(f);"#)
-                .statements,
-        );
-        assert!(
-            ["n", "b", "w", "e"]
-                .iter()
-                .all(|name| usage.mentioned.contains(*name))
-                && !usage.mentioned.contains("len")
-        );
-        assert_eq!(
-            (
-                usage.defined["a"],
-                usage.assignments.len(),
-                usage.dropped.contains("f")
-            ),
-            (true, 2, true)
-        );
     }
 }

@@ -6,28 +6,38 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 const VARIABLE: &str = "CUPRITE_WORKSPACE";
 
 pub struct Workspace {
     path: PathBuf,
     /// Locked for as long as the kernel lives.
-    _lock: Option<File>,
+    claim: Mutex<Option<File>>,
 }
 
 /// What cells are built with.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub toolchain: Toolchain,
     pub runtime: Runtime,
 }
 
+/// What the stand-in for cargo does when evcxr builds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
-    Compile,
-    /// evcxr's state must change, but nothing will run, so nothing need be built.
+    /// Builds nothing, and reports success.
     Pretend,
+    /// Builds nothing, and reports failure.
+    Refuse,
+    BuildDependencies,
 }
+
+/// Each mode but the usual one is marked by a file of this name.
+const MODE_FLAGS: [(Mode, &str); 2] = [
+    (Mode::Refuse, "refuse"),
+    (Mode::BuildDependencies, "build-dependencies"),
+];
 
 impl Setup {
     /// The right side of a `:dep` on a view.
@@ -66,12 +76,29 @@ impl Workspace {
     fn create_in(parent: &Path) -> std::io::Result<Self> {
         let path = parent.join(format!("cuprite-{}", uuid::Uuid::new_v4().simple()));
         os::private_folder_builder().create(&path)?;
-        let lock = File::create(path.join("claim"))?;
-        let _ = lock.try_lock();
         Ok(Self {
+            claim: Mutex::new(Some(claim(&path)?)),
             path: path.canonicalize()?,
-            _lock: Some(lock),
         })
+    }
+
+    /// Whether nobody has deleted the folder, as by clearing the cache.
+    pub fn is_whole(&self) -> bool {
+        let parts = ["claim", "setup.json", "support.rs", "tools/cargo"];
+        parts
+            .iter()
+            .all(|part| self.path.join(part).symlink_metadata().is_ok())
+    }
+
+    pub fn recreate(&self) -> Result<()> {
+        os::private_folder_builder()
+            .recursive(true)
+            .create(self.crate_folder().join("src"))?;
+        let mut held = crate::lock(&self.claim);
+        // The old lock may be on the same file.
+        held.take();
+        *held = Some(claim(&self.path)?);
+        Ok(())
     }
 
     pub fn of_parent() -> Result<Self> {
@@ -79,16 +106,15 @@ impl Workspace {
             path: std::env::var_os(VARIABLE)
                 .context("only the Cuprite kernel starts this tool")?
                 .into(),
-            _lock: None,
+            claim: Mutex::default(),
         })
     }
 
     /// The variables that send evcxr and its analyser here.
     pub fn variables(&self) -> [(&'static str, PathBuf); 3] {
-        // cargo looks for an enclosing workspace in every parent folder, except above `target/package`.
         [
             (VARIABLE, self.path.clone()),
-            ("EVCXR_TMPDIR", self.path.join("target/package/cell")),
+            ("EVCXR_TMPDIR", self.crate_folder()),
             ("RUST_SRC_PATH", self.path.join("std")),
         ]
     }
@@ -118,6 +144,12 @@ impl Workspace {
         &self.path
     }
 
+    /// Where evcxr writes its crate.
+    pub fn crate_folder(&self) -> PathBuf {
+        // cargo looks for an enclosing workspace in every parent folder, except above `target/package`.
+        self.path.join("target/package/cell")
+    }
+
     pub fn tools(&self) -> PathBuf {
         self.path.join("tools")
     }
@@ -129,15 +161,16 @@ impl Workspace {
     }
 
     pub fn mode(&self) -> Mode {
-        if self.path.join("pretend").exists() {
-            Mode::Pretend
-        } else {
-            Mode::Compile
-        }
+        let flagged = MODE_FLAGS
+            .iter()
+            .find(|(_, name)| self.path.join(name).exists());
+        flagged.map_or(Mode::Pretend, |(mode, _)| *mode)
     }
 
     pub fn set_mode(&self, mode: Mode) {
-        self.set_flag("pretend", mode == Mode::Pretend);
+        for (flagged, name) in MODE_FLAGS {
+            self.set_flag(name, mode == flagged);
+        }
     }
 
     fn set_flag(&self, name: &str, on: bool) {
@@ -146,23 +179,6 @@ impl Workspace {
         } else {
             fs::remove_file(self.path.join(name))
         };
-    }
-
-    /// A folder for one compile. It keeps evcxr's source, by which errors and panics are traced to cells.
-    pub fn new_cell(&self, source: &str) -> Result<PathBuf> {
-        fs::create_dir_all(self.path.join("cells"))?;
-        let folder = tempfile::Builder::new()
-            .prefix("")
-            .tempdir_in(self.path.join("cells"))?
-            .keep();
-        fs::write(folder.join("evcxr.rs"), source)?;
-        Ok(folder)
-    }
-
-    /// evcxr's source for a file that the compiler or a backtrace names.
-    pub fn generated_source(&self, file: &str) -> Option<String> {
-        let name = file.strip_suffix("/lib.rs")?.rsplit_once("cells/")?.1;
-        fs::read_to_string(self.path.join("cells").join(name).join("evcxr.rs")).ok()
     }
 
     /// Makes this process and its children a group that `set_interrupted` kills, until the result is dropped.
@@ -190,4 +206,11 @@ impl Workspace {
         // The analyser may still be writing a file.
         let _ = (0..5).find_map(|_| fs::remove_dir_all(&self.path).ok());
     }
+}
+
+/// A file that is locked for as long as it is open, which tells other kernels that the folder is in use.
+fn claim(folder: &Path) -> std::io::Result<File> {
+    let file = File::create(folder.join("claim"))?;
+    let _ = file.try_lock();
+    Ok(file)
 }

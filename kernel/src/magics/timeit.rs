@@ -1,8 +1,8 @@
 //! `%timeit_gpu` and `%%timeit_gpu`: time code, with its lazy results forced.
 
 use super::definition::{Action, Call, Magic, Notebook};
-use crate::evaluator::syntax::{self, Parsed, Usage};
-use crate::evaluator::{Code, Mapped, Variables, insert};
+use crate::evaluator::syntax::{self, Parsed};
+use crate::evaluator::{Code, Mapped, Usage, Variables, insert};
 use crate::protocol::Completeness;
 use ra_ap_syntax::SyntaxKind;
 use regex::Regex;

@@ -39,6 +39,7 @@ pub fn run(connection_file: &Path, environment: &os::Environment) -> anyhow::Res
         evaluator: EvaluatorThread::start(&links)?,
         links: links.clone(),
         variables: Variables::new(),
+        item_names: Vec::new(),
         words: WordCounts::default(),
         wants_exit: false,
     };
@@ -50,6 +51,7 @@ struct Session {
     evaluator: EvaluatorThread,
     /// As of the last cell, so that reading a cell never waits for the evaluator.
     variables: Variables,
+    item_names: Vec<String>,
     words: WordCounts,
     wants_exit: bool,
 }
@@ -122,7 +124,7 @@ impl Session {
     }
 
     fn is_defined(&self, name: &str) -> bool {
-        self.variables.contains_key(name)
+        self.variables.contains_key(name) || self.item_names.iter().any(|item| item == name)
     }
 
     fn run_part(&mut self, cell: &str, count: u64, range: Range<usize>) -> Result<(), Exception> {
@@ -185,9 +187,14 @@ impl Session {
         &mut self,
         work: impl FnOnce(&mut Evaluator) -> Result<(), Exception> + Send + 'static,
     ) -> Result<(), Exception> {
-        let (result, variables) = self
-            .evaluator
-            .call(|evaluator| (work(evaluator), evaluator.variables()))?;
+        let (result, variables, item_names) = self.evaluator.call(|evaluator| {
+            (
+                work(evaluator),
+                evaluator.variables(),
+                evaluator.item_names(),
+            )
+        })?;
+        self.item_names = item_names;
         self.variables = variables;
         result
     }

@@ -5,11 +5,14 @@
 //! keeps displays in order with printed text.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Holds the number of the worker's end of the socket, then of the pipes for stdout and stderr.
 pub const DESCRIPTORS_VARIABLE: &str = "CUPRITE_DESCRIPTORS";
 /// Holds the path of the `cuprite` program.
 pub const PROGRAM_VARIABLE: &str = "CUPRITE_PROGRAM";
+/// The function that a cell's library exports.
+pub const CELL_FUNCTION: &str = "cuprite_run";
 /// The most bytes in one display.
 pub const DISPLAY_LIMIT: usize = 32 << 20;
 
@@ -23,7 +26,7 @@ pub type Bundle = Vec<(String, String)>;
 /// What the worker tells the kernel.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
-    /// A compiled cell is ready to run.
+    /// The worker has been woken, and asks for its order.
     Ready,
     /// What is shown next is the value of the cell's last expression.
     ResultFollows,
@@ -47,27 +50,97 @@ pub enum Event {
 pub enum Reply {
     /// Go on.
     Continue,
-    /// Do not run the cell, and have evcxr commit nothing.
-    Skip,
-    /// Do not run the cell yet: drop these variables, and have evcxr forget them and compile again.
-    Forget(Vec<String>),
+    /// What to do now.
+    Order(Order),
     /// The user's line, or why there is none.
     Line(Result<String, String>),
+}
+
+/// Names one stored value for as long as the notebook runs.
+pub type Key = u64;
+
+/// A task for the worker.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Order {
+    /// What to do.
+    pub task: Task,
+    /// The line to write to standard output afterwards.
+    pub answer: String,
+}
+
+/// What a worker can do.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub enum Task {
+    /// Only answer.
+    #[default]
+    Nothing,
+    /// Run a cell.
+    Run(Run),
+    /// Drop these values.
+    Forget(Vec<Key>),
+}
+
+/// A compiled cell.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    /// The path of its shared library.
+    pub library: String,
+    /// Whether later cells are to use its statics in place of their own.
+    pub shares_statics: bool,
+    /// The values that it loads and stores. Its code knows each by its index here.
+    pub slots: Vec<Key>,
+    /// The values to drop if it completes.
+    pub replaced: Vec<Key>,
+    /// The variables that hold arrays.
+    pub arrays: BTreeMap<String, Key>,
+    /// The types that may be copied for a closure.
+    pub plain: PlainTypes,
+}
+
+/// The types whose clones no program can tell from the original, each as `crate::Name`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PlainTypes(pub Vec<String>);
+
+impl PlainTypes {
+    /// Whether a type is made only of these and of primitives. The name is `std::any::type_name`'s.
+    pub fn cover(&self, type_name: &str) -> bool {
+        let signs = ["dyn ", "&mut ", "*", "{"];
+        let is_opaque = signs.iter().any(|sign| type_name.contains(sign));
+        !is_opaque && paths_in(type_name).all(|path| self.0.contains(&without_modules(path)))
+    }
+}
+
+/// The paths in a name from `std::any::type_name`. A primitive has none.
+pub fn paths_in(type_name: &str) -> impl Iterator<Item = &str> {
+    type_name
+        .split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | ':'))
+        .filter(|word| word.contains("::"))
+}
+
+/// `alloc::Vec` for `alloc::vec::Vec`. Private modules move between releases, and the rest stays.
+pub fn without_modules(path: &str) -> String {
+    let owner = path.split("::").next().unwrap_or_default();
+    let name = path.rsplit("::").next().unwrap_or_default();
+    format!("{owner}::{name}")
 }
 
 /// How a cell ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
-    /// Whether it ran to its end, so that its variables and items were kept.
+    /// Whether it ran to its end, so that what it made was kept.
     pub completed: bool,
     /// What stopped it. A cell that returned early has none.
     pub failure: Option<Failure>,
-    /// Earlier variables that the cell moved, and that were not put back.
-    pub lost: Vec<String>,
-    /// Variables whose types were rebuilt, so that the cell was not run.
-    pub stale: Vec<String>,
-    /// Earlier variables that went back to values older than their last assignment.
-    pub rolled_back: Vec<String>,
+    /// The values that it stored, each with what `std::any::type_name` calls its type.
+    pub stored: Vec<(Key, String)>,
+    /// Earlier values that it moved, and that were not put back.
+    pub lost: Vec<Key>,
+    /// Values that do not have the type that it expected, so that it was not run.
+    pub mismatched: Vec<Key>,
+    /// Earlier values that went back to what they were before their last assignment.
+    pub rolled_back: Vec<Key>,
+    /// Each stored array's shape, dtype and device, as text.
+    pub arrays: Vec<(Key, String)>,
     /// Whether the CUDA context is beyond use, so that the worker must be replaced.
     pub poisoned: bool,
 }

@@ -5,7 +5,7 @@ use crate::doctor::{self, Report, Usage};
 use crate::text::Table;
 use crate::wire::{Bundle, DISPLAY_LIMIT, Event, PROGRAM_VARIABLE, Reply};
 use crate::{Array, Comparison, Plot, Profile, Timing, counters, interrupt};
-use std::fmt::{self, Debug, Write};
+use std::fmt::{self, Write};
 
 /// The most text that one value shows.
 const TEXT_LIMIT: usize = 1 << 20;
@@ -62,29 +62,10 @@ pub fn result_text(text: fmt::Arguments) {
 }
 
 /// Marks what is shown next as the cell's result.
-pub fn result<T: ?Sized>(value: &T) -> &T {
-    announce_result();
-    value
-}
-
-fn announce_result() {
+pub(super) fn announce_result() {
     // A cell whose arrays cannot be computed fails before it shows anything.
     crate::eval_pending();
     channel::send(Event::ResultFollows);
-}
-
-/// Shows any `Debug` value. It is one reference further from the value than a type's own `evcxr_display`, which therefore wins.
-pub trait Fallback {
-    /// Shows the value.
-    fn evcxr_display(&self);
-}
-
-impl<T: Debug + ?Sized> Fallback for &T {
-    fn evcxr_display(&self) {
-        if !matches!(std::any::type_name::<T>(), "()" | "!") {
-            result_text(format_args!("{self:?}"));
-        }
-    }
 }
 
 macro_rules! shown {

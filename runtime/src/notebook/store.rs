@@ -1,37 +1,47 @@
-//! Keeps variables between cells, in place of evcxr's store, and makes each cell a transaction.
+//! Keeps values between cells, and makes each cell a transaction.
 //!
-//! A cell takes the variables that it mentions, gives back those that it only borrowed, and
-//! stages the rest. Staged values are kept only if it completes. Otherwise copies stand in for
-//! those that it moved.
+//! A cell takes the values that it mentions, gives back those that it only borrowed, and stages
+//! the rest. Staged values are kept only if it completes. Otherwise snapshots stand in for the
+//! plain data that it moved.
 
+use super::cell::{Host, Identity, Shared, Slot, Value};
+use super::{arrays, failure, output};
 use crate::Array;
-use crate::wire::Outcome;
-use std::any::Any;
+use crate::wire::{Key, Outcome, Run};
+use std::alloc::Layout;
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-type Value = Box<dyn Any>;
+/// Snapshots of one variable may always take this long, which nobody notices.
+const SNAPSHOT_ALLOWANCE: Duration = Duration::from_millis(100);
+/// Beyond that, they may take one part in this many of the cell's time.
+const SNAPSHOT_SHARE: u32 = 10;
 
 thread_local! {
-    static VARIABLES: RefCell<HashMap<String, Value>> = RefCell::default();
-    static CELL: RefCell<Transaction> = RefCell::default();
+    static VALUES: RefCell<HashMap<Key, Value>> = RefCell::default();
+    static RUNNING: RefCell<Transaction> = RefCell::default();
 }
 
+/// What one cell has done to the store.
 #[derive(Default)]
 pub(super) struct Transaction {
-    taken: Vec<String>,
-    staged: Vec<(String, Value)>,
-    copies: HashMap<String, Copies>,
-    stale: Vec<String>,
+    run: Run,
+    taken: Vec<Key>,
+    /// Each value with the name of its type.
+    staged: Vec<(Key, String, Value)>,
+    snapshots: BTreeMap<Key, Snapshots>,
+    mismatched: Vec<Key>,
     /// Whether the cell's last statement was reached.
     pub reached_end: bool,
     /// Whether the cell ended by a panic or an interrupt.
     pub unwound: bool,
 }
 
-struct Copies {
+/// Copies of a variable that the cell moves.
+struct Snapshots {
     before: Value,
     /// The value at the last assignment for which copying could be afforded.
     latest: Option<Value>,
@@ -40,216 +50,210 @@ struct Copies {
     spent: Duration,
 }
 
-/// The handle that evcxr's generated code calls.
-pub struct VariableStore;
-
-/// Called by evcxr's generated code.
-pub fn create_variable_store() -> *mut VariableStore {
-    std::ptr::dangling_mut()
-}
-
-impl VariableStore {
-    /// Whether a variable still has the type that the cell expects.
-    pub fn check_variable<T: 'static>(&self, name: &str) -> bool {
-        has_type(name, std::any::TypeId::of::<T>())
-    }
-
-    /// Takes a variable that has been checked.
-    pub fn take_variable<T: 'static>(&self, name: &str) -> T {
-        // SAFETY: `check_variable` compared the types. A downcast would compile that again in every cell.
-        *unsafe { Box::from_raw(Box::into_raw(take(name)).cast::<T>()) }
-    }
-
-    /// Stages a variable that the cell made or moved.
-    pub fn put_variable<T: 'static>(&self, name: &str, value: T) {
-        stage(name, Box::new(value));
-    }
-
-    /// Gives back a variable that the cell only borrowed.
-    pub fn keep_variable<T: 'static>(&self, name: &str, value: T) {
-        keep(name, Box::new(value));
-    }
-
-    /// A value that is made once. evcxr keeps its async runtime so.
-    pub fn lazy_arc<T: 'static, F: FnOnce() -> T>(&self, name: &str, create: F) -> Arc<T> {
-        let known = VARIABLES
-            .with_borrow(|variables| variables.get(name)?.downcast_ref::<Arc<T>>().cloned());
-        known.unwrap_or_else(|| {
-            let value = Arc::new(create());
-            keep(name, Box::new(Arc::clone(&value)));
-            value
-        })
-    }
-}
-
-fn has_type(name: &str, expected: std::any::TypeId) -> bool {
-    let matches = VARIABLES.with_borrow(|variables| {
-        variables
-            .get(name)
-            .is_some_and(|value| (**value).type_id() == expected)
-    });
-    if !matches {
-        CELL.with_borrow_mut(|cell| cell.stale.push(name.into()));
-    }
-    matches
-}
-
-fn take(name: &str) -> Value {
-    CELL.with_borrow_mut(|cell| cell.taken.push(name.into()));
-    VARIABLES
-        .with_borrow_mut(|variables| variables.remove(name))
-        .expect("the variable was checked")
-}
-
-fn stage(name: &str, value: Value) {
-    CELL.with_borrow_mut(|cell| cell.staged.push((name.into(), value)));
-}
-
-fn keep(name: &str, value: Value) {
-    let replaced = VARIABLES.with_borrow_mut(|variables| variables.insert(name.into(), value));
-    discard(replaced);
-}
-
-/// Drops users' values, whose destructors may panic.
-fn discard<T>(values: T) {
-    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(values)));
-}
-
-/// `(&Probe(&x)).copy()` clones `x` if its type allows: method lookup tries `Cloneable` first.
-pub struct Probe<'a, T>(pub &'a T);
-
-/// See [`Probe`].
-pub trait Cloneable {
-    /// A clone.
-    fn copy(&self) -> Option<Box<dyn Any>>;
-}
-
-impl<T: Clone + 'static> Cloneable for Probe<'_, T> {
-    fn copy(&self) -> Option<Value> {
-        Some(Box::new(self.0.clone()))
-    }
-}
-
-/// See [`Probe`].
-pub trait Uncloneable {
-    /// Nothing.
-    fn copy(&self) -> Option<Box<dyn Any>> {
-        None
-    }
-}
-
-impl<T> Uncloneable for &Probe<'_, T> {}
-
-/// Keeps a copy of a variable that the cell moves or assigns, before the cell starts.
-pub fn remember(name: &str, copy: &dyn Fn() -> Option<Box<dyn Any>>) {
-    if let Ok(Some(before)) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(copy)) {
-        let copies = Copies {
-            before,
-            latest: None,
-            is_behind: false,
-            since: Instant::now(),
-            spent: Duration::ZERO,
-        };
-        CELL.with_borrow_mut(|cell| cell.copies.insert(name.into(), copies));
-    }
-}
-
-/// Copies a moved variable again after an assignment, unless copying has come to slow the cell by a tenth.
-pub fn refresh(name: &str, copy: &dyn Fn() -> Option<Box<dyn Any>>) {
-    let start = Instant::now();
-    let is_affordable = CELL.with_borrow_mut(|cell| {
-        cell.copies.get_mut(name).is_some_and(|copies| {
-            copies.is_behind = !copies.before.is::<Array>()
-                && copies.spent > Duration::from_millis(100) + (start - copies.since) / 10;
-            !copies.is_behind
-        })
-    });
-    if let Some(latest) = is_affordable.then(copy).flatten() {
-        let older = CELL.with_borrow_mut(|cell| {
-            let copies = cell.copies.get_mut(name)?;
-            copies.spent += start.elapsed();
-            copies.latest.replace(latest)
-        });
-        drop(older);
-    }
-}
-
-/// Marks that the cell reached its end.
-pub fn reached_end() {
-    CELL.with_borrow_mut(|cell| cell.reached_end = true);
-}
-
-/// Marks that the cell unwound.
-pub fn unwound() {
-    CELL.with_borrow_mut(|cell| cell.unwound = true);
-}
-
-pub(super) fn array(name: &str) -> Option<Array> {
-    VARIABLES.with_borrow(|variables| variables.get(name)?.downcast_ref().cloned())
-}
-
-pub(super) fn forget(name: &str) {
-    discard(VARIABLES.with_borrow_mut(|variables| variables.remove(name)));
-}
-
 impl Transaction {
+    pub fn begin(run: Run) {
+        RUNNING.set(Self {
+            run,
+            ..Self::default()
+        });
+    }
+
     /// The transaction of the cell that has just returned.
-    pub fn current() -> Self {
-        CELL.take()
+    pub fn finished() -> Self {
+        RUNNING.take()
     }
 
     pub fn commit(mut self, outcome: &mut Outcome) {
-        self.staged
-            .drain(..)
-            .for_each(|(name, value)| keep(&name, value));
+        for (key, type_name, value) in self.staged.drain(..) {
+            insert(key, value);
+            outcome.stored.push((key, type_name));
+        }
         outcome.lost = self.missing();
+        self.run.replaced.iter().copied().for_each(forget);
         self.end();
-    }
-
-    /// The variables that were taken and have not come back.
-    fn missing(&self) -> Vec<String> {
-        VARIABLES.with_borrow(|variables| {
-            self.taken
-                .iter()
-                .filter(|name| !variables.contains_key(*name))
-                .cloned()
-                .collect()
-        })
     }
 
     /// Drops what the cell made, and puts back what it moved.
     pub fn roll_back(&mut self, outcome: &mut Outcome) {
         discard(std::mem::take(&mut self.staged));
-        outcome.stale = std::mem::take(&mut self.stale);
-        for name in &self.missing() {
-            let Some(copies) = self.copies.get_mut(name) else {
-                outcome.lost.push(name.clone());
+        outcome.mismatched = std::mem::take(&mut self.mismatched);
+        for key in self.missing() {
+            let Some(mut snapshots) = self.snapshots.remove(&key) else {
+                outcome.lost.push(key);
                 continue;
             };
-            outcome
-                .rolled_back
-                .extend(copies.is_behind.then(|| name.clone()));
-            keep(
-                name,
-                copies
-                    .latest
-                    .take()
-                    .unwrap_or_else(|| self.copies.remove(name).expect("it was just found").before),
-            );
+            if snapshots.is_behind {
+                outcome.rolled_back.push(key);
+            }
+            match snapshots.latest.take() {
+                Some(latest) => {
+                    insert(key, latest);
+                    self.snapshots.insert(key, snapshots);
+                }
+                None => insert(key, snapshots.before),
+            }
         }
     }
 
     /// Puts back the arrays from before the cell, when those that it assigned cannot be computed.
     pub fn restore_arrays(&mut self, outcome: &mut Outcome) {
-        for (name, copies) in self.copies.extract_if(|name, _| {
-            array(name).is_some_and(|array| super::arrays::is_pending(&array))
-        }) {
-            keep(&name, copies.before);
-            outcome.rolled_back.push(name);
+        for (key, snapshots) in std::mem::take(&mut self.snapshots) {
+            if stored_array(key).is_some_and(|array| arrays::is_pending(&array)) {
+                insert(key, snapshots.before);
+                outcome.rolled_back.push(key);
+            }
         }
     }
 
     pub fn end(self) {
         discard(self);
     }
+
+    /// The values that were taken and have not come back.
+    fn missing(&self) -> Vec<Key> {
+        let is_missing = |key: &Key| VALUES.with_borrow(|values| !values.contains_key(key));
+        self.taken.iter().copied().filter(is_missing).collect()
+    }
+}
+
+impl Snapshots {
+    /// Takes a later snapshot, unless snapshots have come to slow the cell.
+    fn refresh(&mut self, copy: &dyn Fn() -> Value) {
+        let start = Instant::now();
+        let allowed = SNAPSHOT_ALLOWANCE + (start - self.since) / SNAPSHOT_SHARE;
+        self.is_behind = self.spent > allowed && !self.before.is::<Array>();
+        if !self.is_behind {
+            self.latest = Some(copy());
+            self.spent += start.elapsed();
+        }
+    }
+}
+
+/// The store, as the running cell sees it.
+pub(super) struct Store;
+
+impl Host for Store {
+    fn check(&self, slot: Slot, identity: &Identity) {
+        let key = key_in(slot);
+        if !has_type(key, identity) {
+            RUNNING.with_borrow_mut(|cell| cell.mismatched.push(key));
+        }
+    }
+
+    fn has_mismatch(&self) -> bool {
+        RUNNING.with_borrow(|cell| !cell.mismatched.is_empty())
+    }
+
+    fn take(&self, slot: Slot, identity: &Identity) -> Value {
+        let key = key_in(slot);
+        assert!(has_type(key, identity), "a stored value has another type");
+        RUNNING.with_borrow_mut(|cell| cell.taken.push(key));
+        let value = VALUES.with_borrow_mut(|values| values.remove(&key));
+        value.expect("the value was just checked")
+    }
+
+    fn keep(&self, slot: Slot, value: Value) {
+        insert(key_in(slot), value);
+    }
+
+    fn stage(&self, slot: Slot, type_name: &str, value: Value) {
+        let staged = (key_in(slot), type_name.into(), value);
+        RUNNING.with_borrow_mut(|cell| cell.staged.push(staged));
+    }
+
+    fn is_plain(&self, type_name: &str) -> bool {
+        RUNNING.with_borrow(|cell| cell.run.plain.cover(type_name))
+    }
+
+    fn snapshot(&self, slot: Slot, copy: &dyn Fn() -> Value) {
+        RUNNING.with_borrow_mut(|cell| {
+            // An assignment may run on a thread that the cell started.
+            let Some(&key) = cell.run.slots.get(slot) else {
+                return;
+            };
+            if let Some(snapshots) = cell.snapshots.get_mut(&key) {
+                return snapshots.refresh(copy);
+            }
+            // A copy that does not fit in memory must not stop the cell.
+            if let Ok(before) = catch_unwind(AssertUnwindSafe(copy)) {
+                let snapshots = Snapshots {
+                    before,
+                    latest: None,
+                    is_behind: false,
+                    since: Instant::now(),
+                    spent: Duration::ZERO,
+                };
+                cell.snapshots.insert(key, snapshots);
+            }
+        });
+    }
+
+    fn async_runtime(&self, create: &dyn Fn() -> Shared) -> Shared {
+        static RUNTIME: OnceLock<Shared> = OnceLock::new();
+        Arc::clone(RUNTIME.get_or_init(create))
+    }
+
+    fn reach_end(&self) {
+        RUNNING.with_borrow_mut(|cell| cell.reached_end = true);
+    }
+
+    fn unwind(&self) {
+        RUNNING.with_borrow_mut(|cell| cell.unwound = true);
+    }
+
+    fn fail(&self, message: String, location: &Location) {
+        failure::record(failure::RETURNED_ERROR, &message, Some(location));
+    }
+
+    fn announce_result(&self) {
+        output::announce_result();
+    }
+
+    fn show(&self, text: std::fmt::Arguments) {
+        output::result_text(text);
+    }
+}
+
+fn key_in(slot: Slot) -> Key {
+    RUNNING.with_borrow(|cell| cell.run.slots[slot])
+}
+
+fn has_type(key: Key, identity: &Identity) -> bool {
+    VALUES.with_borrow(|values| {
+        values.get(&key).is_some_and(|value| {
+            (**value).type_id() == identity.id && Layout::for_value(&**value) == identity.layout
+        })
+    })
+}
+
+fn insert(key: Key, value: Value) {
+    discard(VALUES.with_borrow_mut(|values| values.insert(key, value)));
+}
+
+pub(super) fn forget(key: Key) {
+    discard(VALUES.with_borrow_mut(|values| values.remove(&key)));
+}
+
+/// The array that a variable held when the running cell started, unless the cell has taken it.
+pub(super) fn array(name: &str) -> Option<Array> {
+    stored_array(RUNNING.with_borrow(|cell| cell.run.arrays.get(name).copied())?)
+}
+
+fn stored_array(key: Key) -> Option<Array> {
+    VALUES.with_borrow(|values| values.get(&key)?.downcast_ref().cloned())
+}
+
+/// Each stored array's shape, dtype and device.
+pub(super) fn describe_arrays() -> Vec<(Key, String)> {
+    let describe = |(key, value): (&Key, &Value)| {
+        let array: &Array = value.downcast_ref()?;
+        let (shape, dtype, device) = (array.dims(), array.dtype(), array.device());
+        Some((*key, format!("{shape:?} {dtype} on {device}")))
+    };
+    VALUES.with_borrow(|values| values.iter().filter_map(describe).collect())
+}
+
+/// Drops users' values, whose destructors may panic.
+fn discard<T>(values: T) {
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(values)));
 }

@@ -1,4 +1,4 @@
-//! The descriptors and signals of the process that runs a notebook's cells.
+//! The descriptors, signals and libraries of the process that runs a notebook's cells.
 
 use std::fs::File;
 use std::io;
@@ -46,4 +46,24 @@ pub(crate) unsafe fn take_worker_files(descriptors: [i32; 3]) -> io::Result<Work
     // SAFETY: nothing has used C's stream yet. CUDA's `printf` goes through it.
     unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0) };
     Ok(files)
+}
+
+/// Loads a library that stays loaded, because its values and threads may outlive any call.
+/// With `shares_symbols`, libraries that are loaded later use its symbols in place of their own.
+///
+/// # Safety
+/// The library's initialisers must be safe to run.
+pub(crate) unsafe fn load_for_good(
+    path: &str,
+    shares_symbols: bool,
+) -> Result<&'static libloading::Library, libloading::Error> {
+    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY, RTLD_LOCAL};
+    let scope = if shares_symbols {
+        RTLD_GLOBAL
+    } else {
+        RTLD_LOCAL
+    };
+    // SAFETY: as the caller promises.
+    let library = unsafe { Library::open(Some(path), RTLD_LAZY | scope)? };
+    Ok(Box::leak(Box::new(library.into())))
 }
