@@ -79,3 +79,8 @@ def test_a_magic_explains_itself(running, code):
 )
 def test_a_misused_magic_gets_the_right_form(running, code, expected):
     assert expected in running.error(code)
+
+
+def test_an_import_does_not_hide_a_shell_command(nb):
+    nb.ok("use std::env;")
+    assert "PATH=" in nb.ok("!env").stdout

@@ -112,6 +112,23 @@ def test_shift_tab_works_anywhere_in_a_call(typing, code, expected):
     assert expected in text and "{unknown}" not in text
 
 
+@pytest.mark.parametrize("code", ["y", "‸y.sum()", "let y = &y", 'println!("{:?}", y', "plot(&y‸, &y)"])
+def test_shift_tab_on_an_array_shows_shape_dtype_and_device(typing, code):
+    assert re.search(r"\[2, 3\].*F32.*cpu", shift_tab(typing, code))
+
+
+@pytest.mark.parametrize("code", ["let y = ones(9); y", "fn f(y: &Array) { y", "let y‸ = 1;", "[1].map(|y| y"])
+def test_shift_tab_gives_no_shape_for_another_variable_of_that_name(typing, code):
+    text = shift_tab(typing, code)
+    assert "y: " in text and "[2, 3]" not in text
+
+
+def test_shift_tab_follows_an_array_as_it_changes(nb):
+    nb.ok("let mut a = ones(2);")
+    nb.ok("a = zeros((4, 5)).astype(I32);")
+    assert re.search(r"\[4, 5\].*I32", shift_tab(nb, "a"))
+
+
 def test_documentation_stays_text(typing):
     typing.ok("/// Uses `Vec<u8>` <script>alert(1)</script> <img src=x onerror=f()>\nfn documented() {}")
     inspected = at_cursor(typing.client.inspect, "documented")["data"]

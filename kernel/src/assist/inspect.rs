@@ -5,7 +5,9 @@ use crate::evaluator::Evaluator;
 use crate::magics;
 use crate::protocol::Bundle;
 use crate::snippet::{self, Token};
-use ra_ap_syntax::{SyntaxKind, T};
+use cuprite_doctor::text::escape;
+use ra_ap_syntax::ast::{self, HasName};
+use ra_ap_syntax::{AstNode, SyntaxKind, T};
 
 /// The help of the magic on the cursor's line.
 pub fn inspect_magic(code: &str, cursor: usize) -> Option<Bundle> {
@@ -118,9 +120,27 @@ fn describe(evaluator: &mut Evaluator, code: &str, tokens: &[Token], i: usize) -
     } else {
         evaluator.hover_at_end(code)?
     };
-    let array = evaluator
-        .array_description(name.text)
-        .filter(|_| !is_member && !is_macro);
-    let array = array.map(|text| format!("<p>{}</p>\n", cuprite_doctor::text::escape(&text)));
-    Some(array.unwrap_or_default() + &html::cleaned(&rendered))
+    let mut html = html::cleaned(&rendered);
+    if !is_member
+        && !is_macro
+        && !is_bound_in(code, name.text)
+        && let Some(array) = evaluator.array_description(name.text)
+    {
+        html += &format!("<p>{}</p>\n", escape(&array));
+    }
+    Some(html)
+}
+
+/// Whether code that ends with a name has bound it, so that it is no earlier cell's variable.
+fn is_bound_in(code: &str, name: &str) -> bool {
+    let root = snippet::parse(code);
+    let mut patterns = root.descendants().filter_map(ast::IdentPat::cast);
+    patterns.any(|pattern| {
+        // In `let y = &y`, the new variable does not exist yet.
+        let statement = pattern.syntax().parent().and_then(ast::LetStmt::cast);
+        let value = statement.and_then(|statement| statement.initializer());
+        let is_pending =
+            value.is_some_and(|value| snippet::range(value.syntax()).end == code.len());
+        !is_pending && pattern.name().is_some_and(|bound| bound.text() == name)
+    })
 }

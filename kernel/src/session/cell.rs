@@ -17,7 +17,7 @@ pub enum Part {
     Shell(Range<usize>),
 }
 
-/// Says whether the notebook has a variable or an item of some name.
+/// Says whether the notebook has a variable or a constant of some name.
 pub type IsDefined<'a> = &'a dyn Fn(&str) -> bool;
 
 /// Text as it would be with no byte-order mark and Unix line ends.

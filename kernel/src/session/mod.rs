@@ -123,8 +123,10 @@ impl Session {
         cell::split(code, &|name| self.is_defined(name))
     }
 
+    /// Whether a name is a variable's or a constant's. After `use std::env`, `!env` is a command.
     fn is_defined(&self, name: &str) -> bool {
-        self.variables.contains_key(name) || self.item_names.iter().any(|item| item == name)
+        let is_constant = |item: &String| item == name && name.starts_with(char::is_uppercase);
+        self.variables.contains_key(name) || self.item_names.iter().any(is_constant)
     }
 
     fn run_part(&mut self, cell: &str, count: u64, range: Range<usize>) -> Result<(), Exception> {
@@ -188,11 +190,8 @@ impl Session {
         work: impl FnOnce(&mut Evaluator) -> Result<(), Exception> + Send + 'static,
     ) -> Result<(), Exception> {
         let (result, variables, item_names) = self.evaluator.call(|evaluator| {
-            (
-                work(evaluator),
-                evaluator.variables(),
-                evaluator.item_names(),
-            )
+            let result = work(evaluator);
+            (result, evaluator.variables(), evaluator.item_names())
         })?;
         self.item_names = item_names;
         self.variables = variables;
