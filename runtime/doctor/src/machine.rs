@@ -1,57 +1,51 @@
 //! Collects the facts that files and variables give, with no library loaded.
 
-use super::{Machine, ToolkitInfo, Version};
 use crate::discovery::{Host, lossy, search};
+use crate::facts::{Machine, ToolkitInfo};
+use crate::os;
+use crate::version::Version;
 use std::path::Path;
 
+/// A command that shows each scheduler.
+const SCHEDULERS: [(&str, &str); 3] = [("sbatch", "Slurm"), ("srun", "Slurm"), ("qsub", "PBS")];
+const CONTAINER_FILES: [&str; 2] = ["/.dockerenv", "/run/.containerenv"];
+const CONTAINER_VARIABLES: [&str; 4] = [
+    "KUBERNETES_SERVICE_HOST",
+    "APPTAINER_CONTAINER",
+    "SINGULARITY_CONTAINER",
+    "container",
+];
+/// NVIDIA's number on the PCI bus, and the start of the class of every graphics or compute card.
+const NVIDIA_VENDOR: &str = "0x10de";
+const DISPLAY_CLASS: &str = "0x03";
+
 impl Machine {
-    /// Looks at a machine.
+    /// Looks at a machine. `gpuinfo().machine` is this for the one that it runs on.
+    ///
+    /// ```
+    /// # use cuprite_doctor::{Machine, discovery::Host};
+    /// let machine = Machine::of(&Host::linux().with_variable("SLURM_JOB_ID", "7"));
+    /// assert!(machine.in_job);
+    /// ```
     pub fn of(host: &Host) -> Self {
-        let has_text = |path: &str, text: &str| {
-            host.read(path)
-                .is_some_and(|all| all.to_lowercase().contains(text))
-        };
-        let any_variable = |names: &[&str]| names.iter().any(|name| host.variable(name).is_some());
-        let schedulers = [("Slurm", "sbatch"), ("Slurm", "srun"), ("PBS", "qsub")];
-        let libraries = search::system_folders(host)
-            .into_iter()
-            .map(|(folder, _)| folder)
-            .chain(host.folders("LD_LIBRARY_PATH"));
-        let cuda_path = host.variable("CUDA_PATH").filter(|value| !value.is_empty());
+        let is_set = |name| host.variable(name).is_some();
+        let exists = |path| host.exists(path);
+        let release = host.read(os::KERNEL_RELEASE_FILE).unwrap_or_default();
+        let cuda_folders = host.folders("CUDA_PATH");
         Self {
             windows: host.is_windows(),
-            wsl: has_text("/proc/sys/kernel/osrelease", "microsoft")
-                || any_variable(&["WSL_DISTRO_NAME"]),
-            container: host.exists("/.dockerenv")
-                || host.exists("/run/.containerenv")
-                || any_variable(&[
-                    "KUBERNETES_SERVICE_HOST",
-                    "APPTAINER_CONTAINER",
-                    "SINGULARITY_CONTAINER",
-                    "container",
-                ]),
+            wsl: release.to_lowercase().contains("microsoft") || is_set("WSL_DISTRO_NAME"),
+            container: CONTAINER_FILES.into_iter().any(exists)
+                || CONTAINER_VARIABLES.into_iter().any(is_set),
             nvidia_hardware: has_nvidia_hardware(host),
-            device_node: host.exists("/dev/nvidiactl") || host.exists("/dev/dxg"),
-            nvml: libraries
-                .map(|folder| folder.join("libnvidia-ml.so.1"))
-                .any(|file| host.exists(file)),
-            kernel_module: host.read("/proc/driver/nvidia/version").and_then(|text| {
-                let is_version =
-                    |word: &&str| Version::parse(word).is_some_and(|version| version.major >= 100);
-                text.lines()
-                    .next()?
-                    .split_whitespace()
-                    .find(is_version)
-                    .map(Into::into)
-            }),
-            scheduler: schedulers
-                .iter()
-                .find(|(_, command)| host.program(command).is_some())
-                .map(|&(name, _)| name.into()),
-            in_job: any_variable(&["SLURM_JOB_ID", "PBS_JOBID"]),
+            device_node: exists("/dev/nvidiactl") || exists("/dev/dxg"),
+            nvml: has_management_library(host),
+            kernel_module: kernel_module(host),
+            scheduler: scheduler(host),
+            in_job: is_set("SLURM_JOB_ID") || is_set("PBS_JOBID"),
             visible_devices: host.variable("CUDA_VISIBLE_DEVICES"),
-            cuda_path_exists: matches!(&host.folders("CUDA_PATH")[..], [folder] if host.exists(folder)),
-            cuda_path,
+            cuda_path: host.variable("CUDA_PATH").filter(|value| !value.is_empty()),
+            cuda_path_exists: matches!(&cuda_folders[..], [folder] if host.exists(folder)),
             toolkits: toolkits(host),
         }
     }
@@ -60,39 +54,57 @@ impl Machine {
 fn has_nvidia_hardware(host: &Host) -> bool {
     if host.is_windows() {
         // Windows files NVIDIA's display driver here when it meets the card, with or without CUDA.
-        let windows = host
-            .folders("SystemRoot")
-            .pop()
-            .unwrap_or_else(|| "C:/Windows".into());
+        let windows = host.folder_or("SystemRoot", "C:/Windows");
         let packages = host.list(windows.join("System32/DriverStore/FileRepository"), "nv");
         return packages
             .iter()
             .any(|package| host.exists(package.join("nvlddmkm.sys")));
     }
-    let field = |device: &Path, name| host.read(device.join(name)).unwrap_or_default();
-    let is_gpu = |device: &Path| {
-        field(device, "vendor").trim() == "0x10de" && field(device, "class").starts_with("0x03")
-    };
-    host.list("/sys/bus/pci/devices", "")
+    host.list("/sys/bus/pci/devices", "").iter().any(|device| {
+        let field = |name| host.read(device.join(name)).unwrap_or_default();
+        field("vendor").trim() == NVIDIA_VENDOR && field("class").starts_with(DISPLAY_CLASS)
+    })
+}
+
+fn has_management_library(host: &Host) -> bool {
+    let mut folders = host.folders("LD_LIBRARY_PATH");
+    for (folder, _) in search::system_folders(host) {
+        folders.push(folder);
+    }
+    folders
         .iter()
-        .any(|device| is_gpu(device))
+        .any(|folder| host.exists(folder.join("libnvidia-ml.so.1")))
+}
+
+fn kernel_module(host: &Host) -> Option<String> {
+    let text = host.read(os::DRIVER_VERSION_FILE)?;
+    let mut words = text.lines().next()?.split_whitespace();
+    // A driver's version starts with three digits, as no other word of this line does.
+    let is_version = |word: &&str| Version::parse(word).is_some_and(|found| found.major >= 100);
+    words.find(is_version).map(Into::into)
+}
+
+fn scheduler(host: &Host) -> Option<String> {
+    let is_installed = |(command, _): &(&str, &str)| host.program(command).is_some();
+    let (_, name) = SCHEDULERS.into_iter().find(is_installed)?;
+    Some(name.into())
 }
 
 fn toolkits(host: &Host) -> Vec<ToolkitInfo> {
-    let named = search::toolkit_variables(host)
-        .into_iter()
-        .chain(search::nvcc_toolkit(host).map(|path| ("nvcc".into(), path)));
-    let installed = search::installed_toolkits(host)
-        .into_iter()
-        .map(|path| ("installed".to_owned(), path));
+    let mut places = search::toolkit_variables(host);
+    places.extend(search::nvcc_toolkit(host).map(|path| ("nvcc".into(), path)));
+    for path in search::installed_toolkits(host) {
+        places.push(("installed".into(), path));
+    }
+    places.retain(|(_, path)| host.exists(path));
+
     let mut toolkits: Vec<ToolkitInfo> = Vec::new();
-    for (origin, path) in named.chain(installed).filter(|(_, path)| host.exists(path)) {
+    for (origin, path) in places {
         let real = lossy(&host.resolve(&path));
         let is_extra = origin == "installed" || origin.starts_with("CUDA_PATH_V");
-        if !toolkits
-            .iter()
-            .any(|known| known.path == real && (is_extra || known.origin == origin))
-        {
+        let is_same =
+            |known: &ToolkitInfo| known.path == real && (is_extra || known.origin == origin);
+        if !toolkits.iter().any(is_same) {
             toolkits.push(ToolkitInfo {
                 version: toolkit_version(host, &path),
                 path: real,
@@ -104,28 +116,25 @@ fn toolkits(host: &Host) -> Vec<ToolkitInfo> {
 }
 
 fn toolkit_version(host: &Host, toolkit: &Path) -> Option<Version> {
-    let from_json = || {
-        let json: serde_json::Value =
-            serde_json::from_str(&host.read(toolkit.join("version.json"))?).ok()?;
-        Version::parse(json["cuda"]["version"].as_str()?)
-    };
-    let from_name = || {
-        Version::parse(
-            host.resolve(toolkit)
-                .file_name()?
-                .to_str()?
-                .trim_start_matches(|c: char| !c.is_ascii_digit()),
-        )
-    };
-    let from_header = || {
-        let header = host.read(toolkit.join("include/cuda.h"))?;
-        let number: u32 = header
-            .lines()
-            .find_map(|line| line.strip_prefix("#define CUDA_VERSION "))?
-            .trim()
-            .parse()
-            .ok()?;
-        Some(Version::new(number / 1000, number % 1000 / 10))
-    };
-    from_json().or_else(from_header).or_else(from_name)
+    version_in_json(host, toolkit)
+        .or_else(|| version_in_header(host, toolkit))
+        .or_else(|| version_in_name(&host.resolve(toolkit)))
+}
+
+fn version_in_json(host: &Host, toolkit: &Path) -> Option<Version> {
+    let text = host.read(toolkit.join("version.json"))?;
+    let json: serde_json::Value = serde_json::from_str(&text).ok()?;
+    Version::parse(json["cuda"]["version"].as_str()?)
+}
+
+fn version_in_header(host: &Host, toolkit: &Path) -> Option<Version> {
+    let header = host.read(toolkit.join("include/cuda.h"))?;
+    let mut lines = header.lines();
+    let number = lines.find_map(|line| line.strip_prefix("#define CUDA_VERSION "))?;
+    Some(Version::from_cuda_number(number.trim().parse().ok()?))
+}
+
+fn version_in_name(toolkit: &Path) -> Option<Version> {
+    let name = toolkit.file_name()?.to_str()?;
+    Version::parse(name.trim_start_matches(|c: char| !c.is_ascii_digit()))
 }

@@ -8,6 +8,10 @@ pub use libloading::Library;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
+/// The files in which Linux gives its own release, and that of NVIDIA's kernel module.
+pub const KERNEL_RELEASE_FILE: &str = "/proc/sys/kernel/osrelease";
+pub const DRIVER_VERSION_FILE: &str = "/proc/driver/nvidia/version";
+
 /// Loads a library, keeping the loader's own words when that fails.
 pub fn open(path: &Path) -> Result<Library, String> {
     // SAFETY: loading runs the library's initialisers. These are NVIDIA's libraries, from
