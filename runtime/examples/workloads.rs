@@ -1,13 +1,16 @@
-//! Cuprite's side of `tests/benchmarks/arrays.py`, which has the same programs for the other libraries.
+//! Cuprite's side of `tests/benchmarks/arrays.py`, which has the same programs for the other
+//! libraries.
 //!
-//! `workloads FOLDER [NAME...]` loads the inputs in FOLDER and prints a line of JSON for each workload.
+//! `workloads FOLDER [NAME...]` loads the inputs in FOLDER and prints a line of JSON for each
+//! workload.
 
 use cuprite::prelude::*;
 use serde_json::json;
 use std::time::Instant;
 
 fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
-    let (rate, volatility) = (0.02, 0.3);
+    let rate = 0.02;
+    let volatility = 0.3;
     let normal_cdf = |d: &Array| {
         let k = 1.0 / (1.0 + 0.2316419 * d.abs());
         let polynomial = &k
@@ -23,7 +26,9 @@ fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
 }
 
 fn mandelbrot(cr: &Array, ci: &Array) -> Array {
-    let (mut zr, mut zi, mut count) = (zeros_like(cr), zeros_like(cr), zeros_like(cr));
+    let mut zr = zeros_like(cr);
+    let mut zi = zeros_like(cr);
+    let mut count = zeros_like(cr);
     for _ in 0..200 {
         let inside = (&zr * &zr + &zi * &zi).le(4.0);
         (zr, zi) = (
@@ -83,9 +88,11 @@ fn main() -> Result<(), cuprite::Error> {
     .map(|name| &inputs[name]);
     let [v, index, points, tiny, edges] =
         ["v", "index", "points", "tiny", "edges"].map(|name| &inputs[name]);
-    let (n, host) = (x.size(), x.to_vec::<f32>());
+    let n = x.size();
+    let host = x.to_vec::<f32>();
     let part = x.slice(s![..8_000_000.min(n / 8 * 8)]);
-    let (tall, wide) = (part.reshape((-1, 8)), part.reshape((8, -1)));
+    let tall = part.reshape((-1, 8));
+    let wide = part.reshape((8, -1));
 
     let workloads: &[(&str, &dyn Fn() -> Array)] = &[
         ("first call", &|| {
@@ -160,16 +167,15 @@ fn main() -> Result<(), cuprite::Error> {
         .iter()
         .filter(|(name, _)| chosen.iter().any(|wanted| wanted == name))
     {
-        let (before, held) = (counters(), memory_usage(default_device()).live);
+        let before = counters();
+        let held = memory_usage(default_device()).live;
         reset_peak_memory();
         let start = Instant::now();
         let result = work().eval().clone();
         synchronize();
-        let (first, first_counts, peak) = (
-            start.elapsed(),
-            counters() - before,
-            memory_usage(default_device()).peak - held,
-        );
+        let first = start.elapsed();
+        let first_counts = counters() - before;
+        let peak = memory_usage(default_device()).peak - held;
         let sample = result
             .flatten()
             .slice(s![..;result.size() / 1000 + 1])

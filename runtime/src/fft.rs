@@ -1,229 +1,366 @@
-//! Fourier transforms, named and scaled as in `numpy.fft`. `F32` gives `C64`, and other real dtypes `C128`.
+//! Fourier transforms, named and scaled as in `numpy.fft`. `F32` gives `C64`, and other real dtypes
+//! give `C128`.
 
-use crate::cuda::{Gpu, fft::Transform};
-use crate::shape::{self, MAX_AXES};
-use crate::{Array, DType, Device, Int, Ints, Scalar, activity, arange, concat, cpu, where_};
+use crate::array::{self, Array, arange};
+use crate::core::dtype::DType;
+use crate::core::primitive::{Routine, Transform};
+use crate::core::scalar::Scalar;
+use crate::core::shape::{self, Int, Ints, MAX_AXES};
 
-macro_rules! transforms {
-    ($($(#[$doc:meta])* $name:ident($x:ident $(, $extra:ident: $type:ident)*) = $body:expr;)*) => {$(
-        $(#[$doc])*
-        #[track_caller]
-        pub fn $name($x: impl AsRef<Array> $(, $extra: impl $type)*) -> Array {
-            let $x = $x.as_ref();
-            $body
-        }
-    )*};
+/// The transform along the last axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let signal = array([1.0, 0.0, -1.0, 0.0]);
+/// assert!(fft::fft(&signal).real().allclose(array([0.0, 2.0, 0.0, 2.0])));
+/// ```
+#[track_caller]
+pub fn fft(x: impl AsRef<Array>) -> Array {
+    fft_axis(x, -1)
 }
 
-transforms! {
-    /// The transform along the last axis.
-    fft(x) = fft_axis(x, -1);
-    /// The inverse transform along the last axis.
-    ifft(x) = ifft_axis(x, -1);
-    /// The transform along the last axis, cut or padded with zeros to `n` points.
-    fft_n(x, n: Int) = fft(resized(x, x.axis("fft", -1), shape::length("fft", n)));
-    /// The transform over one axis or several.
-    fft_axis(x, axes: Ints) = over(x, &axes.values(), false);
-    /// The inverse transform over one axis or several.
-    ifft_axis(x, axes: Ints) = over(x, &axes.values(), true);
-    /// The transform over the last two axes.
-    fft2(x) = fft_axis(x, [-2, -1]);
-    /// The inverse transform over the last two axes.
-    ifft2(x) = ifft_axis(x, [-2, -1]);
-    /// The transform over all axes.
-    fftn(x) = fft_axis(x, leading(x, 0));
-    /// The inverse transform over all axes.
-    ifftn(x) = ifft_axis(x, leading(x, 0));
-    /// The non-negative frequencies of a real signal along the last axis.
-    rfft(x) = rfft_axis(x, -1);
-    /// The non-negative frequencies of a real signal along an axis.
-    rfft_axis(x, axis: Int) = {
-        assert!(x.dtype().real() == x.dtype(), "rfft: the signal must be real, not {}; use fft", x.dtype());
-        let axis = x.axis("rfft", axis);
-        match fast_gpu(x) {
-            Some(gpu) => on_gpu(gpu, Transform::FromReal, x.clone(), axis, x.dims()[axis]),
-            None => fft_axis(x, axis).along(axis, ..x.dims()[axis] / 2 + 1).copy(),
-        }
-    };
-    /// The real signal of even length with these non-negative frequencies along the last axis.
-    irfft(x) = irfft_n(x, 2 * x.dims()[x.axis("irfft", -1)].saturating_sub(1));
-    /// The real signal of length `n` with these non-negative frequencies along the last axis.
-    irfft_n(x, n: Int) = irfft_axis(x, n, -1);
-    /// The real signal of length `n` with these non-negative frequencies along an axis.
-    irfft_axis(x, n: Int, axis: Int) = {
-        let (n, axis) = (shape::length("irfft", n), x.axis("irfft", axis));
-        assert!(n > 0, "irfft: the signal must have at least one point");
-        let half = resized(x, axis, n / 2 + 1);
-        if let Some(gpu) = fast_gpu(&half) {
-            // NumPy ignores the imaginary part of the frequencies that mirror themselves, and cuFFT does not.
-            let (frequency, half) = (half.index_along(axis), half.astype(spectrum_dtype(x)));
-            let half = where_(frequency.eq(0) | (frequency * 2).eq(n), half.real(), &half) * (1.0 / n as f64);
-            return on_gpu(gpu, Transform::ToReal, half, axis, n);
-        }
-        ifft_axis(concat([&half, &half.along(axis, 1..n.div_ceil(2)).flip(axis).conj()], axis), axis).real()
-    };
-    /// The transform of a real signal over the last two axes.
-    rfft2(x) = fft_axis(rfft(x), -2);
-    /// The inverse of [`rfft2`], for rows of even length.
-    irfft2(x) = irfft(ifft_axis(x, -2));
-    /// The transform of a real signal over all axes.
-    rfftn(x) = fft_axis(rfft(x), leading(x, 1));
-    /// The inverse of [`rfftn`], for rows of even length.
-    irfftn(x) = irfft(ifft_axis(x, leading(x, 1)));
-    /// The inverse of [`rfftn`], for rows of length `n`.
-    irfftn_n(x, n: Int) = irfft_n(ifft_axis(x, leading(x, 1)), n);
-    /// The spectrum with the zero frequency moved to the middle of every axis.
-    fftshift(x) = (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(x.dims()[axis] / 2, axis));
-    /// The inverse of [`fftshift`].
-    ifftshift(x) = (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(x.dims()[axis].div_ceil(2), axis));
+/// The inverse transform along the last axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let signal = array([1.0, 0.0, -1.0, 0.0]);
+/// assert!(fft::ifft(fft::fft(&signal)).allclose(&signal));
+/// ```
+#[track_caller]
+pub fn ifft(x: impl AsRef<Array>) -> Array {
+    ifft_axis(x, -1)
+}
+
+/// The transform along the last axis, cut or padded with zeros to `n` points.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let signal = array([1.0, 0.0, -1.0, 0.0]);
+/// assert_eq!(fft::fft_n(&signal, 8).shape(), [8]);
+/// ```
+#[track_caller]
+pub fn fft_n(x: impl AsRef<Array>, n: impl Int) -> Array {
+    let x = x.as_ref();
+    fft(resized(x, x.axis("fft", -1), shape::length("fft", n)))
+}
+
+/// The transform over one axis or several.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// let result = fft::fft_axis(&m, 0).real();
+/// assert!(result.allclose(array([[5.0, 7.0, 9.0], [-3.0, -3.0, -3.0]])));
+/// ```
+#[track_caller]
+pub fn fft_axis(x: impl AsRef<Array>, axes: impl Ints) -> Array {
+    over_axes(x.as_ref(), &axes.values(), Transform::Forward)
+}
+
+/// The inverse transform over one axis or several.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// assert!(fft::ifft_axis(fft::fft_axis(&m, 0), 0).allclose(&m));
+/// ```
+#[track_caller]
+pub fn ifft_axis(x: impl AsRef<Array>, axes: impl Ints) -> Array {
+    over_axes(x.as_ref(), &axes.values(), Transform::Inverse)
+}
+
+/// The transform over the last two axes.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(fft::fft2(ones((2, 2))).real().allclose(array([[4.0, 0.0], [0.0, 0.0]])));
+/// ```
+#[track_caller]
+pub fn fft2(x: impl AsRef<Array>) -> Array {
+    fft_axis(x, [-2, -1])
+}
+
+/// The inverse transform over the last two axes.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// assert!(fft::ifft2(fft::fft2(&m)).allclose(&m));
+/// ```
+#[track_caller]
+pub fn ifft2(x: impl AsRef<Array>) -> Array {
+    ifft_axis(x, [-2, -1])
+}
+
+/// The transform over all axes.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(fft::fftn(ones((2, 3, 4))).abs().max().allclose(24.0));
+/// ```
+#[track_caller]
+pub fn fftn(x: impl AsRef<Array>) -> Array {
+    fft_axis(&x, axes_but_last(x.as_ref(), 0))
+}
+
+/// The inverse transform over all axes.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// assert!(fft::ifftn(fft::fftn(&m)).allclose(&m));
+/// ```
+#[track_caller]
+pub fn ifftn(x: impl AsRef<Array>) -> Array {
+    ifft_axis(&x, axes_but_last(x.as_ref(), 0))
+}
+
+/// The non-negative frequencies of a real signal along the last axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let signal = array([1.0, 0.0, -1.0, 0.0]);
+/// assert!(fft::rfft(&signal).real().allclose(array([0.0, 2.0, 0.0])));
+/// ```
+#[track_caller]
+pub fn rfft(x: impl AsRef<Array>) -> Array {
+    rfft_axis(x, -1)
+}
+
+/// The non-negative frequencies of a real signal along an axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::rfft_axis(ones((8, 3)), 0).shape(), [5, 3]);
+/// ```
+#[track_caller]
+pub fn rfft_axis(x: impl AsRef<Array>, axis: impl Int) -> Array {
+    let x = x.as_ref();
+    assert!(
+        x.is_real(),
+        "rfft: the signal must be real, not {}; use fft",
+        x.dtype()
+    );
+    let axis = x.axis("rfft", axis);
+    check_points(x, &[axis]);
+    along_axis(x, axis, Transform::FromReal)
+}
+
+/// The real signal of even length with these non-negative frequencies along the last axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let signal = array([1.0, 0.0, -1.0, 0.0]);
+/// assert!(fft::irfft(fft::rfft(&signal)).allclose(&signal));
+/// ```
+#[track_caller]
+pub fn irfft(x: impl AsRef<Array>) -> Array {
+    let x = x.as_ref();
+    let frequencies = x.dims()[x.axis("irfft", -1)];
+    irfft_n(x, 2 * frequencies.saturating_sub(1))
+}
+
+/// The real signal of length `n` with these non-negative frequencies along the last axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert!(fft::irfft_n(fft::rfft(&v), 3).allclose(&v));
+/// ```
+#[track_caller]
+pub fn irfft_n(x: impl AsRef<Array>, n: impl Int) -> Array {
+    irfft_axis(x, n, -1)
+}
+
+/// The real signal of length `n` with these non-negative frequencies along an axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// assert!(fft::irfft_axis(fft::rfft_axis(&m, 0), 2, 0).allclose(&m));
+/// ```
+#[track_caller]
+pub fn irfft_axis(x: impl AsRef<Array>, n: impl Int, axis: impl Int) -> Array {
+    let x = x.as_ref();
+    let n = shape::length("irfft", n);
+    let axis = x.axis("irfft", axis);
+    assert!(n > 0, "irfft: the signal must have at least one point");
+    along_axis(&resized(x, axis, n / 2 + 1), axis, Transform::ToReal(n))
+}
+
+/// The transform of a real signal over the last two axes.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::rfft2(ones((6, 8))).shape(), [6, 5]);
+/// ```
+#[track_caller]
+pub fn rfft2(x: impl AsRef<Array>) -> Array {
+    fft_axis(rfft(x), -2)
+}
+
+/// The inverse of [`rfft2`], for rows of even length.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// assert!(fft::irfft2(fft::rfft2(&square)).allclose(&square));
+/// ```
+#[track_caller]
+pub fn irfft2(x: impl AsRef<Array>) -> Array {
+    irfft(ifft_axis(x, -2))
+}
+
+/// The transform of a real signal over all axes.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::rfftn(ones((4, 6, 8))).shape(), [4, 6, 5]);
+/// ```
+#[track_caller]
+pub fn rfftn(x: impl AsRef<Array>) -> Array {
+    fft_axis(rfft(&x), axes_but_last(x.as_ref(), 1))
+}
+
+/// The inverse of [`rfftn`], for rows of even length.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// assert!(fft::irfftn(fft::rfftn(&square)).allclose(&square));
+/// ```
+#[track_caller]
+pub fn irfftn(x: impl AsRef<Array>) -> Array {
+    irfft(ifft_axis(&x, axes_but_last(x.as_ref(), 1)))
+}
+
+/// The inverse of [`rfftn`], for rows of length `n`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// assert!(fft::irfftn_n(fft::rfftn(&m), 3).allclose(&m));
+/// ```
+#[track_caller]
+pub fn irfftn_n(x: impl AsRef<Array>, n: impl Int) -> Array {
+    irfft_n(ifft_axis(&x, axes_but_last(x.as_ref(), 1)), n)
+}
+
+/// The spectrum with the zero frequency moved to the middle of every axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::fftshift(array([0, 1, 2, -2, -1])).to_vec::<i32>(), [-2, -1, 0, 1, 2]);
+/// ```
+#[track_caller]
+pub fn fftshift(x: impl AsRef<Array>) -> Array {
+    roll_every_axis(x.as_ref(), |size| size / 2)
+}
+
+/// The inverse of [`fftshift`].
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::ifftshift(array([-2, -1, 0, 1, 2])).to_vec::<i32>(), [0, 1, 2, -2, -1]);
+/// ```
+#[track_caller]
+pub fn ifftshift(x: impl AsRef<Array>) -> Array {
+    roll_every_axis(x.as_ref(), |size| size.div_ceil(2))
 }
 
 /// The frequency of each point of [`fft`], for `n` samples `spacing` apart.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::fftfreq(4, 0.5).to_vec::<f64>(), [0.0, 0.5, -1.0, -0.5]);
+/// ```
 #[track_caller]
 pub fn fftfreq(n: impl Int, spacing: impl Into<Scalar>) -> Array {
     let n = shape::length("fftfreq", n);
-    ((arange(n) + n / 2) % n - n / 2) * (1.0 / (n as f64 * spacing.into().to::<f64>()))
+    let cycles = (arange(n) + n / 2) % n - n / 2;
+    cycles * lowest_frequency(n, spacing.into())
 }
 
 /// The frequency of each point of [`rfft`], for `n` samples `spacing` apart.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(fft::rfftfreq(4, 0.5).to_vec::<f64>(), [0.0, 0.5, 1.0]);
+/// ```
 #[track_caller]
 pub fn rfftfreq(n: impl Int, spacing: impl Into<Scalar>) -> Array {
     let n = shape::length("rfftfreq", n);
-    arange(n / 2 + 1) * (1.0 / (n as f64 * spacing.into().to::<f64>()))
+    arange(n / 2 + 1) * lowest_frequency(n, spacing.into())
+}
+
+fn lowest_frequency(n: usize, spacing: Scalar) -> f64 {
+    1.0 / (n as f64 * spacing.to::<f64>())
 }
 
 #[track_caller]
-fn leading(x: &Array, without_last: usize) -> Vec<usize> {
-    x.check_ndim("fft", 1..=MAX_AXES);
-    (0..x.ndim() - without_last).collect()
+fn roll_every_axis(x: &Array, shift: fn(usize) -> usize) -> Array {
+    (0..x.ndim()).fold(x.clone(), |x, axis| x.roll(shift(x.dims()[axis]), axis))
 }
 
+#[track_caller]
+fn axes_but_last(x: &Array, left_out: usize) -> Vec<usize> {
+    x.check_ndim("fft", 1..=MAX_AXES);
+    (0..x.ndim() - left_out).collect()
+}
+
+/// The array cut, or padded with zeros, to `n` points along an axis.
+#[track_caller]
 fn resized(x: &Array, axis: usize, n: usize) -> Array {
-    let widths: Vec<_> = (0..x.ndim())
-        .map(|i| {
-            (
-                0,
-                if i == axis {
-                    n.saturating_sub(x.dims()[i])
-                } else {
-                    0
-                },
-            )
-        })
-        .collect();
-    if n <= x.dims()[axis] {
-        x.along(axis, ..n)
-    } else {
-        x.pad_widths(&widths, 0)
+    let points = x.dims()[axis];
+    if n <= points {
+        return x.along(axis, ..n);
+    }
+    let mut widths = vec![(0, 0); x.ndim()];
+    widths[axis] = (0, n - points);
+    x.pad_widths(&widths, 0)
+}
+
+/// A complex transform over some axes.
+#[track_caller]
+fn over_axes(x: &Array, axes: &[i128], transform: Transform) -> Array {
+    let axes = shape::axes("fft", axes, x.dims());
+    check_points(x, &axes);
+    let mut values = x.clone();
+    for &axis in axes.iter().rev() {
+        values = along_axis(&values, axis, transform);
+    }
+    let values = values.astype(spectrum_dtype(x));
+    match transform {
+        Transform::Inverse => values * (1.0 / shape::count(x.dims(), &axes) as f64),
+        _ => values,
     }
 }
 
 #[track_caller]
-fn over(x: &Array, axes: &[i128], inverse: bool) -> Array {
-    let axes = shape::axes("fft", axes, x.dims());
+fn along_axis(x: &Array, axis: usize, transform: Transform) -> Array {
+    let dtype = match transform {
+        Transform::FromReal => spectrum_dtype(x).real(),
+        _ => spectrum_dtype(x),
+    };
+    let rows = x.moveaxis(axis, -1).astype(dtype);
+    let results = if rows.is_empty() {
+        let (shape, dtype) = transform.result(rows.dims(), dtype);
+        Array::filled(&shape, 0, dtype, x.device())
+    } else {
+        array::run(Routine::Fourier(transform), &[&rows])
+    };
+    results.moveaxis(-1, axis)
+}
+
+#[track_caller]
+fn check_points(x: &Array, axes: &[usize]) {
     assert!(
-        axes.iter().all(|&axis| x.dims()[axis] > 0),
+        shape::count(x.dims(), axes) > 0,
         "fft: there are no points along axes {axes:?} of shape {:?}",
         x.dims()
     );
-    let (gpu, dtype) = (fast_gpu(x), spectrum_dtype(x));
-    let mut values = if gpu.is_some() {
-        x.clone()
-    } else {
-        x.to(Device::Cpu)
-    };
-    for &axis in axes.iter().rev().filter(|_| !x.is_empty()) {
-        let length = x.dims()[axis];
-        let input = std::mem::replace(&mut values, x.clone());
-        values = match gpu {
-            Some(gpu) => on_gpu(
-                gpu,
-                if inverse {
-                    Transform::Inverse
-                } else {
-                    Transform::Forward
-                },
-                input,
-                axis,
-                length,
-            ),
-            None => {
-                let mut rows = { input }.moveaxis(axis, -1).astype(dtype);
-                let address = rows.writable();
-                // SAFETY: `rows` alone holds these contiguous complex values.
-                activity::launch(
-                    Device::Cpu,
-                    &|| "fft".into(),
-                    2 * rows.nbytes(),
-                    || unsafe {
-                        cpu::fft::transform(dtype, address, x.size() / length, length, inverse)
-                    },
-                );
-                rows.moveaxis(-1, axis)
-            }
-        };
-    }
-    let (values, points) = (
-        values.astype(dtype).to(x.device()),
-        axes.iter()
-            .map(|&axis| x.dims()[axis] as f64)
-            .product::<f64>(),
-    );
-    if inverse {
-        values * (1.0 / points)
-    } else {
-        values
-    }
 }
 
 fn spectrum_dtype(x: &Array) -> DType {
     x.dtype().quotient().promote(DType::C64)
-}
-
-/// The array's GPU, if it has cuFFT and there is something to transform.
-fn fast_gpu(x: &Array) -> Option<&'static Gpu> {
-    x.device()
-        .gpu()
-        .filter(|gpu| !x.is_empty() && gpu.has_fft())
-}
-
-/// Transforms along one axis, whose signal has `length` points, without scaling.
-#[track_caller]
-fn on_gpu(gpu: &Gpu, transform: Transform, x: Array, axis: usize, length: usize) -> Array {
-    let dtype = spectrum_dtype(&x);
-    let (from, to, points) = match transform {
-        Transform::FromReal => (dtype.real(), dtype, length / 2 + 1),
-        Transform::ToReal => (dtype, dtype.real(), length),
-        _ => (dtype, dtype, length),
-    };
-    let mut rows = x.moveaxis(axis, -1).astype(from).contiguous();
-    drop(x);
-    if !rows.address().is_multiple_of(16) {
-        rows = rows.copy();
-    }
-    let input = if transform == Transform::ToReal {
-        rows.writable()
-    } else {
-        rows.address()
-    };
-    let output = Array::uninitialised(
-        &[&rows.dims()[..rows.ndim() - 1], &[points]].concat(),
-        to,
-        rows.device(),
-    );
-    // SAFETY: both are contiguous and aligned, and what is written has no other owner.
-    activity::launch(
-        rows.device(),
-        &|| "fft".into(),
-        rows.nbytes() + output.nbytes(),
-        || unsafe {
-            gpu.transform(
-                transform,
-                dtype,
-                [input, output.address()],
-                [output.size() / points, length],
-            )
-        },
-    );
-    output.moveaxis(-1, axis)
 }

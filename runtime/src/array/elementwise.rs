@@ -1,93 +1,28 @@
 //! Elementwise operations: their checks, their dtypes, and the methods that the table names.
 
-use crate::dtype::Kind;
-use crate::graph::{self, Arg, Expr, Node};
-use crate::plan::Op;
-use crate::plan::op::Rule;
-use crate::plan::table::operations;
-use crate::shape::{self, Dims};
-use crate::{Array, DType, Device, Scalar, default_device};
+use super::operand::{Value, hold};
+use super::{Array, Operand, check_devices, dispatch};
+use crate::core::device::Device;
+use crate::core::dtype::{DType, Kind};
+use crate::core::operation::table::operations;
+use crate::core::operation::{Op, Rule};
+use crate::core::primitive::{ArrayType, Elementwise, Primitive};
+use crate::core::scalar::Scalar;
+use crate::core::shape::{self, Dims, Int};
+use crate::devices::default_device;
+use crate::graph::Input;
+use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// An array, owned or borrowed, or any number. Functions that take `impl Into<Operand>` accept them all.
-#[derive(Clone)]
-pub struct Operand(pub(crate) Value);
-
-#[derive(Clone)]
-pub(crate) enum Value {
-    Node(Arc<Node>),
-    Scalar(Scalar),
-}
-
-macro_rules! array_operands {
-    ($($type:ty),*) => {$(
-        impl From<$type> for Operand {
-            fn from(array: $type) -> Self {
-                Self(Value::Node(Arc::clone(&array.node)))
-            }
-        }
-    )*};
-}
-array_operands!(Array, &Array, &&Array, &mut Array);
-
-impl<T: Into<Scalar>> From<T> for Operand {
-    fn from(value: T) -> Self {
-        Self(Value::Scalar(value.into()))
-    }
-}
-
-impl Operand {
-    /// As an array beside `like`. A number takes the dtype in which it meets that array.
-    #[track_caller]
-    pub(crate) fn beside(self, like: &Array, operation: &str) -> Array {
-        match self.0 {
-            Value::Node(node) => {
-                like.check_device(operation, node.device);
-                Array::hold(node)
-            }
-            Value::Scalar(value) => {
-                let dtype = value.meet(like.dtype());
-                Array::lazy(
-                    Dims::new(),
-                    dtype,
-                    like.device(),
-                    Expr::Fill(value.raw(dtype, operation)),
-                )
-            }
-        }
-    }
-
-    fn node(&self) -> Option<&Arc<Node>> {
-        if let Value::Node(node) = &self.0 {
-            Some(node)
-        } else {
-            None
-        }
-    }
-}
-
-/// Builds a lazy operation.
+/// An operation of the table, lazily.
 #[track_caller]
 pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
     let name = op.name();
-    let mut nodes = operands.iter().filter_map(Operand::node);
-    let (mut shape, device): (Dims, Device) = match nodes.next() {
-        Some(first) => (Dims::from_slice(&first.shape), first.device),
-        None => (Dims::new(), default_device()),
-    };
-    for node in nodes {
-        assert!(
-            node.device == device,
-            "{name}: the arrays are on different devices, {device} and {}; move one with .to(device)",
-            node.device
-        );
-        if node.shape != shape {
-            shape = shape::broadcast(name, &shape, &node.shape);
-            shape::checked_size(name, &shape);
-        }
-    }
-    let selector = usize::from(op.rule() == Rule::Select);
-    let (work, result) = op.rule().dtypes(promoted(&operands[selector..], op.rule()));
+    let (shape, device) = common_shape_and_device(name, operands);
+    let conditions = usize::from(op.rule() == Rule::Select);
+    let (work, dtype) = op
+        .rule()
+        .dtypes(promoted(&operands[conditions..], op.rule()));
     assert!(
         op.works_in(work),
         "{name}: not defined for {work}{}",
@@ -96,23 +31,46 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
     if let Some(exact) = compare_across_signs(op, operands) {
         return exact;
     }
-    let size = shape.iter().product();
-    let mut args = smallvec::SmallVec::new();
-    for (i, operand) in operands.iter().enumerate() {
-        args.push(match &operand.0 {
-            Value::Scalar(value) => {
-                Arg::Scalar(value.raw(if i < selector { DType::Bool } else { work }, name))
+    let mut inputs = SmallVec::<[Input; 3]>::new();
+    for (index, operand) in operands.iter().enumerate() {
+        inputs.push(match &operand.0 {
+            Value::Node(node) => Input::Array(node),
+            Value::Scalar(value) if index < conditions => {
+                Input::Scalar(value.raw(DType::Bool, name))
             }
-            Value::Node(node) => {
-                graph::prepare_operand(node, size);
-                Arg::Node(Arc::clone(node))
-            }
+            Value::Scalar(value) => Input::Scalar(value.raw(work, name)),
         });
     }
-    Array::lazy(shape, result, device, Expr::Apply(op, work, args))
+    let result = ArrayType {
+        shape,
+        dtype,
+        device,
+    };
+    dispatch(
+        Primitive::Elementwise(Elementwise::Apply(op, work), result),
+        &mut inputs,
+    )
 }
 
-/// Generic functions are compiled again in every cell that calls them, so they hand over to this at once.
+#[track_caller]
+fn common_shape_and_device(operation: &str, operands: &[Operand]) -> (Dims, Device) {
+    let mut nodes = operands.iter().filter_map(Operand::node);
+    let Some(first) = nodes.next() else {
+        return (Dims::new(), default_device());
+    };
+    let mut shape = shape::copied(&first.shape);
+    for node in nodes {
+        check_devices(operation, first.device, node.device);
+        if !shape::are_equal(&node.shape, &shape) {
+            shape = shape::broadcast(operation, &shape, &node.shape);
+            shape::checked_size(operation, &shape);
+        }
+    }
+    (shape, first.device)
+}
+
+/// Generic functions are compiled again in every cell that calls them, so they hand over to this at
+/// once.
 #[track_caller]
 pub(super) fn apply_pair(op: Op, a: Operand, b: Operand) -> Array {
     apply(op, &[a, b])
@@ -120,47 +78,36 @@ pub(super) fn apply_pair(op: Op, a: Operand, b: Operand) -> Array {
 
 /// NumPy's result type: arrays decide, and numbers only raise the kind.
 fn promoted(operands: &[Operand], rule: Rule) -> DType {
-    let arrays = operands
-        .iter()
-        .filter_map(Operand::node)
-        .map(|node| node.dtype)
-        .reduce(DType::promote);
-    let scalars = operands.iter().filter_map(|operand| {
-        if let Value::Scalar(value) = operand.0 {
-            Some(value)
-        } else {
-            None
-        }
-    });
-    let Some(arrays) = arrays else {
+    let nodes = operands.iter().filter_map(Operand::node);
+    let scalars = operands.iter().filter_map(Operand::scalar);
+    let Some(of_arrays) = nodes.map(|node| node.dtype).reduce(DType::promote) else {
         return scalars.map(Scalar::dtype).fold(DType::Bool, DType::promote);
     };
-    scalars.fold(arrays, |dtype, value| match value.meet(dtype) {
+    scalars.fold(of_arrays, |dtype, value| match value.dtype_beside(dtype) {
         // A comparison with a number outside the array's range still has an answer.
-        met if rule == Rule::Test && !value.fits(met) => met.promote(value.dtype()),
-        met => met,
+        common if rule == Rule::Test && !value.fits(common) => common.promote(value.dtype()),
+        common => common,
     })
 }
 
 /// `U64` and a signed dtype promote to `F64`, which would round large values before comparing them.
 fn compare_across_signs(op: Op, operands: &[Operand]) -> Option<Array> {
-    let [a, b] = operands else { return None };
-    let is_signed = |dtype| matches!(dtype, DType::I32 | DType::I64);
-    let (p, q) = (a.node().filter(|_| op.rule() == Rule::Test)?, b.node()?);
-    let signed = Array::hold(Arc::clone(
-        [(p, q), (q, p)]
-            .into_iter()
-            .find(|(p, q)| is_signed(p.dtype) && q.dtype == DType::U64)?
-            .0,
-    ));
-    let compare_as = |dtype| {
-        apply(
-            op,
-            &[p, q].map(|node| Array::hold(Arc::clone(node)).astype(dtype).into()),
-        )
+    let (Rule::Test, [a, b]) = (op.rule(), operands) else {
+        return None;
     };
+    let nodes = [a.node()?, b.node()?];
+    let signed = match nodes.map(|node| node.dtype) {
+        [first, DType::U64] if first.is_signed_integer() => nodes[0],
+        [DType::U64, second] if second.is_signed_integer() => nodes[1],
+        _ => return None,
+    };
+    let compare_as = |dtype| {
+        let operands = nodes.map(|node| hold(Arc::clone(node)).astype(dtype).into());
+        apply(op, &operands)
+    };
+    let is_negative = hold(Arc::clone(signed)).lt(0);
     Some(where_(
-        signed.lt(0),
+        is_negative,
         compare_as(DType::F64),
         compare_as(DType::U64),
     ))
@@ -194,7 +141,10 @@ macro_rules! method {
 }
 
 macro_rules! define {
-    ($($(#[$doc:meta])* $op:ident $form:ident $name:ident $args:tt $rule:ident $cuda:literal $cpu:tt)*) => {
+    ($(
+        $(#[$doc:meta])* $op:ident $form:ident $name:ident $args:tt $rule:ident
+        $cuda:literal $cpu:tt
+    )*) => {
         impl Array {
             $(method!($(#[$doc])* $op $form $name $args);)*
         }
@@ -204,6 +154,12 @@ operations!(define);
 
 impl Array {
     /// Each element to a power.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.pow(2).to_vec::<f64>(), [1.0, 16.0, 81.0]);
+    /// ```
     ///
     /// # Panics
     /// If an integer array is raised to a negative integer.
@@ -215,8 +171,9 @@ impl Array {
     #[track_caller]
     fn power(&self, exponent: Operand) -> Array {
         if let Value::Scalar(value @ (Scalar::Int(_) | Scalar::Float(_))) = exponent.0 {
-            let dtype = value.meet(self.dtype()).promote(DType::U8);
-            let (base, value) = (self.astype(dtype), value.to::<f64>());
+            let dtype = value.dtype_beside(self.dtype()).promote(DType::U8);
+            let base = self.astype(dtype);
+            let value = value.to::<f64>();
             assert!(
                 dtype.kind() > Kind::Int || value >= 0.0,
                 "pow: integers cannot be raised to a negative power; convert with astype(F64)"
@@ -239,7 +196,8 @@ impl Array {
         apply(Op::Power, &[self.into(), exponent])
     }
 
-    /// A whole or half power by products and a root, which take a fraction of a general power's time.
+    /// A whole or half power by products and a root, which take a fraction of a general power's
+    /// time.
     fn small_power(&self, exponent: f64) -> Array {
         let product = if exponent.fract() == 0.0 {
             (1..exponent.abs() as u32).fold(self.clone(), |product, _| product * self)
@@ -256,6 +214,12 @@ impl Array {
     }
 
     /// Limits the elements to an interval.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.clip(2, 5).to_vec::<f64>(), [2.0, 4.0, 5.0]);
+    /// ```
     #[track_caller]
     pub fn clip(&self, low: impl Into<Operand>, high: impl Into<Operand>) -> Array {
         // A bound beyond an integer dtype's range limits nothing.
@@ -270,7 +234,12 @@ impl Array {
     }
 
     /// Rounds to a number of decimal places.
-    pub fn round_decimals(&self, decimals: impl crate::Int) -> Array {
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(array([1.234, 5.678]).round_decimals(1).to_vec::<f64>(), [1.2, 5.7]);
+    /// ```
+    pub fn round_decimals(&self, decimals: impl Int) -> Array {
         let scale = 10f64.powi(decimals.value().unsigned_abs().min(400) as i32);
         match decimals.value() {
             0.. if self.dtype().kind() < Kind::Float => self.clone(),
@@ -280,11 +249,22 @@ impl Array {
     }
 
     /// The angle of each complex number, in radians.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(complex(0.0, 2.0).angle().allclose(90f64.to_radians()));
+    /// ```
     pub fn angle(&self) -> Array {
         self.imag().atan2(self.real())
     }
 
     /// Replaces NaN with 0, and infinities with the largest finite values.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let gappy = array([[1.0, f64::NAN], [3.0, 5.0]]);
+    /// assert!(gappy.nan_to_num().array_equal(array([[1.0, 0.0], [3.0, 5.0]])));
+    /// ```
     #[track_caller]
     pub fn nan_to_num(&self) -> Array {
         let largest = if self.dtype().real() == DType::F32 {
@@ -300,33 +280,64 @@ impl Array {
     }
 
     /// Where the elements are within NumPy's default tolerances: 1e-5 relative and 1e-8 absolute.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.isclose(4.000001).to_vec::<bool>(), [false, true, false]);
+    /// ```
     #[track_caller]
     pub fn isclose(&self, other: impl Into<Operand>) -> Array {
         self.isclose_tol(other, 1e-5, 1e-8)
     }
 
     /// Where `|self - other| <= atol + rtol * |other|`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.isclose_tol(3.0, 0.0, 2.0).to_vec::<bool>(), [true, true, false]);
+    /// ```
     #[track_caller]
     pub fn isclose_tol(&self, other: impl Into<Operand>, rtol: f64, atol: f64) -> Array {
         let own = self.astype(self.dtype().quotient());
         let other = other.into().beside(&own, "isclose");
         let other = other.astype(other.dtype().quotient());
-        (&own - &other).abs().le(other.abs() * rtol + atol) & other.isfinite() | own.eq(&other)
+        let is_near = (&own - &other).abs().le(other.abs() * rtol + atol);
+        (is_near & other.isfinite()) | own.eq(&other)
     }
 
     /// Whether all elements are close, as [`isclose`](Self::isclose) has it.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert!(v.sqrt().square().allclose(&v));
+    /// ```
     #[track_caller]
     pub fn allclose(&self, other: impl Into<Operand>) -> bool {
         self.isclose(other).all().item()
     }
 
     /// Whether all elements are close, as [`isclose_tol`](Self::isclose_tol) has it.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert!(v.allclose_tol(&v + 0.05, 0.0, 0.1));
+    /// ```
     #[track_caller]
     pub fn allclose_tol(&self, other: impl Into<Operand>, rtol: f64, atol: f64) -> bool {
         self.isclose_tol(other, rtol, atol).all().item()
     }
 
     /// Whether the shapes and all elements are equal.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.t().t().array_equal(&m));
+    /// ```
     #[track_caller]
     pub fn array_equal(&self, other: impl AsRef<Array>) -> bool {
         self.dims() == other.as_ref().dims() && self.eq(other.as_ref()).all().item()
@@ -334,6 +345,12 @@ impl Array {
 }
 
 /// Takes from `a` where the condition holds, and from `b` elsewhere.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert_eq!(where_(v.gt(2), &v, 0).to_vec::<f64>(), [0.0, 4.0, 9.0]);
+/// ```
 #[track_caller]
 pub fn where_(
     condition: impl Into<Operand>,
@@ -344,24 +361,48 @@ pub fn where_(
 }
 
 /// The larger of each pair. NaN wins.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert_eq!(maximum(2, &v).to_vec::<f64>(), [2.0, 4.0, 9.0]);
+/// ```
 #[track_caller]
 pub fn maximum(a: impl Into<Operand>, b: impl Into<Operand>) -> Array {
     apply(Op::Maximum, &[a.into(), b.into()])
 }
 
 /// The smaller of each pair. NaN wins.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert_eq!(minimum(2, &v).to_vec::<f64>(), [1.0, 2.0, 2.0]);
+/// ```
 #[track_caller]
 pub fn minimum(a: impl Into<Operand>, b: impl Into<Operand>) -> Array {
     apply(Op::Minimum, &[a.into(), b.into()])
 }
 
 /// Complex numbers from their real and imaginary parts.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let result = complex(array([3.0, 5.0]), array([4.0, 12.0])).abs();
+/// assert_eq!(result.to_vec::<f64>(), [5.0, 13.0]);
+/// ```
 #[track_caller]
 pub fn complex(real: impl Into<Operand>, imaginary: impl Into<Operand>) -> Array {
     apply(Op::Pair, &[real.into(), imaginary.into()])
 }
 
 /// Whether all elements are close, as [`Array::isclose`] has it.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert!(allclose(v.log().exp(), &v));
+/// ```
 #[track_caller]
 pub fn allclose(a: impl AsRef<Array>, b: impl Into<Operand>) -> bool {
     a.as_ref().allclose(b)

@@ -1,42 +1,48 @@
 //! Shows an array as text, fetching only the elements that are shown.
 
-use crate::dtype::with_type;
-use crate::graph::View;
-use crate::shape::{Dims, MAX_AXES, Strides};
-use crate::{Array, DType, Scalar};
+use super::Array;
+use crate::core::dtype::{DType, with_type};
+use crate::core::primitive::Reindex;
+use crate::core::scalar::Scalar;
+use crate::core::shape::MAX_AXES;
 use std::fmt;
 
 /// Larger arrays show only this many elements at each end of each axis.
 const EDGE: usize = 3;
 const SHOWN_WHOLE: usize = 1000;
+/// An array of many axes that would still show more shows nothing.
+const MOST_SHOWN: usize = 10_000;
 const LINE_WIDTH: usize = 88;
+/// NumPy's limits of the sizes that it writes without an exponent, and of their decimals.
+const PLAIN_SIZES: std::ops::Range<f64> = 1e-4..1e8;
+const MOST_DECIMALS: usize = 8;
+
+#[derive(Clone, Copy)]
+struct ShownAxis {
+    size: usize,
+    /// Whether its middle is left out.
+    is_cut: bool,
+}
 
 /// The values, as NumPy prints them. A precision, as in `{:.3}`, sets the decimals.
 impl fmt::Display for Array {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let is_cut = |size: usize| self.size() > SHOWN_WHOLE && size > 2 * EDGE;
-        let shown: Dims = self
-            .dims()
-            .iter()
-            .map(|&size| if is_cut(size) { 2 * EDGE } else { size })
-            .collect();
-        let cuts: Vec<bool> = self.dims().iter().map(|&size| is_cut(size)).collect();
         if self.is_empty() {
             return f.write_str("[]");
         }
-        if shown.iter().product::<usize>() > 10 * SHOWN_WHOLE
-            || self.ndim() + cuts.iter().filter(|&&cut| cut).count() > MAX_AXES
-        {
+        let axes = self.shown_axes();
+        let shown: usize = axes.iter().map(|axis| axis.size).product();
+        let cuts = axes.iter().filter(|axis| axis.is_cut).count();
+        if shown > MOST_SHOWN || self.ndim() + cuts > MAX_AXES {
             return f.write_str("[...]");
         }
-        let corners = self.corners(&cuts);
-        let values: Vec<Scalar> = with_type!(self.dtype(), T => corners.to_vec::<T>().into_iter().map(Scalar::from).collect());
+        let values = self.corners(&axes).to_scalars();
         let cells = cells(&values, self.dtype().real() == DType::F32, f.precision());
         if self.ndim() == 0 {
             return f.pad_integral(true, "", &cells[0]);
         }
         let mut text = String::new();
-        nest(&mut text, &cells, &shown, &cuts, 1);
+        write_nested(&mut text, &cells, &axes, 1);
         f.write_str(&text)
     }
 }
@@ -44,98 +50,60 @@ impl fmt::Display for Array {
 /// The shape, dtype and device, then the values.
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "Array {:?} {} on {}{}",
-            self.dims(),
-            self.dtype(),
-            self.device(),
-            if self.ndim() == 0 { ": " } else { "\n" }
-        )?;
+        let separator = if self.ndim() == 0 { ": " } else { "\n" };
+        write!(f, "{}{separator}", self.heading())?;
         fmt::Display::fmt(self, f)
     }
 }
 
 impl Array {
+    /// Its shape, dtype and device.
+    pub(crate) fn heading(&self) -> String {
+        format!(
+            "Array {:?} {} on {}",
+            self.dims(),
+            self.dtype(),
+            self.device()
+        )
+    }
+
+    fn shown_axes(&self) -> Vec<ShownAxis> {
+        let shown = |&size: &usize| {
+            let is_cut = self.size() > SHOWN_WHOLE && size > 2 * EDGE;
+            let size = if is_cut { 2 * EDGE } else { size };
+            ShownAxis { size, is_cut }
+        };
+        self.dims().iter().map(shown).collect()
+    }
+
     /// Both ends of the axes that are cut, as one view.
-    fn corners(&self, cuts: &[bool]) -> Array {
-        let view = self.node.view();
-        let (mut shape, mut strides) = (Dims::new(), Strides::new());
-        for ((&size, &stride), &is_cut) in self.dims().iter().zip(&view.strides).zip(cuts) {
-            if is_cut {
-                shape.push(2);
-                strides.push((size - EDGE) as isize * stride);
-            }
-            shape.push(if is_cut { EDGE } else { size });
-            strides.push(stride);
+    fn corners(&self, axes: &[ShownAxis]) -> Array {
+        let mut corners = self.clone();
+        for axis in (0..axes.len()).rev().filter(|&axis| axes[axis].is_cut) {
+            corners = corners.reindexed(Reindex::Windows {
+                axis,
+                length: EDGE,
+                step: self.dims()[axis] - EDGE,
+            });
         }
-        Array::hold(self.node.share(shape, View { strides, ..view }))
+        corners
+    }
+
+    fn to_scalars(&self) -> Vec<Scalar> {
+        with_type!(self.dtype(), T => self.to_vec::<T>().into_iter().map(Scalar::from).collect())
     }
 }
 
-/// The values as text of one width, with one number of decimals.
+/// The values as text of one width.
 fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<String> {
-    let parts = values.iter().flat_map(|value| match *value {
-        Scalar::Complex(z) => [z.re, z.im],
-        real => [real.to(), 0.0],
-    });
-    let sizes: Vec<f64> = parts
-        .map(f64::abs)
-        .filter(|size| size.is_finite() && *size > 0.0)
-        .collect();
-    let (low, high) = sizes.iter().fold((f64::MAX, 0f64), |(low, high), &size| {
-        (low.min(size), high.max(size))
-    });
-    let is_scientific = precision.is_none() && (high >= 1e8 || low < 1e-4);
-    let decimals_of = |size: f64| {
-        let shortest = match (is_single, is_scientific) {
-            (true, true) => format!("{:e}", size as f32),
-            (true, false) => format!("{}", size as f32),
-            (false, true) => format!("{size:e}"),
-            (false, false) => format!("{size}"),
-        };
-        let rounded = if is_scientific {
-            format!("{size:.8e}")
-        } else {
-            format!("{size:.8}")
-        };
-        let count = |text: &str| {
-            text.split('e')
-                .next()
-                .and_then(|digits| digits.split_once('.'))
-                .map_or(0, |(_, decimals)| decimals.trim_end_matches('0').len())
-        };
-        // One number by itself is shown in full.
-        if values.len() == 1 {
-            count(&shortest)
-        } else {
-            count(&shortest).min(count(&rounded))
-        }
-    };
-    let decimals = precision.unwrap_or_else(|| {
-        sizes
-            .iter()
-            .map(|&size| decimals_of(size))
-            .fold(1, usize::max)
-    });
-    let float = |value: f64| {
-        if is_scientific {
-            format!("{value:.decimals$e}")
-        } else {
-            format!("{value:.decimals$}")
-        }
-    };
+    let style = FloatStyle::suiting(values, is_single, precision);
     let text = |value: &Scalar| match *value {
         Scalar::Bool(value) => value.to_string(),
         Scalar::Int(value) => value.to_string(),
-        Scalar::Float(value) => float(value),
+        Scalar::Float(value) => style.write(value),
         Scalar::Complex(z) => {
-            format!(
-                "{}{}{}i",
-                float(z.re),
-                if z.im.is_sign_negative() { '-' } else { '+' },
-                float(z.im.abs())
-            )
+            let sign = if z.im.is_sign_negative() { '-' } else { '+' };
+            format!("{}{sign}{}i", style.write(z.re), style.write(z.im.abs()))
         }
     };
     let cells: Vec<String> = values.iter().map(text).collect();
@@ -143,33 +111,101 @@ fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<St
     cells.iter().map(|cell| format!("{cell:>width$}")).collect()
 }
 
-fn nest(text: &mut String, cells: &[String], shape: &[usize], cuts: &[bool], depth: usize) {
+/// How all floats of one array are written.
+#[derive(Clone, Copy)]
+struct FloatStyle {
+    is_scientific: bool,
+    decimals: usize,
+}
+
+impl FloatStyle {
+    fn suiting(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Self {
+        if let Some(decimals) = precision {
+            let is_scientific = false;
+            return Self {
+                is_scientific,
+                decimals,
+            };
+        }
+        let parts = values.iter().flat_map(|value| match *value {
+            Scalar::Complex(z) => [z.re, z.im],
+            real => [real.to(), 0.0],
+        });
+        let is_ordinary = |size: &f64| size.is_finite() && *size > 0.0;
+        let sizes: Vec<f64> = parts.map(f64::abs).filter(is_ordinary).collect();
+        let is_scientific = sizes.iter().any(|size| !PLAIN_SIZES.contains(size));
+        let rounded = Self {
+            is_scientific,
+            decimals: MOST_DECIMALS,
+        };
+        let needed = |&size: &f64| {
+            let exact = decimals_in(&shortest(size, is_single, is_scientific));
+            // One number by itself is shown in full.
+            match values.len() {
+                1 => exact,
+                _ => exact.min(decimals_in(&rounded.write(size))),
+            }
+        };
+        let decimals = sizes.iter().map(needed).fold(1, usize::max);
+        Self {
+            is_scientific,
+            decimals,
+        }
+    }
+
+    fn write(self, value: f64) -> String {
+        let decimals = self.decimals;
+        if self.is_scientific {
+            format!("{value:.decimals$e}")
+        } else {
+            format!("{value:.decimals$}")
+        }
+    }
+}
+
+/// The fewest digits that read back as the same number.
+fn shortest(value: f64, is_single: bool, is_scientific: bool) -> String {
+    match (is_single, is_scientific) {
+        (true, true) => format!("{:e}", value as f32),
+        (true, false) => format!("{}", value as f32),
+        (false, true) => format!("{value:e}"),
+        (false, false) => format!("{value}"),
+    }
+}
+
+/// The decimals of a written number, without zeros at the end.
+fn decimals_in(text: &str) -> usize {
+    let digits = text.split_once('e').map_or(text, |(digits, _)| digits);
+    let decimals = digits.split_once('.').map_or("", |(_, decimals)| decimals);
+    decimals.trim_end_matches('0').len()
+}
+
+fn write_nested(text: &mut String, cells: &[String], axes: &[ShownAxis], depth: usize) {
+    let (axis, inner) = axes.split_first().expect("there is an axis");
     let separate = |text: &mut String| {
         let column = text.len() - text.rfind('\n').map_or(0, |at| at + 1);
-        let breaks = if shape.len() > 1 {
-            (shape.len() - 1).min(2)
+        let is_full = column + ", ".len() + cells[0].len() + "]".len() > LINE_WIDTH;
+        let breaks = if inner.is_empty() {
+            usize::from(is_full)
         } else {
-            (column + cells[0].len() + 3 > LINE_WIDTH).into()
+            inner.len().min(2)
         };
-        *text += &format!(
-            ",{}{}",
-            "\n".repeat(breaks),
-            " ".repeat(if breaks > 0 { depth } else { 1 })
-        );
+        let indent = if breaks > 0 { depth } else { 1 };
+        *text += &format!(",{}{}", "\n".repeat(breaks), " ".repeat(indent));
     };
     text.push('[');
-    for (i, part) in cells.chunks(cells.len() / shape[0]).enumerate() {
-        if i > 0 {
+    for (index, part) in cells.chunks(cells.len() / axis.size).enumerate() {
+        if index > 0 {
             separate(text);
         }
-        if cuts[0] && i == EDGE {
+        if axis.is_cut && index == EDGE {
             *text += "...";
             separate(text);
         }
-        if shape.len() == 1 {
-            *text += &part[0]
+        if inner.is_empty() {
+            *text += &part[0];
         } else {
-            nest(text, part, &shape[1..], &cuts[1..], depth + 1)
+            write_nested(text, part, inner, depth + 1);
         }
     }
     text.push(']');

@@ -1,134 +1,22 @@
 //! Moves values between Rust, the CPU and GPUs.
+//!
+//! A generic function is compiled again in each cell that calls it, perhaps without optimisation.
+//! So each hands the work on its elements to a plain one.
 
-use crate::dtype::with_type;
-use crate::shape::{self, Dims};
-use crate::{Array, DType, Device, Element, Ints, Scalar, cpu, default_device, interrupt};
-use num_complex::Complex;
+use super::Array;
+use crate::core::device::Device;
+use crate::core::dtype::{DType, with_type};
+use crate::core::pointer::Pointer;
+use crate::core::primitive::Primitive;
+use crate::core::scalar::{Element, Scalar};
+use crate::core::shape::{self, Dims, Ints};
+use crate::core::{compute, interrupt};
+use crate::devices::{self, default_device};
+use crate::graph::{self, Handle};
+use std::mem::MaybeUninit;
 
-/// A number, or nested Rust arrays, slices or vectors of numbers.
-pub trait Nested {
-    /// The type of the numbers.
-    type Element: Element;
-    #[doc(hidden)]
-    const DEPTH: usize;
-
-    /// Appends the numbers, and the lengths at depths that `shape` lacks. Returns whether the others match.
-    #[doc(hidden)]
-    fn flatten_into(
-        &self,
-        depth: usize,
-        shape: &mut Vec<usize>,
-        out: &mut Vec<Self::Element>,
-    ) -> bool;
-
-    /// A list of such values as numbers, if that needs no copy.
-    #[doc(hidden)]
-    fn list_as_flat(_list: &[Self]) -> Option<&[Self::Element]>
-    where
-        Self: Sized,
-    {
-        None
-    }
-
-    #[doc(hidden)]
-    fn as_flat(&self) -> Option<&[Self::Element]> {
-        None
-    }
-}
-
-macro_rules! nested_numbers {
-    ($($type:ty),*) => {$(
-        impl Nested for $type {
-            type Element = Self;
-            const DEPTH: usize = 0;
-
-            fn flatten_into(&self, _: usize, _: &mut Vec<usize>, out: &mut Vec<Self>) -> bool {
-                out.push(*self);
-                true
-            }
-
-            fn list_as_flat(list: &[Self]) -> Option<&[Self]> {
-                Some(list)
-            }
-        }
-    )*};
-}
-nested_numbers!(
-    bool,
-    u8,
-    i8,
-    u16,
-    i16,
-    i32,
-    u32,
-    i64,
-    u64,
-    isize,
-    usize,
-    f32,
-    f64,
-    Complex<f32>,
-    Complex<f64>
-);
-
-macro_rules! nested_lists {
-    ($([$($generics:tt)*] $type:ty;)*) => {$(
-        impl<T: Nested, $($generics)*> Nested for $type {
-            type Element = T::Element;
-            const DEPTH: usize = T::DEPTH + 1;
-
-            fn flatten_into(&self, depth: usize, shape: &mut Vec<usize>, out: &mut Vec<T::Element>) -> bool {
-                if shape.len() == depth {
-                    shape.push(self.len());
-                }
-                shape[depth] == self.len() && self.iter().all(|item| item.flatten_into(depth + 1, shape, out))
-            }
-
-            fn as_flat(&self) -> Option<&[T::Element]> {
-                T::list_as_flat(self)
-            }
-        }
-    )*};
-}
-nested_lists!([] [T]; [] Vec<T>; [const N: usize] [T; N];);
-
-impl<T: Nested + ?Sized> Nested for &T {
-    type Element = T::Element;
-    const DEPTH: usize = T::DEPTH;
-
-    fn flatten_into(
-        &self,
-        depth: usize,
-        shape: &mut Vec<usize>,
-        out: &mut Vec<T::Element>,
-    ) -> bool {
-        (**self).flatten_into(depth, shape, out)
-    }
-
-    fn as_flat(&self) -> Option<&[T::Element]> {
-        (**self).as_flat()
-    }
-}
-
-/// An array of these values, as in `array([[1, 2], [3, 4]])`. The dtype follows the element type.
-///
-/// # Panics
-/// If rows differ in length.
-#[track_caller]
-pub fn array<T: Nested>(values: T) -> Array {
-    if let Some(flat) = values.as_flat() {
-        return Array::from_values(&[flat.len()], flat, default_device());
-    }
-    let (mut shape, mut flat) = (Vec::new(), Vec::new());
-    assert!(
-        values.flatten_into(0, &mut shape, &mut flat),
-        "array: the rows differ in length; the first ones make the shape {shape:?}"
-    );
-    shape.resize(T::DEPTH, 0);
-    Array::from_values(&shape, &flat, default_device())
-}
-
-/// An array whose elements a Rust function gives, called on the CPU with each index in row-major order.
+/// An array whose elements a Rust function gives, called on the CPU with each index in row-major
+/// order.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -138,159 +26,95 @@ pub fn array<T: Nested>(values: T) -> Array {
 #[track_caller]
 pub fn from_fn<T: Element>(shape: impl Ints, mut element: impl FnMut(&[usize]) -> T) -> Array {
     let shape = shape::dims("from_fn", &shape.values());
-    let host = Array::uninitialised(&shape, T::DTYPE, Device::Cpu);
-    let (address, mut index) = (host.address(), Dims::from_elem(0, shape.len()));
-    for position in 0..host.size() {
-        interrupt::check();
-        // SAFETY: the position is within the new array, which has `T`'s dtype.
-        unsafe { write(address, position, element(&index)) };
-        for (index, &size) in index.iter_mut().zip(&shape).rev() {
-            *index = if *index + 1 < size { *index + 1 } else { 0 };
-            if *index > 0 {
-                break;
-            }
-        }
+    let mut host = Array::zeroed_on_host(&shape, T::DTYPE);
+    let mut index = Dims::from_elem(0, shape.len());
+    let mut next = || {
+        let value = element(&index);
+        advance(&mut index, &shape);
+        value
+    };
+    if const { is_native::<T>() } {
+        host.as_slice_mut().fill_with(next);
+    } else {
+        host.fill_from(&mut || next().into());
     }
     host.to(default_device())
 }
 
-/// # Safety
-/// `address` must be of host memory in `T`'s dtype that reaches this position.
-unsafe fn write<T: Element>(address: usize, position: usize, value: T) {
-    // SAFETY: as the caller promises.
-    with_type!(T::DTYPE, Stored => unsafe { (address as *mut Stored).add(position).write(Into::<Scalar>::into(value).to()) })
+/// Moves an index on to the next in row-major order.
+#[inline]
+fn advance(index: &mut [usize], shape: &[usize]) {
+    interrupt::check();
+    for (index, &size) in index.iter_mut().zip(shape).rev() {
+        *index += 1;
+        if *index < size {
+            return;
+        }
+        *index = 0;
+    }
 }
 
-/// Whether `T` lies in memory as its dtype does.
+/// Whether `T` lies in memory as its dtype does. The others are narrower.
 const fn is_native<T: Element>() -> bool {
     size_of::<T>() == T::DTYPE.itemsize()
 }
 
-/// # Safety
-/// Both ranges must be valid on their devices, of which one is the CPU.
-unsafe fn transfer(
-    (from, from_device): (usize, Device),
-    (to, to_device): (usize, Device),
-    bytes: usize,
-) {
-    // SAFETY: as the caller promises.
-    unsafe {
-        match (from_device.gpu(), to_device.gpu()) {
-            _ if bytes == 0 => {}
-            (Some(gpu), _) => gpu.download(from, to, bytes),
-            (_, Some(gpu)) => gpu.upload(from, to, bytes),
-            _ => cpu::copy(from, to, bytes),
-        }
-    }
-}
-
 impl Array {
-    #[track_caller]
-    pub(crate) fn from_values<T: Element>(shape: &[usize], values: &[T], device: Device) -> Array {
-        let array = Array::uninitialised(
-            shape,
-            T::DTYPE,
-            if is_native::<T>() {
-                device
-            } else {
-                Device::Cpu
-            },
-        );
-        let address = array.address();
-        assert_eq!(values.len(), array.size());
-        // SAFETY: the new array has as many elements as `values`, in `T`'s dtype.
-        unsafe {
-            match const { is_native::<T>() } {
-                true => transfer(
-                    (values.as_ptr() as usize, Device::Cpu),
-                    (address, device),
-                    array.nbytes(),
-                ),
-                false => values
-                    .iter()
-                    .enumerate()
-                    .for_each(|(position, &value)| write(address, position, value)),
-            }
-        }
-        array.to(device)
-    }
-
     /// The same values on another device.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.to(Device::Cpu).device(), Device::Cpu);
+    /// ```
     #[track_caller]
     pub fn to(&self, device: Device) -> Array {
-        let device = device.resolve();
+        let device = devices::resolve(device);
         if device == self.device() {
             return self.clone();
         }
-        let source = if device == Device::Cpu || self.device() == Device::Cpu {
-            self.contiguous()
-        } else {
-            self.to(Device::Cpu)
-        };
-        let moved = Array::uninitialised(self.dims(), self.dtype(), device);
-        // SAFETY: both arrays are contiguous and of one size.
-        unsafe {
-            transfer(
-                (source.address(), source.device()),
-                (moved.address(), device),
-                self.nbytes(),
-            )
-        };
-        moved
+        self.dispatch(Primitive::Transfer(device))
     }
 
     /// The elements in row-major order, converted to `T` as by [`astype`](Self::astype).
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.to_vec::<f64>(), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    /// ```
     #[track_caller]
     #[must_use]
     pub fn to_vec<T: Element>(&self) -> Vec<T> {
         if const { !is_native::<T>() } {
-            return self
-                .to_vec::<i64>()
-                .into_iter()
-                .map(|value| Scalar::from(value).to())
-                .collect();
+            let wide = self.to_vec::<i64>().into_iter();
+            return wide.map(|value| Scalar::from(value).to()).collect();
         }
-        let mut values = Vec::<T>::new();
+        let mut values = Vec::new();
+        let bytes = self.size() * size_of::<T>();
+        compute::check_host_room(bytes, values.try_reserve_exact(self.size()).is_ok());
         // SAFETY: the vector has room for all elements, and the copy initialises them.
         unsafe {
-            self.fetch(T::DTYPE, &mut |count| {
-                values
-                    .try_reserve_exact(count)
-                    .ok()
-                    .map(|()| values.as_mut_ptr() as usize)
-            });
+            let room = Pointer::to_mut(values.spare_capacity_mut()).slice_mut(bytes);
+            self.download_as(T::DTYPE, room);
             values.set_len(self.size());
         }
         values
     }
 
-    /// # Safety
-    /// `reserve` must return host memory for so many elements of `dtype`.
     #[track_caller]
-    unsafe fn fetch(&self, dtype: DType, reserve: &mut dyn FnMut(usize) -> Option<usize>) {
-        let source = self.astype(dtype).contiguous();
-        let bytes = source.nbytes();
-        let Some(address) = (bytes < 1 << 28 || bytes <= cpu::memory::available())
-            .then(|| reserve(self.size()))
-            .flatten()
-        else {
-            panic!(
-                "out of memory on cpu: to_vec needs {}",
-                crate::text::bytes(bytes as u64)
-            )
-        };
-        cpu::memory::prefer_huge_pages(address, bytes);
-        // SAFETY: as the caller promises.
-        unsafe {
-            transfer(
-                (source.address(), source.device()),
-                (address, Device::Cpu),
-                bytes,
-            )
-        };
+    fn download_as(&self, dtype: DType, room: &mut [MaybeUninit<u8>]) {
+        let view = graph::view(&self.astype(dtype).node);
+        compute::download(self.node.backend(), &view, room);
     }
 
     /// The only element, converted to `T`. This waits for the GPU.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.sum().item::<f64>(), 14.0);
+    /// ```
     ///
     /// # Panics
     /// Unless the array has exactly one element.
@@ -308,31 +132,45 @@ impl Array {
             self.dims()
         );
         // Converting on the host saves a launch.
-        with_type!(self.dtype(), Stored => Scalar::from(self.to_vec::<Stored>()[0]))
+        with_type!(self.dtype(), T => Scalar::from(self.to_vec::<T>()[0]))
     }
 
     /// A CPU array's elements in row-major order, with no copy if they already lie so.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// let host = v.to(Device::Cpu);
+    /// assert_eq!(host.as_slice::<f64>(), [1.0, 4.0, 9.0]);
+    /// ```
     ///
     /// # Panics
     /// If the array is on a GPU, or its dtype is not `T`'s.
     #[track_caller]
     pub fn as_slice<T: Element>(&self) -> &[T] {
         self.check_slice_of::<T>("as_slice");
-        // SAFETY: the node keeps pinned memory alive and unchanged for as long as `self` is borrowed.
-        unsafe {
-            std::slice::from_raw_parts(crate::graph::pin(&self.node) as *const T, self.size())
-        }
+        // SAFETY: the pinned view is contiguous host memory that lies as `T` does.
+        unsafe { graph::pin(&self.node).start().slice(self.size()) }
     }
 
     /// A CPU array's elements in row-major order, to write. Other arrays do not change.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// let mut host = v.to(Device::Cpu);
+    /// host.as_slice_mut::<f64>().reverse();
+    /// assert_eq!(host.to_vec::<f64>(), [9.0, 4.0, 1.0]);
+    /// ```
     ///
     /// # Panics
     /// If the array is on a GPU, or its dtype is not `T`'s.
     #[track_caller]
     pub fn as_slice_mut<T: Element>(&mut self) -> &mut [T] {
         self.check_slice_of::<T>("as_slice_mut");
-        // SAFETY: this array alone reads the memory, and stays borrowed.
-        unsafe { std::slice::from_raw_parts_mut(self.writable() as *mut T, self.size()) }
+        let view = graph::make_private(&mut self.node);
+        // SAFETY: as in `as_slice`, and nothing else can see the view.
+        unsafe { view.start().slice_mut(view.size()) }
     }
 
     #[track_caller]
@@ -342,11 +180,90 @@ impl Array {
             "{operation}: the array is on {}; move it with .to(Device::Cpu)",
             self.device()
         );
-        let wanted = std::any::type_name::<T>();
         assert!(
             self.dtype() == T::DTYPE && is_native::<T>(),
-            "{operation}: the dtype is {}, not {wanted}; convert with astype",
-            self.dtype()
+            "{operation}: the dtype is {}, not {}; convert with astype",
+            self.dtype(),
+            std::any::type_name::<T>()
         );
+    }
+
+    #[track_caller]
+    pub(crate) fn from_values<T: Element>(shape: &[usize], values: &[T], device: Device) -> Array {
+        // SAFETY: no element has padding, and these are of the type that is named.
+        unsafe {
+            let bytes = Pointer::to(values).slice(size_of_val(values));
+            Self::from_bytes(shape, bytes, T::DTYPE, size_of::<T>(), device)
+        }
+    }
+
+    /// # Safety
+    /// The bytes must be aligned, valid elements of `dtype`, or else of the integer type with its
+    /// sign that is `itemsize` wide.
+    #[track_caller]
+    unsafe fn from_bytes(
+        shape: &[usize],
+        bytes: &[u8],
+        dtype: DType,
+        itemsize: usize,
+        device: Device,
+    ) -> Array {
+        let size = shape::checked_size("array", shape);
+        assert_eq!(bytes.len(), size * itemsize);
+        if itemsize == dtype.itemsize() {
+            graph::make_room(bytes.len());
+            // SAFETY: as the caller promises.
+            let view = unsafe { compute::upload(devices::backend(device), bytes, shape, dtype) };
+            let node = Handle::from_view(view);
+            return Array { node };
+        }
+        let mut host = Self::zeroed_on_host(shape, dtype);
+        match (dtype, itemsize) {
+            (DType::I32, 1) => widen::<i8, i32>(bytes, host.as_slice_mut()),
+            (DType::I32, _) => widen::<i16, i32>(bytes, host.as_slice_mut()),
+            _ => widen::<u16, u32>(bytes, host.as_slice_mut()),
+        }
+        host.to(device)
+    }
+
+    /// A CPU array that is about to be overwritten. Making it launches no kernel.
+    #[track_caller]
+    pub(crate) fn zeroed_on_host(shape: &[usize], dtype: DType) -> Array {
+        graph::make_room(shape::checked_size("array", shape) * dtype.itemsize());
+        let node = Handle::from_view(compute::zeroed_on_host(
+            devices::backend(Device::Cpu),
+            shape,
+            dtype,
+        ));
+        Array { node }
+    }
+
+    fn fill_from(&mut self, next: &mut dyn FnMut() -> Scalar) {
+        with_type!(self.dtype(), T => self.as_slice_mut::<T>().fill_with(|| next().to()));
+    }
+
+    /// The bytes of a CPU array's elements in row-major order.
+    #[track_caller]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        graph::pin(&self.node).as_bytes()
+    }
+
+    /// As [`as_bytes`](Self::as_bytes), to write.
+    ///
+    /// # Safety
+    /// The bytes of a `Bool` array must be left as 0 or 1.
+    #[track_caller]
+    pub(crate) unsafe fn as_bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as the caller promises.
+        unsafe { graph::make_private(&mut self.node).into_bytes() }
+    }
+}
+
+fn widen<Narrow: bytemuck::Pod, Wide: From<Narrow>>(bytes: &[u8], to: &mut [Wide]) {
+    if bytes.is_empty() {
+        return;
+    }
+    for (place, &value) in to.iter_mut().zip(bytemuck::cast_slice::<u8, Narrow>(bytes)) {
+        *place = value.into();
     }
 }

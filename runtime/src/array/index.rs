@@ -1,12 +1,10 @@
-//! Reading and writing by arrays of indices and by masks.
+//! Reads by arrays of indices and by masks.
 
-use super::Operand;
-use crate::backend::{Mask, Scatter};
-use crate::dtype::Kind;
-use crate::graph::Expr;
-use crate::shape::{self, MAX_AXES};
-use crate::{Array, DType, Device, Int, Ints, where_};
-use std::sync::Arc;
+use super::{Array, array_type, dispatch, run, stack, where_};
+use crate::core::device::Device;
+use crate::core::dtype::{DType, Kind};
+use crate::core::primitive::{Elementwise, Primitive, Routine};
+use crate::core::shape::{self, Dims, Int, Ints, MAX_AXES};
 
 /// Integer indices: an array, owned or borrowed, or a Rust list such as `[2, 0]` or a `Vec<usize>`.
 pub trait Indices {
@@ -19,22 +17,20 @@ impl Indices for &Array {
     #[track_caller]
     fn on(self, device: Device, operation: &str) -> Array {
         self.check_device(operation, device);
-        let hint = if self.dtype() == DType::Bool {
-            "for a mask use filter or assign_where"
-        } else {
-            "convert with astype(I64)"
+        let dtype = self.dtype();
+        let hint = match dtype {
+            DType::Bool => "for a mask use filter or assign_where",
+            _ => "convert with astype(I64)",
         };
         assert!(
-            self.dtype().kind() == Kind::Int,
-            "{operation}: indices must be integers, not {}; {hint}",
-            self.dtype()
+            dtype.kind() == Kind::Int,
+            "{operation}: indices must be integers, not {dtype}; {hint}"
         );
-        if self.dtype() == DType::U64 {
-            self.minimum(i64::MAX)
-        } else {
-            self.clone()
+        match dtype {
+            // A huge index must not wrap round to a valid negative one.
+            DType::U64 => self.minimum(i64::MAX).astype(DType::I64),
+            _ => self.astype(DType::I64),
         }
-        .astype(DType::I64)
     }
 }
 
@@ -47,49 +43,59 @@ impl Indices for Array {
 
 impl<T: Ints> Indices for T {
     fn on(self, device: Device, _: &str) -> Array {
-        let values: Vec<i64> = self
-            .values()
-            .iter()
-            .map(|&value| value.min(i64::MAX.into()) as i64)
-            .collect();
-        Array::from_values(&[values.len()], &values, device)
+        index_list(&self.values(), device)
     }
+}
+
+fn index_list(indices: &[i128], device: Device) -> Array {
+    let narrowed = |&index: &i128| index.min(i64::MAX.into()) as i64;
+    let indices: Vec<i64> = indices.iter().map(narrowed).collect();
+    Array::from_values(&[indices.len()], &indices, device)
 }
 
 impl Array {
     /// The slices at these indices along an axis, as NumPy's `a[indices]` for axis 0.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.take([2, 0], 1).array_equal(array([[3, 1], [6, 4]])));
+    /// ```
     ///
     /// # Panics
     /// If an index is out of range. Checking that waits for the GPU.
     #[track_caller]
     pub fn take(&self, indices: impl Indices, axis: impl Int) -> Array {
         let axis = self.axis("take", axis);
-        self.take_unchecked(
-            &self.checked_indices("take", indices.on(self.device(), "take"), axis),
-            axis,
-        )
+        let indices = self.checked_indices("take", indices.on(self.device(), "take"), axis);
+        self.take_unchecked(&indices, axis)
     }
 
     #[track_caller]
     pub(super) fn take_unchecked(&self, indices: &Array, axis: usize) -> Array {
-        let shape = [
-            &self.dims()[..axis],
-            indices.dims(),
-            &self.dims()[axis + 1..],
-        ]
-        .concat();
-        self.gather(&indices.flat_positions(self.dims(), axis))
-            .eval()
-            .reshape(shape)
+        let (before, from_axis) = self.dims().split_at(axis);
+        let shape = [before, indices.dims(), &from_axis[1..]].concat();
+        let positions = indices.flat_positions(self.dims(), axis);
+        self.gather(&positions).evaluated().reshape(shape)
     }
 
-    /// One element for each index, from the line along `axis` at the index's own place. It applies an `argsort`.
+    /// One element for each index, from the line along `axis` at the index's own place. It applies
+    /// an `argsort`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let digits = array([3, 1, 4, 1, 5]);
+    /// let result = digits.take_along_axis(digits.argsort(0), 0);
+    /// assert_eq!(result.to_vec::<i32>(), [1, 1, 3, 4, 5]);
+    /// ```
     #[track_caller]
     pub fn take_along_axis(&self, indices: impl Indices, axis: impl Int) -> Array {
-        let (axis, indices) = (
-            self.axis("take_along_axis", axis),
-            indices.on(self.device(), "take_along_axis"),
-        );
+        let axis = self.axis("take_along_axis", axis);
+        self.take_from_lines(indices.on(self.device(), "take_along_axis"), axis)
+    }
+
+    #[track_caller]
+    fn take_from_lines(&self, indices: Array, axis: usize) -> Array {
         assert!(
             indices.ndim() == self.ndim(),
             "take_along_axis: indices of shape {:?} do not match shape {:?}",
@@ -98,260 +104,145 @@ impl Array {
         );
         let strides = shape::contiguous(self.dims());
         let along = self.checked_indices("take_along_axis", indices, axis) * strides[axis];
-        let positions = (0..self.ndim())
-            .filter(|&other| other != axis)
-            .fold(along, |sum, other| {
-                sum + self.index_along(other) * strides[other]
-            });
-        self.gather(&positions).eval().clone()
+        let others = (0..self.ndim()).filter(|&other| other != axis);
+        let positions = others.fold(along, |sum, other| {
+            sum + self.index_along(other) * strides[other]
+        });
+        self.gather(&positions).evaluated()
     }
 
     /// One element for each tuple of indices into the leading axes, as NumPy's `a[rows, columns]`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.take_points([[0, 1], [2, 0]]).to_vec::<i32>(), [3, 4]);
+    /// ```
     #[track_caller]
     pub fn take_points<I: Indices>(&self, indices: impl IntoIterator<Item = I>) -> Array {
-        let (flat, merged) = self.merged_indices("take_points", indices);
-        self.reshape(merged).take_unchecked(&flat, 0)
+        let indices = self.index_lists("take_points", indices);
+        let merged = self.merged_shape(indices.len());
+        let rows = self.merged_indices("take_points", indices);
+        self.reshape(&merged[..]).take_unchecked(&rows, 0)
     }
 
-    /// Indices into the leading axes as indices into those axes merged, and the merged shape.
-    #[track_caller]
-    fn merged_indices<I: Indices>(
-        &self,
-        operation: &str,
-        indices: impl IntoIterator<Item = I>,
-    ) -> (Array, Vec<usize>) {
-        let indices: Vec<Array> = indices
-            .into_iter()
-            .map(|indices| indices.on(self.device(), operation))
-            .collect();
-        let count = indices.len();
-        assert!(
-            (1..=self.ndim()).contains(&count),
-            "{operation}: {count} lists of indices do not suit shape {:?}",
-            self.dims()
-        );
-        let mut flat = self.checked_indices(operation, indices[0].clone(), 0);
-        for (axis, indices) in indices.into_iter().enumerate().skip(1) {
-            flat = flat * self.dims()[axis] + self.checked_indices(operation, indices, axis);
-        }
-        (
-            flat,
-            [
-                &[self.dims()[..count].iter().product()],
-                &self.dims()[count..],
-            ]
-            .concat(),
-        )
-    }
-
-    /// The elements, or the slices along the leading axes, where a mask holds, as NumPy's `a[mask]`.
+    /// The elements, or the slices along the leading axes, where a mask holds, as NumPy's
+    /// `a[mask]`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.filter(m.gt(3)).to_vec::<i32>(), [4, 5, 6]);
+    /// ```
     #[track_caller]
     pub fn filter(&self, mask: impl AsRef<Array>) -> Array {
-        let mask = self.checked_mask("filter", mask.as_ref());
-        self.reshape([&[mask.size()], &self.dims()[mask.ndim()..]].concat())
-            .take_unchecked(&mask.flatnonzero(), 0)
+        let mask = mask.as_ref();
+        self.check_mask("filter", mask);
+        let merged = self.reshape(&self.merged_shape(mask.ndim())[..]);
+        merged.take_unchecked(&mask.flatnonzero(), 0)
     }
 
     /// The row-major positions of the non-zero elements.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.gt(4).flatnonzero().to_vec::<i64>(), [4, 5]);
+    /// ```
     pub fn flatnonzero(&self) -> Array {
-        let (mask, device) = (self.astype(DType::Bool).contiguous(), self.device());
-        let pass = |counts: &Array, positions| {
-            Mask {
-                mask: mask.address(),
-                size: mask.size(),
-                counts: counts.address(),
-                positions,
-            }
-            .run(device);
-        };
-        let counts = Array::uninitialised(&[mask.size().div_ceil(Mask::RUN)], DType::I64, device);
-        pass(&counts, None);
-        let ends = counts.cumsum(0);
-        let found = Array::uninitialised(
-            &[if mask.is_empty() {
-                0
-            } else {
-                ends.along(0, -1).item()
-            }],
-            DType::I64,
-            device,
-        );
-        pass(&ends, Some(found.address()));
-        found
+        run(Routine::Nonzero, &[&self.astype(DType::Bool)])
     }
 
     /// The indices of the non-zero elements, one array for each axis.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// let indices = m.gt(4).nonzero();
+    /// assert_eq!(indices[1].to_vec::<i64>(), [1, 2]);
+    /// ```
     #[track_caller]
     pub fn nonzero(&self) -> Vec<Array> {
         self.check_ndim("nonzero", 1..=MAX_AXES);
-        let flat = self.flatnonzero();
-        shape::contiguous(self.dims())
-            .iter()
-            .zip(self.dims())
-            .map(|(&stride, &size)| flat.floor_divide(stride) % size)
-            .collect()
+        let positions = self.flatnonzero();
+        let strides = shape::contiguous(self.dims());
+        let along = |axis: usize| positions.floor_divide(strides[axis]) % self.dims()[axis];
+        (0..self.ndim()).map(along).collect()
     }
 
     /// The indices of the non-zero elements, one row for each.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.gt(4).argwhere().array_equal(array([[1, 1], [1, 2]])));
+    /// ```
     #[track_caller]
     pub fn argwhere(&self) -> Array {
-        crate::stack(self.nonzero(), 1)
-    }
-
-    /// Writes where a mask holds, as NumPy's `a[mask] = value`. The value broadcasts to the array's
-    /// shape, or else is a list with one entry for each place.
-    #[track_caller]
-    pub fn assign_where(&mut self, mask: impl AsRef<Array>, value: impl Into<Operand>) {
-        let (mask, value) = (
-            self.checked_mask("assign_where", mask.as_ref()),
-            self.to_store(value.into(), "assign_where"),
-        );
-        let broadcasts = value.ndim() <= self.ndim()
-            && value
-                .dims()
-                .iter()
-                .rev()
-                .zip(self.dims().iter().rev())
-                .all(|(&given, &own)| given == 1 || given == own);
-        if broadcasts {
-            *self = where_(
-                mask.expand_dims((mask.ndim()..self.ndim()).collect::<Vec<_>>()),
-                value,
-                &*self,
-            );
-        } else {
-            self.write_rows(
-                "assign_where",
-                &mask.flatnonzero(),
-                &[&[mask.size()], &self.dims()[mask.ndim()..]].concat(),
-                value.into(),
-                false,
-            );
-        }
-    }
-
-    /// Writes at these indices along the first axis, as NumPy's `a[indices] = values`. On a GPU,
-    /// a repeated index gets any one of its values.
-    #[track_caller]
-    pub fn assign_at(&mut self, indices: impl Indices, values: impl Into<Operand>) {
-        self.assign_points([indices], values);
-    }
-
-    /// Adds at these indices along the first axis, once for each time that an index occurs, as NumPy's `add.at`.
-    /// On a GPU the order of the additions varies, so the last bits of a float may too.
-    #[track_caller]
-    pub fn scatter_add(&mut self, indices: impl Indices, values: impl Into<Operand>) {
-        self.scatter_add_points([indices], values);
-    }
-
-    /// As [`assign_at`](Self::assign_at), for NumPy's `a[rows, columns] = values`.
-    #[track_caller]
-    pub fn assign_points<I: Indices>(
-        &mut self,
-        indices: impl IntoIterator<Item = I>,
-        values: impl Into<Operand>,
-    ) {
-        let (flat, merged) = self.merged_indices("assign_at", indices);
-        self.write_rows("assign_at", &flat, &merged, values.into(), false);
-    }
-
-    /// As [`scatter_add`](Self::scatter_add), with indices for several leading axes.
-    #[track_caller]
-    pub fn scatter_add_points<I: Indices>(
-        &mut self,
-        indices: impl IntoIterator<Item = I>,
-        values: impl Into<Operand>,
-    ) {
-        let (flat, merged) = self.merged_indices("scatter_add", indices);
-        let values = values.into().beside(self, "scatter_add");
-        self.check_holds("scatter_add", values.dtype());
-        self.write_rows("scatter_add", &flat, &merged, values.into(), true);
-    }
-
-    /// Writes rows of this array as seen with the shape `merged`.
-    #[track_caller]
-    fn write_rows(
-        &mut self,
-        operation: &str,
-        rows: &Array,
-        merged: &[usize],
-        values: Operand,
-        add: bool,
-    ) {
-        let (values, shape) = (
-            self.to_store(values, operation),
-            [rows.dims(), &merged[1..]].concat(),
-        );
-        let fits = shape::broadcast(operation, values.dims(), &shape)[..] == shape[..];
-        assert!(
-            fits,
-            "{operation}: values of shape {:?} do not broadcast to {shape:?}",
-            values.dims()
-        );
-        let positions = rows.flat_positions(merged, 0);
-        self.scatter(
-            &positions,
-            &if values.size() == 1 {
-                values
-            } else {
-                values.broadcast_to(shape)
-            },
-            add,
-        );
-    }
-
-    /// Puts or adds values, or one value, at flat positions. Those outside the array are skipped.
-    #[track_caller]
-    pub(super) fn scatter(&mut self, positions: &Array, values: &Array, add: bool) {
-        let (positions, values) = (
-            positions.contiguous(),
-            values.astype(self.dtype()).contiguous(),
-        );
-        // This may move the other two if they share the buffer, so it comes before their addresses are taken.
-        let target = self.writable();
-        let (dtype, target_size, one_value, count) = (
-            self.dtype(),
-            self.size(),
-            values.size() == 1,
-            positions.size(),
-        );
-        Scatter {
-            dtype,
-            add,
-            target,
-            target_size,
-            positions: positions.address(),
-            values: values.address(),
-            one_value,
-            count,
-        }
-        .run(self.device());
+        stack(self.nonzero(), 1)
     }
 
     /// The elements at flat positions that are known to be in range, lazily.
     #[track_caller]
     pub(crate) fn gather(&self, positions: &Array) -> Array {
-        let expr = Expr::Gather {
-            table: Arc::clone(&self.contiguous().node),
-            index: Arc::clone(&positions.node),
-        };
-        Array::lazy(
-            positions.node.shape.clone(),
-            self.dtype(),
-            self.device(),
-            expr,
-        )
+        let result = array_type(positions.dims(), self.dtype(), self.device());
+        let gather = Primitive::Elementwise(Elementwise::Gather, result);
+        dispatch(gather, &mut [self.input(), positions.input()])
     }
 
-    /// The flat positions in `shape` of the slices at these indices, with the axes before and after merged.
-    fn flat_positions(&self, shape: &[usize], axis: usize) -> Array {
-        let [outer, size, inner] = shape::around(shape, axis);
-        let (line, device) = (self.reshape((self.size(), 1)), self.device());
-        if outer * inner == 1 {
-            return line;
+    /// One array of indices for each of some leading axes.
+    #[track_caller]
+    pub(super) fn index_lists<I: Indices>(
+        &self,
+        operation: &str,
+        lists: impl IntoIterator<Item = I>,
+    ) -> Vec<Array> {
+        let mut arrays = Vec::new();
+        for list in lists {
+            arrays.push(list.on(self.device(), operation));
         }
-        (Array::positions(&[outer, 1, 1], device) * size + line) * inner
-            + Array::positions(&[inner], device)
+        assert!(
+            (1..=self.ndim()).contains(&arrays.len()),
+            "{operation}: {} lists of indices do not suit shape {:?}",
+            arrays.len(),
+            self.dims()
+        );
+        arrays
+    }
+
+    /// The shape with its first `count` axes merged into one.
+    pub(super) fn merged_shape(&self, count: usize) -> Dims {
+        let (leading, rest) = self.dims().split_at(count);
+        let mut shape = Dims::from_slice(rest);
+        shape.insert(0, leading.iter().product());
+        shape
+    }
+
+    /// Indices into the leading axes, as indices into those axes merged.
+    #[track_caller]
+    pub(super) fn merged_indices(&self, operation: &str, lists: Vec<Array>) -> Array {
+        let mut merged: Option<Array> = None;
+        for (axis, indices) in lists.into_iter().enumerate() {
+            let indices = self.checked_indices(operation, indices, axis);
+            merged = Some(match merged {
+                Some(outer) => outer * self.dims()[axis] + indices,
+                None => indices,
+            });
+        }
+        merged.expect("there is a list")
+    }
+
+    /// The flat positions in `shape` of the slices at these indices, with the axes before and after
+    /// merged.
+    pub(super) fn flat_positions(&self, shape: &[usize], axis: usize) -> Array {
+        let [outer, size, inner] = shape::around(shape, axis);
+        let column = self.reshape((self.size(), 1));
+        if outer * inner == 1 {
+            return column;
+        }
+        let slab = Array::positions(&[outer, 1, 1], self.device());
+        let within_slice = Array::positions(&[inner], self.device());
+        (slab * size + column) * inner + within_slice
     }
 
     /// The indices, counted from the start.
@@ -373,7 +264,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn checked_mask(&self, operation: &str, mask: &Array) -> Array {
+    pub(super) fn check_mask(&self, operation: &str, mask: &Array) {
         self.check_device(operation, mask.device());
         assert!(
             mask.dtype() == DType::Bool,
@@ -386,6 +277,5 @@ impl Array {
             mask.dims(),
             self.dims()
         );
-        mask.clone()
     }
 }

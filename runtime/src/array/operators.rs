@@ -1,9 +1,9 @@
 //! Rust's operators on arrays.
 
 use super::elementwise::apply_pair;
-use super::{Operand, apply};
-use crate::plan::Op;
-use crate::{Array, DType};
+use super::{Array, Operand, apply};
+use crate::core::dtype::DType;
+use crate::core::operation::Op;
 use num_complex::Complex;
 use std::ops;
 
@@ -80,11 +80,13 @@ unary! {
 }
 
 impl Array {
-    /// As in NumPy, `+=` and its kin keep the array's shape and dtype.
+    /// As in NumPy, `+=` and the like keep the array's shape and dtype.
     #[track_caller]
     fn update(&mut self, op: Op, other: Operand) {
         let result = apply(op, &[(&*self).into(), other]);
-        let (name, own, got) = (op.name(), self.dims(), result.dims());
+        let name = op.name();
+        let own = self.dims();
+        let got = result.dims();
         assert!(
             own == got,
             "{name} in place: a result of shape {got:?} does not fit in shape {own:?}; write x = &x + y"

@@ -1,8 +1,8 @@
 //! Matrix products and convolutions.
 
-use crate::backend::{Convolve, Matmul};
-use crate::shape::{self, Dims, MAX_AXES};
-use crate::{Array, DType, Ints};
+use super::{Array, run};
+use crate::core::primitive::{Routine, Window};
+use crate::core::shape::{self, Dims, Ints, MAX_AXES};
 
 /// How much of a convolution to keep, as NumPy's and SciPy's `mode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,14 @@ pub enum ConvolveMode {
 }
 
 impl Array {
-    /// The matrix product, as NumPy's `@`: vectors act as a row or a column, and leading axes broadcast.
+    /// The matrix product, as NumPy's `@`: vectors act as a row or a column, and leading axes
+    /// broadcast.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.matmul(m.t()).array_equal(array([[14, 32], [32, 77]])));
+    /// ```
     #[track_caller]
     pub fn matmul(&self, other: impl AsRef<Array>) -> Array {
         self.product(other.as_ref())
@@ -25,95 +32,73 @@ impl Array {
 
     #[track_caller]
     fn product(&self, other: &Array) -> Array {
-        let (left, right) = (self.dims(), other.dims());
         self.check_device("matmul", other.device());
+        let left = self.dims();
+        let right = other.dims();
         assert!(
             self.ndim() > 0 && other.ndim() > 0,
             "matmul: a 0-d array has no matrix product: {left:?} and {right:?}; use *"
         );
-        let k = left[left.len() - 1];
         assert!(
-            k == right[right.len().saturating_sub(2)],
+            left[left.len() - 1] == right[right.len().saturating_sub(2)],
             "matmul: inner sizes differ: {left:?} and {right:?}"
         );
         let dtype = self.dtype().promote(other.dtype());
-        // A product with a vector is limited by memory, and a fused reduction reaches that limit.
-        match (left.len(), right.len()) {
-            (_, 1) => return (self * other).sum_axis(-1).astype(dtype),
-            (1, _) => return (self.expand_dims(1) * other).sum_axis(-2).astype(dtype),
-            _ => {}
-        }
-        let batch = shape::broadcast("matmul", &left[..left.len() - 2], &right[..right.len() - 2]);
-        let (m, n) = (left[left.len() - 2], right[right.len() - 1]);
-        let shape = [&batch[..], &[m, n]].concat();
-        if k == 0 || shape::checked_size("matmul", &shape) == 0 {
+        // A product with a vector is a reduction, which fuses with what its factors are made from.
+        let Some((right_batch, &[inner, columns])) = right.split_last_chunk() else {
+            return (self * other).sum_axis(-1).astype(dtype);
+        };
+        let Some((left_batch, &[rows, _])) = left.split_last_chunk() else {
+            return (self.expand_dims(1) * other).sum_axis(-2).astype(dtype);
+        };
+
+        let batch = shape::broadcast("matmul", left_batch, right_batch);
+        let shape = [&batch[..], &[rows, columns]].concat();
+        if shape::checked_size("matmul", &shape) == 0 || inner == 0 {
             return Array::filled(&shape, 0, dtype, self.device());
         }
-        // cuBLAS pads tiny matrices to whole tiles, so turning many points is faster as elementwise work.
-        if self.device().gpu().is_some()
-            && k.max(m.min(n)) <= 8
-            && shape.iter().product::<usize>() >= 1 << 16
-        {
-            let term = |i: usize| {
-                self.along(left.len() - 1, i..i + 1) * other.along(right.len() - 2, i..i + 1)
-            };
-            return (1..k).fold(term(0), |sum, i| sum + term(i)).eval().clone();
-        }
-        let [a, b] = [self, other].map(|factor| factor.astype(dtype).stacked(&batch));
-        let output = Array::uninitialised(&shape, dtype, self.device());
-        let [a_place, b_place] = [&a, &b].map(|factor| {
-            let view = factor.node.view();
-            (
-                view.address,
-                [0, 1, 2].map(|axis| {
-                    if factor.dims()[axis] == 1 {
-                        0
-                    } else {
-                        view.strides[axis] as usize
-                    }
-                }),
-            )
-        });
-        Matmul {
-            dtype,
-            batch: batch.iter().product(),
-            sizes: [m, k, n],
-            a: a_place,
-            b: b_place,
-            output: output.address(),
-        }
-        .run(self.device());
-        output
+        let left = self.astype(dtype).as_stack(&batch);
+        let right = other.astype(dtype).as_stack(&batch);
+        run(Routine::Matmul, &[&left, &right]).reshape(shape)
     }
 
-    /// The matrices with one leading axis, in a layout that BLAS takes.
-    fn stacked(&self, batch: &[usize]) -> Array {
+    /// The matrices with one leading axis, which has one entry or else all of `batch`.
+    #[track_caller]
+    fn as_stack(&self, batch: &[usize]) -> Array {
         let (leading, matrix) = self.dims().split_at(self.ndim() - 2);
-        let all = if leading.iter().all(|&size| size == 1) {
-            self.clone()
-        } else {
-            self.broadcast_to([batch, matrix].concat())
-        };
-        let all = all.reshape((-1, matrix[0], matrix[1]));
-        let strides = all.node.view().strides;
-        let is_usable = strides[0] >= 0
-            && (strides[2] == 1 && strides[1] >= matrix[1] as isize
-                || strides[1] == 1 && strides[2] >= matrix[0] as isize);
-        if is_usable { all } else { all.contiguous() }
+        let stack_shape = (-1, matrix[0], matrix[1]);
+        if leading.iter().all(|&size| size == 1) {
+            return self.reshape(stack_shape);
+        }
+        self.broadcast_to([batch, matrix].concat())
+            .reshape(stack_shape)
     }
 
     /// NumPy's `dot`: the product over this array's last axis and the other's last but one.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.dot(&v).item::<f64>(), 98.0);
+    /// ```
     #[track_caller]
     pub fn dot(&self, other: impl AsRef<Array>) -> Array {
         let other = other.as_ref();
         match (self.ndim(), other.ndim()) {
             (0, _) | (_, 0) => self * other,
             (_, ..=2) => self.product(other),
-            _ => self.tensordot(other, -1, -2),
+            _ => self.contract(other, &[-1], &[-2]),
         }
     }
 
     /// The dot product of vectors along the last axis, with this array conjugated.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.vecdot(&v).to_vec::<f64>(), [36.0, 78.0]);
+    /// ```
     #[track_caller]
     pub fn vecdot(&self, other: impl AsRef<Array>) -> Array {
         let other = other.as_ref();
@@ -124,12 +109,18 @@ impl Array {
             self.dims(),
             other.dims()
         );
-        (self.conj() * other)
-            .sum_axis(-1)
-            .astype(self.dtype().promote(other.dtype()))
+        let dtype = self.dtype().promote(other.dtype());
+        (self.conj() * other).sum_axis(-1).astype(dtype)
     }
 
     /// The sum of products over these axes of this array and those of the other.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// let result = m.tensordot(&m, 0, 0);
+    /// assert!(result.array_equal(array([[17, 22, 27], [22, 29, 36], [27, 36, 45]])));
+    /// ```
     #[track_caller]
     pub fn tensordot(
         &self,
@@ -137,15 +128,15 @@ impl Array {
         own_axes: impl Ints,
         other_axes: impl Ints,
     ) -> Array {
-        let other = other.as_ref();
-        let (own, theirs) = (
-            shape::axes("tensordot", &own_axes.values(), self.dims()),
-            shape::axes("tensordot", &other_axes.values(), other.dims()),
-        );
-        let sizes = |array: &Array, axes: &[usize]| {
-            axes.iter()
-                .map(|&axis| array.dims()[axis])
-                .collect::<Dims>()
+        self.contract(other.as_ref(), &own_axes.values(), &other_axes.values())
+    }
+
+    #[track_caller]
+    fn contract(&self, other: &Array, own_axes: &[i128], other_axes: &[i128]) -> Array {
+        let own = shape::axes("tensordot", own_axes, self.dims());
+        let theirs = shape::axes("tensordot", other_axes, other.dims());
+        let sizes = |array: &Array, axes: &[usize]| -> Dims {
+            axes.iter().map(|&axis| array.dims()[axis]).collect()
         };
         assert!(
             sizes(self, &own) == sizes(other, &theirs),
@@ -153,27 +144,37 @@ impl Array {
             self.dims(),
             other.dims()
         );
-        let matrix = |array: &Array, summed: &[usize]| {
-            let order = (0..array.ndim())
-                .filter(|axis| !summed.contains(axis))
-                .chain(summed.iter().copied());
-            array.permuted(order).reshape((
-                array.kept(summed).iter().product::<usize>(),
-                array.count(summed),
-            ))
+        let as_matrix = |array: &Array, summed: &[usize]| {
+            let rows: usize = array.kept(summed).iter().product();
+            array
+                .with_axes_last(summed)
+                .reshape((rows, array.count(summed)))
         };
-        matrix(self, &own)
-            .product(&matrix(other, &theirs).t())
-            .reshape([&self.kept(&own)[..], &other.kept(&theirs)].concat())
+        let product = as_matrix(self, &own).product(&as_matrix(other, &theirs).t());
+        product.reshape([&self.kept(&own)[..], &other.kept(&theirs)].concat())
     }
 
     /// The sum of the main diagonal of each matrix.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let square = array([[4, 2], [2, 5]]);
+    /// assert_eq!(square.trace().item::<i64>(), 9);
+    /// ```
     #[track_caller]
     pub fn trace(&self) -> Array {
         self.diagonal().sum_axis(-1)
     }
 
-    /// The convolution of two vectors as in NumPy, or of two matrices as SciPy's `convolve2d`, with zeros outside.
+    /// The convolution of two vectors as in NumPy, or of two matrices as SciPy's `convolve2d`, with
+    /// zeros outside.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// let result = v.convolve(array([1, -1]), ConvolveMode::Full);
+    /// assert_eq!(result.to_vec::<f64>(), [1.0, 3.0, 5.0, -9.0]);
+    /// ```
     #[track_caller]
     pub fn convolve(&self, filter: impl AsRef<Array>, mode: ConvolveMode) -> Array {
         self.convolution(filter.as_ref(), mode)
@@ -196,40 +197,43 @@ impl Array {
             );
             return filter.convolution(self, mode);
         }
-        let dtype: DType = self.dtype().promote(filter.dtype());
-        let [image, filter] = [self, filter].map(|array| array.astype(dtype).contiguous());
-        let matrix = |array: &Array| {
-            (
-                array.address(),
-                [
-                    array.size() / array.dims()[array.ndim() - 1],
-                    array.dims()[array.ndim() - 1],
-                ],
-            )
+
+        let dtype = self.dtype().promote(filter.dtype());
+        let as_matrix = |array: &Array| {
+            array
+                .astype(dtype)
+                .reshape((-1, array.dims()[array.ndim() - 1]))
         };
-        let window = |axis: usize| match (mode, matrix(&image).1[axis], matrix(&filter).1[axis]) {
-            (ConvolveMode::Full, size, taps) => (0, size + taps - 1),
-            (ConvolveMode::Same, size, taps) => ((taps - 1) / 2, size),
-            (ConvolveMode::Valid, size, taps) => (taps - 1, size - taps + 1),
+        let image = as_matrix(self);
+        let filter = as_matrix(filter);
+        let spans = [0, 1].map(|axis| mode.span(image.dims()[axis], filter.dims()[axis]));
+        let window = Window {
+            start: spans.map(|(start, _)| start),
+            shape: spans.map(|(_, length)| length),
         };
-        let output = Array::uninitialised(
-            &[window(0).1, window(1).1][2 - self.ndim()..],
-            dtype,
-            self.device(),
-        );
-        Convolve {
-            dtype,
-            image: matrix(&image),
-            filter: matrix(&filter),
-            output: matrix(&output),
-            offset: [window(0).0, window(1).0],
+        let result = run(Routine::Convolve(window), &[&image, &filter]);
+        result.reshape(&window.shape[2 - self.ndim()..])
+    }
+}
+
+impl ConvolveMode {
+    /// The start and the length of what is kept of a full convolution along one axis.
+    fn span(self, size: usize, taps: usize) -> (usize, usize) {
+        match self {
+            Self::Full => (0, size + taps - 1),
+            Self::Same => ((taps - 1) / 2, size),
+            Self::Valid => (taps - 1, size - taps + 1),
         }
-        .run(self.device());
-        output
     }
 }
 
 /// The product of every element of `a` with every element of `b`, as a matrix.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let result = outer(array([1, 10]), array([1, 2, 3]));
+/// assert!(result.array_equal(array([[1, 2, 3], [10, 20, 30]])));
+/// ```
 #[track_caller]
 pub fn outer(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     a.as_ref().flatten().expand_dims(1) * b.as_ref().flatten()

@@ -1,73 +1,31 @@
 //! Changes of shape and of the order of axes. Most share the buffer, or stay lazy.
 
-use super::slice::SliceItem;
-use crate::graph::{self, AT_ZERO, Expr, View};
-use crate::shape::{self, Dims, MAX_AXES};
-use crate::{Array, Int, Ints};
-use std::sync::Arc;
+use super::{Array, SliceItem};
+use crate::core::layout::{AxisSources, broadcast_sources};
+use crate::core::primitive::{Primitive, Reindex};
+use crate::core::shape::{self, Dims, Int, Ints, MAX_AXES};
 
 impl Array {
-    /// An array of this shape, whose axes come from `sources` or are new. Axes of size 1 are
-    /// stretched, and axes that are not named are taken at `index`.
-    #[track_caller]
-    pub(crate) fn rearranged(&self, shape: Dims, sources: &[Option<usize>], index: u8) -> Array {
-        if shape == self.node.shape
-            && sources
-                .iter()
-                .enumerate()
-                .all(|(axis, source)| *source == Some(axis) || shape[axis] == 1)
-        {
-            return self.clone();
-        }
-        let size = shape::checked_size("reshape", &shape);
-        let moving = |source: &Option<usize>| source.filter(|&axis| self.dims()[axis] != 1);
-        graph::prepare_operand(&self.node, size);
-        if self.node.is_pending() || index > 0 {
-            let mut map = [AT_ZERO; MAX_AXES];
-            for (axis, _) in self
-                .dims()
-                .iter()
-                .enumerate()
-                .filter(|(_, size)| **size != 1)
-            {
-                map[axis] = sources
-                    .iter()
-                    .position(|source| *source == Some(axis))
-                    .map_or(!(index as i8), |outer| outer as i8);
-            }
-            return Array::lazy(
-                shape,
-                self.dtype(),
-                self.device(),
-                Expr::Rearrange(Arc::clone(&self.node), map),
-            );
-        }
-        let view = self.node.view();
-        let strides = sources
-            .iter()
-            .map(|source| moving(source).map_or(0, |axis| view.strides[axis]))
-            .collect();
-        Array::hold(self.node.share(shape, View { strides, ..view }))
-    }
-
     /// The same elements in row-major order with another shape. One size may be -1.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(arange(6).reshape((-1, 2)).array_equal(array([[0, 1], [2, 3], [4, 5]])));
+    /// ```
     #[track_caller]
     pub fn reshape(&self, shape: impl Ints) -> Array {
         self.reshape_to(shape.values())
     }
 
     #[track_caller]
-    fn reshape_to(&self, asked: Vec<i128>) -> Array {
+    fn reshape_to(&self, mut asked: Vec<i128>) -> Array {
         let free = asked.iter().position(|&size| size == -1);
-        let mut shape = shape::dims(
-            "reshape",
-            &asked
-                .iter()
-                .enumerate()
-                .map(|(i, &size)| if Some(i) == free { 1 } else { size })
-                .collect::<Vec<_>>(),
-        );
         if let Some(free) = free {
+            asked[free] = 1;
+        }
+        let mut shape = shape::dims("reshape", &asked);
+        if let Some(free) = free {
+            asked[free] = -1;
             shape[free] = self.size().checked_div(shape.iter().product()).unwrap_or(0);
         }
         assert!(
@@ -76,48 +34,51 @@ impl Array {
             self.size(),
             self.dims()
         );
-
-        let long_axes = |shape: &[usize]| {
-            (0..shape.len())
-                .filter(|&axis| shape[axis] != 1)
-                .collect::<Dims>()
-        };
-        let mut own = long_axes(self.dims()).into_iter();
-        if own
-            .clone()
-            .map(|axis| self.dims()[axis])
-            .eq(shape.iter().copied().filter(|&size| size != 1))
-        {
-            let sources: Vec<_> = shape
-                .iter()
-                .map(|&size| if size == 1 { None } else { own.next() })
-                .collect();
-            return self.rearranged(shape, &sources, 0);
+        match sources_if_only_units_change(self.dims(), &shape) {
+            Some(sources) => self.rearranged(shape, sources),
+            None => self.reindexed(Reindex::Reshape(shape)),
         }
-        let source = self.contiguous();
-        let view = View {
-            strides: shape::contiguous(&shape),
-            ..source.node.view()
-        };
-        Array::hold(source.node.share(shape, view))
     }
 
     /// The elements in row-major order, in one axis.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.flatten().to_vec::<i32>(), [1, 2, 3, 4, 5, 6]);
+    /// ```
     pub fn flatten(&self) -> Array {
         self.reshape(self.size())
     }
 
     /// The same as [`flatten`](Self::flatten).
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.ravel().to_vec::<i32>(), [1, 2, 3, 4, 5, 6]);
+    /// ```
     pub fn ravel(&self) -> Array {
         self.flatten()
     }
 
     /// The transpose: all axes in reverse order.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.t().array_equal(array([[1, 4], [2, 5], [3, 6]])));
+    /// ```
     pub fn t(&self) -> Array {
-        self.permuted((0..self.ndim()).rev())
+        self.permuted((0..self.ndim()).rev().collect())
     }
 
     /// The transpose of each matrix in the last two axes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones((5, 2, 3)).matrix_transpose().shape(), [5, 3, 2]);
+    /// ```
     #[track_caller]
     pub fn matrix_transpose(&self) -> Array {
         self.check_ndim("matrix_transpose", 2..=MAX_AXES);
@@ -125,6 +86,11 @@ impl Array {
     }
 
     /// The axes in the given order.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones((2, 3, 4)).permute_dims([2, 0, 1]).shape(), [4, 2, 3]);
+    /// ```
     #[track_caller]
     pub fn permute_dims(&self, axes: impl Ints) -> Array {
         let order = shape::axes("permute_dims", &axes.values(), self.dims());
@@ -137,6 +103,11 @@ impl Array {
     }
 
     /// Two axes exchanged.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones((2, 3, 4)).swapaxes(0, 2).shape(), [4, 3, 2]);
+    /// ```
     #[track_caller]
     pub fn swapaxes(&self, first: impl Int, second: impl Int) -> Array {
         let mut order: Dims = (0..self.ndim()).collect();
@@ -145,6 +116,11 @@ impl Array {
     }
 
     /// One axis moved to a new place, with the others in their order.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones((2, 3, 4)).moveaxis(0, -1).shape(), [3, 4, 2]);
+    /// ```
     #[track_caller]
     pub fn moveaxis(&self, from: impl Int, to: impl Int) -> Array {
         let mut order: Dims = (0..self.ndim()).collect();
@@ -153,64 +129,70 @@ impl Array {
         self.permuted(order)
     }
 
-    pub(crate) fn permuted(&self, order: impl IntoIterator<Item = usize>) -> Array {
-        let (shape, sources): (Dims, Vec<_>) = order
-            .into_iter()
-            .map(|axis| (self.dims()[axis], Some(axis)))
-            .unzip();
-        self.rearranged(shape, &sources, 0)
-    }
-
     /// New axes of size 1, at these places in the result.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones(3).expand_dims(1).shape(), [3, 1]);
+    /// ```
     #[track_caller]
     pub fn expand_dims(&self, axes: impl Ints) -> Array {
-        let axes = axes.values();
+        self.with_new_axes(&axes.values())
+    }
+
+    #[track_caller]
+    fn with_new_axes(&self, axes: &[i128]) -> Array {
         let mut shape = Dims::from_elem(1, self.ndim() + axes.len());
-        let in_range = |&axis: &i128| (-(shape.len() as i128)..shape.len() as i128).contains(&axis);
+        let count = shape.len() as i128;
         assert!(
-            axes.iter().all(in_range),
+            axes.iter().all(|axis| (-count..count).contains(axis)),
             "expand_dims: axis {axes:?} is out of range for shape {:?}",
             self.dims()
         );
-        let new = shape::axes("expand_dims", &axes, &shape);
-        shape
-            .iter_mut()
-            .enumerate()
-            .filter(|(axis, _)| !new.contains(axis))
-            .zip(self.dims())
-            .for_each(|((_, size), &own)| *size = own);
+        let new = shape::axes("expand_dims", axes, &shape);
+        let old = (0..shape.len()).filter(|axis| !new.contains(axis));
+        for (axis, &size) in old.zip(self.dims()) {
+            shape[axis] = size;
+        }
         self.reshape(&shape[..])
     }
 
     /// Without its axes of size 1.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones((1, 3, 1)).squeeze().shape(), [3]);
+    /// ```
     pub fn squeeze(&self) -> Array {
-        self.reshape(
-            self.dims()
-                .iter()
-                .copied()
-                .filter(|&size| size != 1)
-                .collect::<Vec<_>>(),
-        )
+        let mut shape = self.shape();
+        shape.retain(|&size| size != 1);
+        self.reshape(shape)
     }
 
     /// Without these axes, which must have size 1.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(ones((1, 3, 1)).squeeze_axis(0).shape(), [3, 1]);
+    /// ```
     #[track_caller]
     pub fn squeeze_axis(&self, axes: impl Ints) -> Array {
         let axes = shape::axes("squeeze", &axes.values(), self.dims());
         assert!(
-            axes.iter().all(|&axis| self.dims()[axis] == 1),
+            self.count(&axes) == 1,
             "squeeze: axes {axes:?} of shape {:?} are not all of size 1",
             self.dims()
         );
-        self.reshape(
-            (0..self.ndim())
-                .filter(|axis| !axes.contains(axis))
-                .map(|axis| self.dims()[axis])
-                .collect::<Vec<_>>(),
-        )
+        self.reshape(&self.kept(&axes)[..])
     }
 
     /// The array repeated to a shape by broadcasting, with no copy.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert!(v.broadcast_to((2, 3)).array_equal(array([[1.0, 4.0, 9.0], [1.0, 4.0, 9.0]])));
+    /// ```
     #[track_caller]
     pub fn broadcast_to(&self, shape: impl Ints) -> Array {
         let shape = shape::dims("broadcast_to", &shape.values());
@@ -219,45 +201,87 @@ impl Array {
             "broadcast_to: shape {:?} does not broadcast to {shape:?}",
             self.dims()
         );
-        let sources: Vec<_> = (0..shape.len())
-            .map(|axis| (axis + self.ndim()).checked_sub(shape.len()))
-            .collect();
-        self.rearranged(shape, &sources, 0)
+        let sources = broadcast_sources(self.ndim(), shape.len());
+        self.rearranged(shape, sources)
     }
 
     /// The elements in reverse order along these axes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.flip(1).array_equal(array([[3, 2, 1], [6, 5, 4]])));
+    /// ```
     #[track_caller]
     pub fn flip(&self, axes: impl Ints) -> Array {
-        let axes = shape::axes("flip", &axes.values(), self.dims());
-        self.slice(
-            (0..self.ndim())
-                .map(|axis| SliceItem::Range(None, None, if axes.contains(&axis) { -1 } else { 1 }))
-                .collect::<Vec<_>>(),
-        )
+        let mut items = vec![SliceItem::from(..); self.ndim()];
+        for axis in shape::axes("flip", &axes.values(), self.dims()) {
+            items[axis] = items[axis].step(-1);
+        }
+        self.slice(items)
     }
 
     /// The main diagonal of each matrix in the last two axes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.diagonal().to_vec::<i32>(), [1, 5]);
+    /// ```
     #[track_caller]
     pub fn diagonal(&self) -> Array {
         self.diagonal_offset(0)
     }
 
     /// The diagonal `offset` places above the main one.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.diagonal_offset(1).to_vec::<i32>(), [2, 6]);
+    /// ```
     #[track_caller]
     pub fn diagonal_offset(&self, offset: impl Int) -> Array {
         self.check_ndim("diagonal", 2..=MAX_AXES);
         let from = |start: i128| SliceItem::Range(Some(start.max(0)), None, 1);
-        let part = self.slice([
-            SliceItem::Ellipsis,
-            from(-offset.value()),
-            from(offset.value()),
-        ]);
-        let (mut shape, mut view, last) =
-            (part.node.shape.clone(), part.node.view(), self.ndim() - 1);
-        shape[last - 1] = shape[last - 1].min(shape[last]);
-        view.strides[last - 1] += view.strides[last];
-        shape.pop();
-        view.strides.pop();
-        Array::hold(part.node.share(shape, view))
+        let offset = offset.value();
+        let corner = self.slice([SliceItem::Ellipsis, from(-offset), from(offset)]);
+        corner.reindexed(Reindex::Diagonal)
     }
+
+    /// These axes moved to the end, in their given order.
+    pub(super) fn with_axes_last(&self, axes: &[usize]) -> Array {
+        let others = (0..self.ndim()).filter(|axis| !axes.contains(axis));
+        self.permuted(others.chain(axes.iter().copied()).collect())
+    }
+
+    fn permuted(&self, order: Dims) -> Array {
+        let shape = order.iter().map(|&axis| self.dims()[axis]).collect();
+        self.rearranged(shape, order.into_iter().map(Some).collect())
+    }
+
+    /// An array of this shape, whose axes come from `sources` or are new. Axes of size 1 are
+    /// stretched, and those that are not named must have size 1.
+    #[track_caller]
+    pub(super) fn rearranged(&self, shape: Dims, sources: AxisSources) -> Array {
+        self.reindexed(Reindex::Rearrange { shape, sources })
+    }
+
+    #[track_caller]
+    pub(super) fn reindexed(&self, how: Reindex) -> Array {
+        self.dispatch(Primitive::Reindex(how))
+    }
+}
+
+/// Where each new axis comes from, if the shapes differ only in their axes of size 1.
+fn sources_if_only_units_change(old: &[usize], new: &[usize]) -> Option<AxisSources> {
+    let mut long_axes = (0..old.len()).filter(|&axis| old[axis] != 1);
+    let mut sources = AxisSources::new();
+    for &size in new {
+        sources.push(match size {
+            1 => None,
+            _ => Some(long_axes.next().filter(|&axis| old[axis] == size)?),
+        });
+    }
+    long_axes.next().is_none().then_some(sources)
 }

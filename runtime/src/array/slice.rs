@@ -1,12 +1,13 @@
 //! Slices: the `s!` macro, reading through them and writing through them.
 
-use super::Operand;
-use super::elementwise::Value;
-use crate::dtype::Kind;
-use crate::graph::{self, Expr, Region};
-use crate::plan::Op;
-use crate::shape::{self, Dims, Strides};
-use crate::{Array, Int};
+use super::{Array, Operand, dispatch_write};
+use crate::core::dtype::DType;
+use crate::core::layout::{AxisSources, Region};
+use crate::core::operation::Op;
+use crate::core::primitive::{Primitive, Reindex};
+use crate::core::shape::{self, Dims, Int};
+use crate::graph::Input;
+use smallvec::SmallVec;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 /// Describes a slice, with one entry for each axis: `s![0, 1..-1, ..;2, NewAxis, Ellipsis]`.
@@ -38,6 +39,12 @@ pub enum SliceItem {
 
 impl SliceItem {
     /// A range with this step.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let evens = cuprite::SliceItem::from(..).step(2);
+    /// assert_eq!(arange(5).slice([evens]).to_vec::<i64>(), [0, 2, 4]);
+    /// ```
     #[track_caller]
     #[must_use]
     pub fn step(self, step: impl Int) -> Self {
@@ -80,60 +87,36 @@ impl From<RangeFull> for SliceItem {
 struct Selection {
     region: Region,
     /// For each axis of the result, the array's axis that it comes from.
-    sources: smallvec::SmallVec<[Option<usize>; 4]>,
+    sources: AxisSources,
 }
 
 impl Selection {
     #[track_caller]
     fn new(operation: &str, items: &[SliceItem], shape: &[usize]) -> Self {
-        let used = items
-            .iter()
-            .filter(|item| matches!(item, SliceItem::Index(_) | SliceItem::Range(..)))
-            .count();
-        assert!(
-            used <= shape.len(),
-            "{operation}: {used} indices are too many for shape {shape:?}"
-        );
-        assert!(
-            items
-                .iter()
-                .filter(|item| **item == SliceItem::Ellipsis)
-                .count()
-                < 2,
-            "{operation}: a slice can have only one Ellipsis"
-        );
-        let (mut region, mut sources, mut axis) =
-            (Region::whole(shape), smallvec::SmallVec::new(), 0);
+        let skipped = axes_in_ellipsis(operation, items, shape);
+        let mut region = Region::whole(shape);
+        let mut sources = AxisSources::new();
+        let mut axis = 0;
         for &item in items {
-            let size = shape.get(axis).map_or(0, |&size| size as i128);
             match item {
                 SliceItem::NewAxis => sources.push(None),
                 SliceItem::Ellipsis => {
-                    sources.extend((axis..axis + shape.len() - used).map(Some));
-                    axis += shape.len() - used;
+                    sources.extend((axis..axis + skipped).map(Some));
+                    axis += skipped;
                 }
                 SliceItem::Index(index) => {
+                    let size = shape[axis] as i128;
                     assert!(
                         (-size..size).contains(&index),
                         "{operation}: index {index} is out of range for axis {axis} of shape {shape:?}"
                     );
-                    (region.starts[axis], region.shape[axis]) =
-                        (index.rem_euclid(size) as usize, 1);
+                    region.starts[axis] = index.rem_euclid(size) as usize;
+                    region.shape[axis] = 1;
                     axis += 1;
                 }
                 SliceItem::Range(start, end, step) => {
                     assert!(step != 0, "{operation}: a step cannot be zero");
-                    let clamp =
-                        |index: i128| if index < 0 { index + size } else { index }.clamp(0, size);
-                    let (start, end) = (start.map_or(0, clamp), end.map_or(size, clamp));
-                    region.shape[axis] =
-                        ((end - start).max(0) as u128).div_ceil(step.unsigned_abs()) as usize;
-                    region.starts[axis] = if step > 0 { start } else { (end - 1).max(0) } as usize;
-                    region.steps[axis] = if region.shape[axis] > 1 {
-                        step as isize
-                    } else {
-                        1
-                    };
+                    take_range(&mut region, axis, start, end, step);
                     sources.push(Some(axis));
                     axis += 1;
                 }
@@ -144,137 +127,199 @@ impl Selection {
     }
 
     fn shape(&self) -> Dims {
-        self.sources
-            .iter()
-            .map(|source| source.map_or(1, |axis| self.region.shape[axis]))
-            .collect()
+        let size_of = |source: &Option<usize>| source.map_or(1, |axis| self.region.shape[axis]);
+        self.sources.iter().map(size_of).collect()
+    }
+
+    /// A value that broadcasts to the slice, rearranged so that it broadcasts to the region.
+    #[track_caller]
+    fn align(&self, operation: &str, value: Array) -> Array {
+        let shape = self.shape();
+        let given = value.dims();
+        let (extra, matched) = given.split_at(given.len().saturating_sub(shape.len()));
+        assert!(
+            extra.iter().all(|&size| size == 1) && shape::broadcasts_to(matched, &shape),
+            "{operation}: a value of shape {given:?} does not broadcast to the slice's shape {shape:?}"
+        );
+        // The value's axes are matched to the slice's from the right, and those to the array's.
+        let mut sources = AxisSources::from_elem(None, self.region.shape.len());
+        for (own, &source) in (0..given.len()).rev().zip(self.sources.iter().rev()) {
+            if let Some(axis) = source {
+                sources[axis] = Some(own);
+            }
+        }
+        let sources: AxisSources = sources.into_iter().skip_while(Option::is_none).collect();
+        let size_of = |source: &Option<usize>| source.map_or(1, |axis| given[axis]);
+        value.rearranged(sources.iter().map(size_of).collect(), sources)
     }
 }
 
-macro_rules! updates {
-    ($($name:ident: $op:ident, $doc:literal;)*) => {$(
-        #[doc = $doc]
-        #[track_caller]
-        pub fn $name(&mut self, items: impl AsRef<[SliceItem]>, value: impl Into<Operand>) {
-            self.write(stringify!($name), items.as_ref(), value.into(), Some(Op::$op));
-        }
-    )*};
+/// The number of axes that the items do not name.
+#[track_caller]
+fn axes_in_ellipsis(operation: &str, items: &[SliceItem], shape: &[usize]) -> usize {
+    let names_axis = |item: &&SliceItem| matches!(item, SliceItem::Index(_) | SliceItem::Range(..));
+    let named = items.iter().filter(names_axis).count();
+    assert!(
+        named <= shape.len(),
+        "{operation}: {named} indices are too many for shape {shape:?}"
+    );
+    let ellipses = items.iter().filter(|item| **item == SliceItem::Ellipsis);
+    assert!(
+        ellipses.count() < 2,
+        "{operation}: a slice can have only one Ellipsis"
+    );
+    shape.len() - named
+}
+
+/// Narrows a whole axis of a region to a range.
+fn take_range(
+    region: &mut Region,
+    axis: usize,
+    start: Option<i128>,
+    end: Option<i128>,
+    step: i128,
+) {
+    let size = region.shape[axis] as i128;
+    let place = |index: i128| {
+        let from_start = if index < 0 { index + size } else { index };
+        from_start.clamp(0, size)
+    };
+    let start = start.map_or(0, place);
+    let end = end.map_or(size, place);
+    let count = ((end - start).max(0) as u128).div_ceil(step.unsigned_abs());
+    let first = if step > 0 { start } else { (end - 1).max(0) };
+    region.shape[axis] = count as usize;
+    region.starts[axis] = first as usize;
+    region.steps[axis] = if count > 1 { step as isize } else { 1 };
 }
 
 impl Array {
-    /// Part of the array, as in `a.slice(s![1..-1, ..;2])`. It shares the buffer until either is written.
+    /// Part of the array. It shares the buffer until either is written.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert!(m.slice(s![.., 1..]).array_equal(array([[2, 3], [5, 6]])));
+    /// ```
     #[track_caller]
     pub fn slice(&self, items: impl AsRef<[SliceItem]>) -> Array {
-        self.select(&Selection::new("slice", items.as_ref(), self.dims()))
+        self.select(items.as_ref())
     }
 
     #[track_caller]
-    fn select(&self, selection: &Selection) -> Array {
-        let Selection { region, sources } = selection;
-        if region.shape == self.node.shape && region.steps.iter().all(|&step| step == 1) {
-            return self.rearranged(selection.shape(), sources, 0);
-        }
-        let shape = selection.shape();
-        shape::checked_size("slice", &shape);
-        let mut view = region.within(&self.node.view(), self.dtype().itemsize());
-        view.strides = sources
-            .iter()
-            .map(|source| source.map_or(0, |axis| view.strides[axis]))
-            .collect::<Strides>();
-        Array::hold(self.node.share(shape, view))
+    fn select(&self, items: &[SliceItem]) -> Array {
+        let Selection { region, sources } = Selection::new("slice", items, self.dims());
+        shape::check_axes("slice", sources.len());
+        self.reindexed(Reindex::Slice { region, sources })
     }
 
     /// Part of the array along one axis.
     #[track_caller]
     pub(crate) fn along(&self, axis: usize, item: impl Into<SliceItem>) -> Array {
-        self.slice(on_axis(axis, item.into()))
+        let mut items = SmallVec::<[SliceItem; 4]>::from_elem(SliceItem::from(..), axis);
+        items.push(item.into());
+        self.select(&items)
     }
 
-    /// Writes to part of the array, as NumPy's `a[...] = value`. The value is broadcast and converted.
+    /// Writes to part of the array, as NumPy's `a[...] = value`. The value is broadcast and
+    /// converted.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut m = array([[1, 2, 3], [4, 5, 6]]);
+    /// m.assign(s![.., 0], 0);
+    /// assert!(m.array_equal(array([[0, 2, 3], [0, 5, 6]])));
+    /// ```
     #[track_caller]
     pub fn assign(&mut self, items: impl AsRef<[SliceItem]>, value: impl Into<Operand>) {
         self.write("assign", items.as_ref(), value.into(), None);
     }
 
-    updates! {
-        add_slice: Add, "Adds to part of the array, as NumPy's `a[...] += value`.";
-        sub_slice: Subtract, "Subtracts from part of the array, as NumPy's `a[...] -= value`.";
-        mul_slice: Multiply, "Multiplies part of the array, as NumPy's `a[...] *= value`.";
-        div_slice: Divide, "Divides part of the array, as NumPy's `a[...] /= value`.";
+    /// Adds to part of the array, as NumPy's `a[...] += value`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut v = array([1.0, 4.0, 9.0]);
+    /// v.add_slice(s![1..], 1);
+    /// assert_eq!(v.to_vec::<f64>(), [1.0, 5.0, 10.0]);
+    /// ```
+    #[track_caller]
+    pub fn add_slice(&mut self, items: impl AsRef<[SliceItem]>, value: impl Into<Operand>) {
+        self.write("add_slice", items.as_ref(), value.into(), Some(Op::Add));
+    }
+
+    /// Subtracts from part of the array, as NumPy's `a[...] -= value`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut v = array([1.0, 4.0, 9.0]);
+    /// v.sub_slice(s![1..], 1);
+    /// assert_eq!(v.to_vec::<f64>(), [1.0, 3.0, 8.0]);
+    /// ```
+    #[track_caller]
+    pub fn sub_slice(&mut self, items: impl AsRef<[SliceItem]>, value: impl Into<Operand>) {
+        self.write(
+            "sub_slice",
+            items.as_ref(),
+            value.into(),
+            Some(Op::Subtract),
+        );
+    }
+
+    /// Multiplies part of the array, as NumPy's `a[...] *= value`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut v = array([1.0, 4.0, 9.0]);
+    /// v.mul_slice(s![1..], 2);
+    /// assert_eq!(v.to_vec::<f64>(), [1.0, 8.0, 18.0]);
+    /// ```
+    #[track_caller]
+    pub fn mul_slice(&mut self, items: impl AsRef<[SliceItem]>, value: impl Into<Operand>) {
+        self.write(
+            "mul_slice",
+            items.as_ref(),
+            value.into(),
+            Some(Op::Multiply),
+        );
+    }
+
+    /// Divides part of the array, as NumPy's `a[...] /= value`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut v = array([1.0, 4.0, 9.0]);
+    /// v.div_slice(s![1..], 2);
+    /// assert_eq!(v.to_vec::<f64>(), [1.0, 2.0, 4.5]);
+    /// ```
+    #[track_caller]
+    pub fn div_slice(&mut self, items: impl AsRef<[SliceItem]>, value: impl Into<Operand>) {
+        self.write("div_slice", items.as_ref(), value.into(), Some(Op::Divide));
     }
 
     #[track_caller]
     fn write(&mut self, operation: &str, items: &[SliceItem], value: Operand, op: Option<Op>) {
         let selection = Selection::new(operation, items, self.dims());
-        let value = if op.is_some() {
-            value.beside(self, operation)
-        } else {
-            self.to_store(value, operation)
+        let (value, combine) = match op {
+            None => (value.for_storing_in(self, operation), None),
+            Some(op) => {
+                let value = value.beside(self, operation);
+                let work = self.dtype_to_combine(operation, op, value.dtype());
+                (value, Some((op, work)))
+            }
         };
-        let combine = op.map(|op| (op, op.rule().dtypes(self.dtype().promote(value.dtype())).0));
-        if let Some((op, work)) = combine {
-            self.check_holds(operation, work);
-            assert!(op.works_in(work), "{operation}: not defined for {work}");
-        }
-
-        // The value's axes are matched to the slice's from the right, and then to the array's.
-        let (shape, given) = (selection.shape(), value.dims());
-        let sizes = || {
-            given
-                .iter()
-                .rev()
-                .zip(shape.iter().rev().chain(std::iter::repeat(&1)))
-        };
-        assert!(
-            sizes().all(|(&given, &wanted)| given == 1 || given == wanted),
-            "{operation}: a value of shape {given:?} does not broadcast to the slice's shape {shape:?}"
-        );
-        let mut sources = vec![None; self.ndim()];
-        for (own, axis) in (0..given.len()).rev().zip(selection.sources.iter().rev()) {
-            axis.inspect(|&axis| sources[axis] = Some(own));
-        }
-        let first = sources
-            .iter()
-            .position(Option::is_some)
-            .unwrap_or(sources.len());
-        let aligned = sources[first..]
-            .iter()
-            .map(|source| source.map_or(1, |axis| given[axis]))
-            .collect();
-        let value = { value }.rearranged(aligned, &sources[first..], 0);
-
-        graph::prepare_operand(&value.node, shape.iter().product());
-        if let Some(node) = graph::write(&self.node, &selection.region, &value.node, combine) {
-            *self = Array::hold(node);
-        }
+        let value = selection.align(operation, value);
+        let region = selection.region;
+        let inputs = &mut [Input::Target(&mut self.node), value.input()];
+        dispatch_write(Primitive::Write { region, combine }, inputs);
     }
 
-    /// A value that is about to be written into this array, in its dtype.
+    /// The dtype in which part of this array is combined with a value.
     #[track_caller]
-    pub(super) fn to_store(&self, value: Operand, operation: &str) -> Array {
-        if let Value::Scalar(number) = value.0 {
-            return Array::lazy(
-                Dims::new(),
-                self.dtype(),
-                self.device(),
-                Expr::Fill(number.raw(self.dtype(), operation)),
-            );
-        }
-        let value = value.beside(self, operation);
-        let drops_imaginary =
-            value.dtype().kind() == Kind::Complex && self.dtype().kind() != Kind::Complex;
-        assert!(
-            !drops_imaginary,
-            "{operation}: complex values do not fit in {}; take real() or abs() first",
-            self.dtype()
-        );
-        value.astype(self.dtype())
+    fn dtype_to_combine(&self, operation: &str, op: Op, value: DType) -> DType {
+        let (work, _) = op.rule().dtypes(self.dtype().promote(value));
+        self.check_holds(operation, work);
+        assert!(op.works_in(work), "{operation}: not defined for {work}");
+        work
     }
-}
-
-/// A slice that takes `item` along one axis, and all of the others.
-pub(crate) fn on_axis(axis: usize, item: SliceItem) -> Vec<SliceItem> {
-    std::iter::repeat_n(SliceItem::from(..), axis)
-        .chain([item])
-        .collect()
 }

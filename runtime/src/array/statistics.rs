@@ -1,23 +1,52 @@
 //! Medians, quantiles, histograms and interpolation.
 
 use super::reduce::reductions;
-use crate::dtype::Kind;
-use crate::shape;
-use crate::{Array, DType, Indices, Int, Ints, Scalar, linspace, s, where_, with_device};
+use super::{Array, Indices, linspace, where_};
+use crate::core::dtype::{DType, Kind};
+use crate::core::primitive::ScatterMode;
+use crate::core::scalar::Scalar;
+use crate::core::shape::{self, Int, Ints};
+use crate::devices::with_device;
 
 reductions! {
     /// The median, or NaN if there is a NaN or no element.
-    median, median_axis: |a, axes| a.between_ranks("median", axes, 0.5, |low, high, _| (low + high) / 2);
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let digits = array([3, 1, 4, 1, 5]);
+    /// assert_eq!(digits.median().item::<f64>(), 3.0);
+    /// ```
+    median,
+    /// The medians over one axis or several.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.median_axis(0).to_vec::<f64>(), [2.5, 3.5, 4.5]);
+    /// ```
+    median_axis: |a, axes| a.between_ranks("median", axes, 0.5, |low, high, _| (low + high) / 2);
 }
 
 impl Array {
     /// The value below which a share `q` of the elements lie, interpolated linearly.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.quantile(0.75).item::<f64>(), 6.5);
+    /// ```
     #[track_caller]
     pub fn quantile(&self, q: impl Into<Scalar>) -> Array {
-        self.quantile_axis(q, (0..self.ndim()).collect::<Vec<_>>())
+        self.quantile_axis(q, self.all_axes())
     }
 
     /// [`quantile`](Self::quantile) over one axis or several.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let m = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(m.quantile_axis(0.25, 1).to_vec::<f64>(), [1.5, 4.5]);
+    /// ```
     #[track_caller]
     pub fn quantile_axis(&self, q: impl Into<Scalar>, axes: impl Ints) -> Array {
         let q = q.into().to::<f64>();
@@ -25,15 +54,18 @@ impl Array {
             (0.0..=1.0).contains(&q),
             "quantile: {q} is not between 0 and 1"
         );
-        self.between_ranks(
-            "quantile",
-            &shape::axes("quantile", &axes.values(), self.dims()),
-            q,
-            |low, high, share| (high - &low) * share + low,
-        )
+        let axes = shape::axes("quantile", &axes.values(), self.dims());
+        let interpolate = |low: Array, high: Array, share: f64| (high - &low) * share + low;
+        self.between_ranks("quantile", &axes, q, interpolate)
     }
 
     /// The quantile for a percentage.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(v.percentile(75).item::<f64>(), 6.5);
+    /// ```
     #[track_caller]
     pub fn percentile(&self, percent: impl Into<Scalar>) -> Array {
         self.quantile(percent.into().to::<f64>() / 100.0)
@@ -49,43 +81,57 @@ impl Array {
         mix: fn(Array, Array, f64) -> Array,
     ) -> Array {
         self.check_real(operation);
-        let (kept, count, dtype) = (self.kept(axes), self.count(axes), self.dtype().quotient());
+        let kept = self.kept(axes);
+        let count = self.count(axes);
+        let dtype = self.dtype().quotient();
         if count == 0 {
             return Array::filled(&kept, f64::NAN, dtype, self.device());
         }
-        let order = (0..self.ndim())
-            .filter(|axis| !axes.contains(axis))
-            .chain(axes.iter().copied());
-        let sorted = self
-            .permuted(order)
-            .reshape([&kept[..], &[count]].concat())
-            .sort(-1);
-        let (rank, at) = (q * (count - 1) as f64, |index: usize| {
-            sorted.along(kept.len(), index).astype(dtype)
-        });
-        let value = if rank.fract() == 0.0 {
-            at(rank as usize)
-        } else {
-            mix(at(rank as usize), at(rank as usize + 1), rank.fract())
+        let rows = self
+            .with_axes_last(axes)
+            .reshape([&kept[..], &[count]].concat());
+        let sorted = rows.sort(-1);
+        drop(rows);
+        let at = |index: usize| sorted.along(kept.len(), index).astype(dtype);
+        let rank = q * (count - 1) as f64;
+        let below = rank as usize;
+        let value = match rank.fract() {
+            0.0 => at(below),
+            share => mix(at(below), at(below + 1), share),
         };
-        where_(at(count - 1).isnan(), f64::NAN, value)
-            .eval()
-            .clone()
+        where_(at(count - 1).isnan(), f64::NAN, value).evaluated()
     }
 
     /// How often each non-negative integer occurs in this vector.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let digits = array([3, 1, 4, 1, 5]);
+    /// assert_eq!(digits.bincount().to_vec::<i64>(), [0, 2, 0, 1, 1, 1]);
+    /// ```
     #[track_caller]
     pub fn bincount(&self) -> Array {
         self.bincount_minlength(0)
     }
 
     /// As [`bincount`](Self::bincount), with at least this many bins.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(array([0, 1, 1]).bincount_minlength(4).to_vec::<i64>(), [1, 2, 0, 0]);
+    /// ```
     #[track_caller]
     pub fn bincount_minlength(&self, bins: impl Int) -> Array {
         self.count_values(shape::length("bincount", bins), None)
     }
 
     /// The `F64` sum of the weights at each non-negative integer of this vector.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(array([0, 1, 1]).bincount_weights(&v).to_vec::<f64>(), [1.0, 13.0]);
+    /// ```
     #[track_caller]
     pub fn bincount_weights(&self, weights: impl AsRef<Array>) -> Array {
         self.count_values(0, Some(&weights.as_ref().astype(DType::F64)))
@@ -106,11 +152,8 @@ impl Array {
             lowest >= 0,
             "bincount: values cannot be negative, and one is {lowest}"
         );
-        values.tally(
-            "bincount",
-            shape::dims("bincount", &[i128::from(highest) + 1])[0].max(bins),
-            weights,
-        )
+        let needed = shape::dims("bincount", &[i128::from(highest) + 1])[0];
+        values.tally("bincount", needed.max(bins), weights)
     }
 
     /// Adds up ones, or weights, at these positions.
@@ -133,11 +176,18 @@ impl Array {
             amounts.dtype().promote(DType::F64)
         };
         let mut totals = Array::filled(&[bins], 0, wide, self.device());
-        totals.scatter(self, &amounts, true);
+        totals.scatter(self, &amounts, ScatterMode::Add);
         totals.astype(amounts.dtype().total())
     }
 
     /// The counts in equal bins from the smallest element to the largest, and the bins' edges.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let digits = array([3, 1, 4, 1, 5]);
+    /// let (counts, _edges) = digits.histogram(2);
+    /// assert_eq!(counts.to_vec::<i64>(), [2, 3]);
+    /// ```
     ///
     /// # Panics
     /// If an element is not finite.
@@ -147,7 +197,15 @@ impl Array {
         (self.histogram_edges(&edges), edges)
     }
 
-    /// The counts in equal bins from `low` to `high`, and the bins' edges. Other elements are left out.
+    /// The counts in equal bins from `low` to `high`, and the bins' edges. Other elements are left
+    /// out.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let digits = array([3, 1, 4, 1, 5]);
+    /// let (counts, _edges) = digits.histogram_range(3, 0, 6);
+    /// assert_eq!(counts.to_vec::<i64>(), [2, 1, 2]);
+    /// ```
     #[track_caller]
     pub fn histogram_range(
         &self,
@@ -160,6 +218,13 @@ impl Array {
     }
 
     /// As [`histogram`](Self::histogram), with a weight for each element.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// let (sums, _edges) = v.histogram_weights(2, &v);
+    /// assert_eq!(sums.to_vec::<f64>(), [5.0, 9.0]);
+    /// ```
     #[track_caller]
     pub fn histogram_weights(&self, bins: impl Int, weights: impl AsRef<Array>) -> (Array, Array) {
         let edges = self.bin_edges(bins, None);
@@ -167,12 +232,25 @@ impl Array {
     }
 
     /// The counts between increasing edges. The last bin includes its right edge.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let digits = array([3, 1, 4, 1, 5]);
+    /// assert_eq!(digits.histogram_edges(array([0, 2, 10])).to_vec::<i64>(), [2, 3]);
+    /// ```
     #[track_caller]
     pub fn histogram_edges(&self, edges: impl AsRef<Array>) -> Array {
         self.binned(edges.as_ref(), None)
     }
 
     /// As [`histogram_edges`](Self::histogram_edges), with a weight for each element.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// let result = v.histogram_edges_weights(array([0, 5, 10]), &v);
+    /// assert_eq!(result.to_vec::<f64>(), [5.0, 9.0]);
+    /// ```
     #[track_caller]
     pub fn histogram_edges_weights(
         &self,
@@ -208,27 +286,33 @@ impl Array {
     fn binned(&self, edges: &Array, weights: Option<&Array>) -> Array {
         let is_increasing = edges.ndim() == 1
             && edges.size() > 1
-            && edges.slice(s![1..]).ge(edges.slice(s![..-1])).all().item();
+            && edges.along(0, 1..).ge(edges.along(0, ..-1)).all().item();
         assert!(
             is_increasing,
             "histogram: the edges must be a vector of at least two increasing values"
         );
         let bins = edges.size() - 1;
-        where_(
-            self.eq(edges.along(0, -1)),
+        let is_on_last_edge = self.eq(edges.along(0, -1));
+        let places = where_(
+            is_on_last_edge,
             bins - 1,
             edges.searchsorted_right(self) - 1,
-        )
-        .tally("histogram", bins, weights)
+        );
+        places.tally("histogram", bins, weights)
     }
 
-    /// The piecewise linear function through the points (`xs`, `ys`) at each element. `xs` must increase.
+    /// The piecewise linear function through the points (`xs`, `ys`) at each element. `xs` must
+    /// increase.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// assert_eq!(array([0.5, 1.5]).interp(arange(3), &v).to_vec::<f64>(), [2.5, 6.5]);
+    /// ```
     #[track_caller]
     pub fn interp(&self, xs: impl AsRef<Array>, ys: impl AsRef<Array>) -> Array {
-        let (xs, ys) = (
-            xs.as_ref().astype(DType::F64),
-            ys.as_ref().astype(DType::F64),
-        );
+        let xs = xs.as_ref().astype(DType::F64);
+        let ys = ys.as_ref().astype(DType::F64);
         assert!(
             xs.ndim() == 1 && xs.dims() == ys.dims() && !xs.is_empty(),
             "interp: the points must be two vectors of one length, not {:?} and {:?}",
@@ -236,15 +320,11 @@ impl Array {
             ys.dims()
         );
         let after = xs.searchsorted_right(self);
-        let (left, slope) = (
-            (&after - 1).maximum(0),
-            (ys.diff(0) / xs.diff(0)).pad(1, 0).gather(&after),
-        );
-        slope
-            * (self
-                .astype(DType::F64)
-                .clip(xs.along(0, 0), xs.along(0, -1))
-                - xs.gather(&left))
-            + ys.gather(&left)
+        let left = (&after - 1).maximum(0);
+        let slope = (ys.diff(0) / xs.diff(0)).pad(1, 0).gather(&after);
+        let inside = self
+            .astype(DType::F64)
+            .clip(xs.along(0, 0), xs.along(0, -1));
+        slope * (inside - xs.gather(&left)) + ys.gather(&left)
     }
 }

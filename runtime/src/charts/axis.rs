@@ -1,7 +1,11 @@
 //! An axis for plotters: linear, logarithmic or named, and safe for any data.
 
+use super::style::shortened;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use std::ops::Range;
+
+/// The difference of two places must be finite too.
+const FARTHEST: f64 = 1e307;
 
 #[derive(Clone, Default)]
 pub(super) struct AxisStyle {
@@ -24,9 +28,8 @@ impl AxisStyle {
     /// A value's place along the axis, or NaN if it has none.
     pub fn place(&self, value: f64) -> f64 {
         let place = if self.is_log { value.log10() } else { value };
-        // The difference of two places must be finite too.
         if place.is_finite() {
-            place.clamp(-1e307, 1e307)
+            place.clamp(-FARTHEST, FARTHEST)
         } else {
             f64::NAN
         }
@@ -49,30 +52,22 @@ impl Axis {
         let (low, high) = places.fold((f64::NAN, f64::NAN), |(low, high), place| {
             (place.min(low), place.max(high))
         });
-        let [low, high] = [low, high].map(|end| end.clamp(-1e307, 1e307));
+        let [low, high] = [low, high].map(|end| end.clamp(-FARTHEST, FARTHEST));
         let pad = if high - low > low.abs() * 1e-12 + 1e-300 {
             (high - low) * margin
         } else {
             0.5f64.max(low.abs() * 0.05)
         };
-        let [low, high] = match (
-            &style.labels,
-            style
-                .limits
-                .map(|limits| limits.map(|limit| style.place(limit))),
-        ) {
+        let limits = style
+            .limits
+            .map(|limits| limits.map(|limit| style.place(limit)));
+        let [low, high] = match (&style.labels, limits) {
             (_, Some([low, high])) if low < high => [low, high],
             (Labels::Names(names), _) => [-0.6, names.len().max(1) as f64 - 0.4],
             _ if low.is_nan() => [0.0, 1.0],
             // An axis that starts at zero keeps it at the edge.
-            _ => [
-                if low == 0.0 && high > 0.0 && !style.is_log {
-                    0.0
-                } else {
-                    low - pad
-                },
-                high + pad,
-            ],
+            _ if low == 0.0 && high > 0.0 && !style.is_log => [0.0, high + pad],
+            _ => [low - pad, high + pad],
         };
         Self {
             style: style.clone(),
@@ -82,9 +77,26 @@ impl Axis {
         }
     }
 
+    pub fn span(&self) -> f64 {
+        self.high - self.low
+    }
+
+    pub fn holds(&self, place: f64) -> bool {
+        (self.low..=self.high).contains(&place)
+    }
+
     /// How far along a place is, from 0 to 1.
     pub fn share(&self, place: f64) -> f64 {
-        (place - self.low) / (self.high - self.low)
+        (place - self.low) / self.span()
+    }
+
+    /// The characters in the longest label, when there are at most so many ticks.
+    pub fn longest_label(&self, ticks: usize) -> u32 {
+        let labels = self.ticks(ticks).into_iter().map(|tick| self.label(tick));
+        labels
+            .map(|label| label.chars().count() as u32)
+            .max()
+            .unwrap_or(1)
     }
 
     pub fn label(&self, place: f64) -> String {
@@ -96,59 +108,65 @@ impl Axis {
         match &self.style.labels {
             Labels::Numbers if self.style.is_log && !value.is_normal() => format!("1e{place:.0}"),
             Labels::Numbers => number(value),
-            Labels::Seconds => {
-                let (scale, unit) = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")]
-                    .into_iter()
-                    .find(|(scale, _)| value.abs() >= scale * 0.999)
-                    .unwrap_or((1e-9, "ns"));
-                if value == 0.0 {
-                    "0".into()
-                } else {
-                    format!("{} {unit}", number(value / scale))
-                }
-            }
+            Labels::Seconds => seconds(value),
             Labels::Names(names) => {
-                super::draw::shortened(names.get(place as usize).map_or("", String::as_str), 44)
+                shortened(names.get(place as usize).map_or("", String::as_str), 44)
             }
         }
     }
 
     pub fn ticks(&self, most: usize) -> Vec<f64> {
         let most = most.max(2);
-        let multiples = |low: f64, high: f64, smallest_step: f64| {
-            let rough = (high - low) / most as f64;
-            let step = [1.0, 2.0, 5.0, 10.0]
-                .map(|factor| factor * 10f64.powf(rough.log10().floor()))
-                .into_iter()
-                .find(|&step| step >= rough);
-            let step = step.unwrap_or(rough).max(smallest_step);
-            (0..=most)
-                .map(move |i| ((low / step).ceil() + i as f64) * step)
-                .filter(move |&tick| tick <= high + step * 1e-9)
-        };
-        match (&self.style.labels, self.style.is_log) {
-            (Labels::Names(names), _) => (0..names.len())
-                .step_by(names.len().div_ceil(most).max(1))
-                .map(|i| i as f64)
-                .collect(),
-            (_, true) if self.high - self.low >= 2.0 => {
-                multiples(self.low, self.high, 1.0).collect()
-            }
-            (_, true) if self.high - self.low >= 0.8 => {
-                let decades = self.low.floor() as i32..=self.high as i32;
-                decades
-                    .flat_map(|decade| {
-                        [1.0f64, 2.0, 5.0].map(|factor| f64::from(decade) + factor.log10())
-                    })
-                    .filter(|tick| (self.low..=self.high).contains(tick))
-                    .collect()
-            }
-            (_, true) => multiples(10f64.powf(self.low), 10f64.powf(self.high), 0.0)
-                .map(f64::log10)
-                .collect(),
-            _ => multiples(self.low, self.high, 0.0).collect(),
+        if let Labels::Names(names) = &self.style.labels {
+            let step = names.len().div_ceil(most).max(1);
+            return (0..names.len())
+                .step_by(step)
+                .map(|index| index as f64)
+                .collect();
         }
+        if !self.style.is_log {
+            return round_values(self.low, self.high, most, 0.0);
+        }
+        // A log axis is marked by decades, by 1, 2 and 5 within them, or else like a linear one.
+        if self.span() >= 2.0 {
+            return round_values(self.low, self.high, most, 1.0);
+        }
+        if self.span() >= 0.8 {
+            let decades = self.low.floor() as i32..=self.high as i32;
+            let within =
+                |decade: i32| [1.0f64, 2.0, 5.0].map(|factor| f64::from(decade) + factor.log10());
+            return decades
+                .flat_map(within)
+                .filter(|&tick| self.holds(tick))
+                .collect();
+        }
+        let values = round_values(10f64.powf(self.low), 10f64.powf(self.high), most, 0.0);
+        values.into_iter().map(f64::log10).collect()
     }
+}
+
+/// About `most` multiples of a round step between two values.
+fn round_values(low: f64, high: f64, most: usize, smallest_step: f64) -> Vec<f64> {
+    let rough = (high - low) / most as f64;
+    let steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * 10f64.powf(rough.log10().floor()));
+    let step = steps.into_iter().find(|&step| step >= rough);
+    let step = step.unwrap_or(rough).max(smallest_step);
+    let multiples = (0..=most).map(|index| ((low / step).ceil() + index as f64) * step);
+    multiples
+        .filter(|&value| value <= high + step * 1e-9)
+        .collect()
+}
+
+fn seconds(value: f64) -> String {
+    if value == 0.0 {
+        return "0".into();
+    }
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let suitable = units
+        .into_iter()
+        .find(|(scale, _)| value.abs() >= scale * 0.999);
+    let (scale, unit) = suitable.unwrap_or((1e-9, "ns"));
+    format!("{} {unit}", number(value / scale))
 }
 
 /// A tick's value with no rounding noise.

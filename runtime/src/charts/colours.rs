@@ -47,7 +47,8 @@ impl ColourMap {
         };
         let place = share.clamp(0.0, 1.0) * gaps as f64;
         let index = (place as usize).min(gaps - 1);
-        let (from, to) = (rgb(self.0[index]), rgb(self.0[index + 1]));
+        let from = rgb(self.0[index]);
+        let to = rgb(self.0[index + 1]);
         let mix = |from: u8, to: u8| {
             (f64::from(from) + (f64::from(to) - f64::from(from)) * (place - index as f64)).round()
                 as u8

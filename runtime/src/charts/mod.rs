@@ -3,31 +3,38 @@
 mod axis;
 mod colours;
 mod draw;
+mod frame;
+mod output;
+mod panel;
+mod style;
 mod thin;
 
-pub(crate) use draw::register_fonts;
+pub(crate) use style::register_fonts;
 
-use crate::{Array, DType, Device, Error, Int, Nested, Scalar, array, shape, with_device};
+use crate::array::{Array, Nested, array};
+use crate::core::device::Device;
+use crate::core::dtype::DType;
+use crate::core::error::Error;
+use crate::core::scalar::Scalar;
+use crate::core::shape::{self, Int};
+use crate::devices::with_device;
+use crate::{files, s};
 use axis::{AxisStyle, Labels};
 use colours::ColourMap;
+use panel::{Image, Panel, Series, Shape};
 use std::fmt;
+use std::io::{self, Write};
+
+const MAX_BOXES: usize = 2000;
+const MAX_SERIES: usize = 200;
+const MAX_PANELS: usize = 8;
+/// Half the width of a bar, where bars are 1 apart.
+const HALF_BAR: f64 = 0.35;
 
 /// Numbers to draw: an array, owned or borrowed, or a Rust list.
 pub trait Data {
     /// The numbers as an array.
     fn into_array(self) -> Array;
-}
-
-impl Data for Array {
-    fn into_array(self) -> Array {
-        self
-    }
-}
-
-impl Data for &Array {
-    fn into_array(self) -> Array {
-        self.clone()
-    }
 }
 
 impl<T: Nested> Data for T {
@@ -36,7 +43,8 @@ impl<T: Nested> Data for T {
     }
 }
 
-/// A chart. It shows when it ends a cell, or by [`show`](Self::show). Methods return a changed copy.
+/// A chart. It shows when it ends a cell, or by [`show`](Self::show). Methods return a changed
+/// copy.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -52,40 +60,6 @@ pub struct Plot {
     size: Option<(u32, u32)>,
 }
 
-#[derive(Clone, Default)]
-struct Panel {
-    title: String,
-    x: AxisStyle,
-    y: AxisStyle,
-    series: Vec<Series>,
-}
-
-#[derive(Clone)]
-struct Series {
-    label: String,
-    shape: Shape,
-}
-
-#[derive(Clone)]
-enum Shape {
-    Line {
-        x: Array,
-        y: Array,
-        markers: bool,
-    },
-    Points {
-        x: Array,
-        y: Array,
-    },
-    /// Each is left, right, bottom and top.
-    Boxes(Vec<[f64; 4]>),
-    Image {
-        pixels: Array,
-        map: ColourMap,
-        limits: Option<[f64; 2]>,
-    },
-}
-
 impl Default for Plot {
     fn default() -> Self {
         Self {
@@ -96,34 +70,50 @@ impl Default for Plot {
 }
 
 /// A line through points. A matrix `y` gives a line for each column. NaN and infinity leave gaps.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let t = linspace(0, 6.3, 100);
+/// plot(&t, t.sin()).show();
+/// ```
 #[track_caller]
 pub fn plot(x: impl Data, y: impl Data) -> Plot {
     Plot::default().line(x, y)
 }
 
 /// Separate points.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// scatter(random::normal(100, F32), random::normal(100, F32)).show();
+/// ```
 #[track_caller]
 pub fn scatter(x: impl Data, y: impl Data) -> Plot {
     Plot::default().points(x, y)
 }
 
 /// A histogram of the finite values, in up to 2,000 equal bins.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// hist(random::normal(1000, F32), 20).show();
+/// ```
 #[track_caller]
 pub fn hist(values: impl Data, bins: impl Int) -> Plot {
     Plot::default().hist(values, bins)
 }
 
 /// A bar for each label, up to 2,000.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// bar(["CPU", "GPU"], [12.0, 0.4]).show();
+/// ```
 #[track_caller]
 pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data) -> Plot {
-    let (labels, heights): (Vec<String>, _) = (
-        labels
-            .into_iter()
-            .take(MAX_BOXES + 1)
-            .map(|label| label.to_string())
-            .collect(),
-        real("bar", heights),
-    );
+    let labels = labels.into_iter().take(MAX_BOXES + 1);
+    let labels: Vec<String> = labels.map(|label| label.to_string()).collect();
+    let heights = real("bar", heights);
     assert!(
         labels.len() <= MAX_BOXES,
         "bar: more than {MAX_BOXES} bars cannot be told apart; use plot"
@@ -138,7 +128,7 @@ pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data)
         .to_vec::<f64>()
         .iter()
         .enumerate()
-        .map(|(i, &height)| [i as f64 - 0.35, i as f64 + 0.35, 0.0, height])
+        .map(|(i, &height)| [i as f64 - HALF_BAR, i as f64 + HALF_BAR, 0.0, height])
         .collect();
     Plot::default()
         .add(Shape::Boxes(boxes))
@@ -147,6 +137,11 @@ pub fn bar<L: ToString>(labels: impl IntoIterator<Item = L>, heights: impl Data)
 
 /// A matrix through a colour map with its bar, or an `[h, w, 3]` or `[h, w, 4]` array as a picture.
 /// A picture's channels run to 255 for integers and to 1 for floats. NaN is left blank.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// imshow(eye(8)).show();
+/// ```
 #[track_caller]
 pub fn imshow(pixels: impl Data) -> Plot {
     let pixels = real("imshow", pixels);
@@ -155,14 +150,20 @@ pub fn imshow(pixels: impl Data) -> Plot {
         "imshow: needs shape [h, w], [h, w, 3] or [h, w, 4], not {:?}",
         pixels.dims()
     );
-    Plot::default().add(Shape::Image {
+    Plot::default().add(Shape::Image(Image {
         pixels,
         map: ColourMap::default(),
         limits: None,
-    })
+    }))
 }
 
 /// Charts side by side, up to 8.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let t = linspace(0, 6.3, 100);
+/// panels([plot(&t, t.sin()), plot(&t, t.cos())]).show();
+/// ```
 #[track_caller]
 pub fn panels<P: std::borrow::Borrow<Plot>>(plots: impl IntoIterator<Item = P>) -> Plot {
     let panels: Vec<Panel> = plots
@@ -170,21 +171,18 @@ pub fn panels<P: std::borrow::Borrow<Plot>>(plots: impl IntoIterator<Item = P>) 
         .flat_map(|plot| plot.borrow().panels.clone())
         .collect();
     assert!(
-        (1..=8).contains(&panels.len()),
-        "panels: needs from 1 to 8 charts, not {}",
+        (1..=MAX_PANELS).contains(&panels.len()),
+        "panels: needs from 1 to {MAX_PANELS} charts, not {}",
         panels.len()
     );
     Plot { panels, size: None }
 }
 
-const MAX_BOXES: usize = 2000;
-const MAX_SERIES: usize = 200;
-
 #[track_caller]
 fn real(operation: &str, data: impl Data) -> Array {
     let data = data.into_array();
     assert!(
-        data.dtype().real() == data.dtype(),
+        data.is_real(),
         "{operation}: complex numbers cannot be drawn; take abs() or real() first"
     );
     data
@@ -218,9 +216,16 @@ impl Plot {
     }
 
     /// Adds a line, as [`plot`] makes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).line(&t, t.cos()).show();
+    /// ```
     #[track_caller]
     pub fn line(&self, x: impl Data, y: impl Data) -> Plot {
-        let (x, y) = (real("plot", x), real("plot", y));
+        let x = real("plot", x);
+        let y = real("plot", y);
         assert!(
             x.ndim() == 1 && y.ndim() <= 2 && y.dims().first() == x.dims().first(),
             "plot: x of shape {:?} does not match y of shape {:?}",
@@ -228,7 +233,7 @@ impl Plot {
             y.dims()
         );
         let columns = if y.ndim() == 2 {
-            y.slice(crate::s![.., ..=MAX_SERIES]).unstack(1)
+            y.slice(s![.., ..=MAX_SERIES]).unstack(1)
         } else {
             vec![y]
         };
@@ -242,9 +247,16 @@ impl Plot {
     }
 
     /// Adds points, as [`scatter`] makes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).points([0.0, 3.0], [0.0, 0.1]).show();
+    /// ```
     #[track_caller]
     pub fn points(&self, x: impl Data, y: impl Data) -> Plot {
-        let (x, y) = (real("scatter", x), real("scatter", y));
+        let x = real("scatter", x);
+        let y = real("scatter", y);
         assert!(
             x.size() == y.size(),
             "scatter: x of shape {:?} does not match y of shape {:?}",
@@ -255,9 +267,16 @@ impl Plot {
     }
 
     /// Adds a histogram, as [`hist`] makes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let x = random::normal(1000, F32);
+    /// hist(&x, 20).hist(&x + 2, 20).show();
+    /// ```
     #[track_caller]
     pub fn hist(&self, values: impl Data, bins: impl Int) -> Plot {
-        let (values, bins) = (real("hist", values), shape::length("hist", bins));
+        let values = real("hist", values);
+        let bins = shape::length("hist", bins);
         assert!(
             bins <= MAX_BOXES,
             "hist: more than {MAX_BOXES} bins cannot be told apart"
@@ -276,11 +295,22 @@ impl Plot {
     }
 
     /// Names the last series in the legend.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// assert!(plot(&t, t.sin()).label("sine").svg().contains("sine"));
+    /// ```
     pub fn label(&self, label: impl Into<String>) -> Plot {
         self.last_series(|series| series.label = label.into())
     }
 
     /// Marks the last line's points.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// plot([1, 2, 3], [1, 4, 9]).markers().show();
+    /// ```
     pub fn markers(&self) -> Plot {
         self.last_series(|series| {
             if let Shape::Line { markers, .. } = &mut series.shape {
@@ -290,43 +320,77 @@ impl Plot {
     }
 
     /// Sets an image's colour map: `viridis`, `gray`, `hot` or `coolwarm`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// imshow(eye(8)).cmap("gray").show();
+    /// ```
     #[track_caller]
     pub fn cmap(&self, name: &str) -> Plot {
         let chosen = ColourMap::named(name);
         self.last_series(|series| {
-            if let Shape::Image { map, .. } = &mut series.shape {
+            if let Shape::Image(Image { map, .. }) = &mut series.shape {
                 *map = chosen;
             }
         })
     }
 
     /// Sets the values at the two ends of an image's colour map.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// imshow(eye(8)).clim(-1, 1).show();
+    /// ```
     #[track_caller]
     pub fn clim(&self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Plot {
         let chosen = interval("clim", low.into(), high.into());
         self.last_series(|series| {
-            if let Shape::Image { limits, .. } = &mut series.shape {
+            if let Shape::Image(Image { limits, .. }) = &mut series.shape {
                 *limits = chosen;
             }
         })
     }
 
     /// Sets the title.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// assert!(plot(&t, t.sin()).title("A wave").svg().contains("A wave"));
+    /// ```
     pub fn title(&self, title: impl Into<String>) -> Plot {
         self.changed(|panel| panel.title = title.into())
     }
 
     /// Names the x axis.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).xlabel("time (s)").show();
+    /// ```
     pub fn xlabel(&self, name: impl Into<String>) -> Plot {
         self.changed(|panel| panel.x.name = name.into())
     }
 
     /// Names the y axis.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).ylabel("height (m)").show();
+    /// ```
     pub fn ylabel(&self, name: impl Into<String>) -> Plot {
         self.changed(|panel| panel.y.name = name.into())
     }
 
     /// Sets the range of the x axis.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).xlim(0, 3).show();
+    /// ```
     #[track_caller]
     pub fn xlim(&self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Plot {
         let limits = interval("xlim", low.into(), high.into());
@@ -334,6 +398,12 @@ impl Plot {
     }
 
     /// Sets the range of the y axis.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).ylim(-2, 2).show();
+    /// ```
     #[track_caller]
     pub fn ylim(&self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Plot {
         let limits = interval("ylim", low.into(), high.into());
@@ -341,52 +411,96 @@ impl Plot {
     }
 
     /// Makes the x axis logarithmic. Values that are not positive are left out.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// plot([1, 10, 100], [1, 2, 3]).log_x().show();
+    /// ```
     pub fn log_x(&self) -> Plot {
         self.changed(|panel| panel.x.is_log = true)
     }
 
     /// Makes the y axis logarithmic. Values that are not positive are left out.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.exp()).log_y().show();
+    /// ```
     pub fn log_y(&self) -> Plot {
         self.changed(|panel| panel.y.is_log = true)
     }
 
     /// Labels the y axis as times, given in seconds.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// bar(["sum", "sort"], [0.0001, 0.003]).seconds_on_y().show();
+    /// ```
     pub fn seconds_on_y(&self) -> Plot {
         self.changed(|panel| panel.y.labels = Labels::Seconds)
     }
 
     /// Sets the size in pixels, each from 200 to 4,000.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).size(400, 300).show();
+    /// ```
     pub fn size(&self, width: impl Int, height: impl Int) -> Plot {
+        let within = |pixels: i128| pixels.clamp(200, 4000) as u32;
         Plot {
-            size: Some(
-                [width.value(), height.value()]
-                    .map(|pixels| pixels.clamp(200, 4000) as u32)
-                    .into(),
-            ),
+            size: Some((within(width.value()), within(height.value()))),
             ..self.clone()
         }
     }
 
+    fn pixel_size(&self) -> (u32, u32) {
+        self.size.unwrap_or(match self.panels.len() as u32 {
+            1 => (640, 380),
+            // JupyterLab cuts off a chart that is wider than the cell.
+            count => ((280 * count).clamp(800, 1200), 300),
+        })
+    }
+
     /// The chart as an SVG document with no background.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let t = linspace(0, 6.3, 100);
+    /// assert!(plot(&t, t.sin()).svg().starts_with("<svg"));
+    /// ```
     #[must_use]
     pub fn svg(&self) -> String {
-        draw::svg(self)
+        output::svg(&self.panels, self.pixel_size())
     }
 
     /// Saves the chart as `.svg` or `.png`.
     ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::env::set_current_dir(&folder)?;
+    /// let t = linspace(0, 6.3, 100);
+    /// plot(&t, t.sin()).save("wave.png")?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// If the name has another ending, or the file cannot be written.
     pub fn save(&self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
-        let path = path.as_ref();
-        match crate::files::extension(path).as_str() {
-            "svg" => crate::files::write_atomically(path, |file| {
-                std::io::Write::write_all(file, self.svg().as_bytes())
-            }),
-            "png" => crate::files::write_atomically(path, |file| {
-                draw::bitmap(self)
+        self.save_to(path.as_ref())
+    }
+
+    fn save_to(&self, path: &std::path::Path) -> Result<(), Error> {
+        match files::extension(path).as_str() {
+            "svg" => files::write_atomically(path, |file| file.write_all(self.svg().as_bytes())),
+            "png" => files::write_atomically(path, |file| {
+                let bitmap = output::bitmap(&self.panels, self.pixel_size());
+                bitmap
                     .write_to(file, image::ImageFormat::Png)
-                    .map_err(std::io::Error::other)
+                    .map_err(io::Error::other)
             }),
             _ => Err(Error::at(path, "a chart is saved as .svg or .png")),
         }
@@ -400,11 +514,12 @@ impl Plot {
         for (row, (_, spans)) in rows.iter().rev().enumerate() {
             let boxes = thin::merge_spans(spans, end / 500.0)
                 .into_iter()
-                .map(|[start, end]| [start, end, row as f64 - 0.35, row as f64 + 0.35]);
+                .map(|[start, end]| [start, end, row as f64 - HALF_BAR, row as f64 + HALF_BAR]);
             plot = plot.add(Shape::Boxes(boxes.collect()));
         }
         plot.changed(|panel| {
-            (panel.x.labels, panel.x.limits) = (Labels::Seconds, Some([0.0, end]));
+            panel.x.labels = Labels::Seconds;
+            panel.x.limits = Some([0.0, end]);
             panel.y.labels = Labels::Names(rows.into_iter().rev().map(|(name, _)| name).collect());
         })
     }

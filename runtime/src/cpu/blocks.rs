@@ -1,10 +1,14 @@
 //! Moves blocks of consecutive row-major elements between strided memory and registers.
 
-use crate::plan::Access;
-use crate::shape::{Dims, MAX_AXES};
+use crate::core::plan::Access;
+use crate::core::pointer::Pointer;
+use crate::core::shape::{self, Dims, MAX_AXES};
+use std::ops::Range;
 
 /// Elements in a block: a few registers of this length fit the first-level cache.
 pub(super) const BLOCK: usize = 1024;
+/// A shorter run is moved faster by a loop than by a call to `memcpy`.
+const SHORT_RUN: usize = 8;
 
 /// Some consecutive elements of a plan.
 pub(super) struct Block<'a> {
@@ -14,118 +18,157 @@ pub(super) struct Block<'a> {
     pub count: usize,
 }
 
-/// Evaluates `$body` with `$T` standing for a type of `$size` bytes.
+/// The part of a block that lies in one row, as an access sees it.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    /// Its place in the block.
+    pub at: usize,
+    pub length: usize,
+    /// The distance of its first element from the access's, in elements.
+    pub offset: isize,
+    pub stride: isize,
+}
+
+/// Evaluates `$body` with `$T` standing for a type of `$size` bytes, for code that only moves
+/// values.
 macro_rules! with_size {
     ($size:expr, $T:ident => $body:expr) => {
+        with_size!($size, $T => $body; 1 u8, 2 u16, 4 u32, 8 u64, 16 [u64; 2])
+    };
+    ($size:expr, $T:ident => $body:expr; $($bytes:literal $type:ty),*) => {
         match $size {
-            1 => {
-                type $T = u8;
+            $($bytes => {
+                type $T = $type;
                 $body
-            }
-            4 => {
-                type $T = u32;
-                $body
-            }
-            8 => {
-                type $T = u64;
-                $body
-            }
-            _ => {
-                type $T = [u64; 2];
-                $body
-            }
+            })*
+            other => unreachable!("no dtype has {other} bytes"),
         }
     };
 }
 pub(super) use with_size;
 
+/// Cuts a range into blocks. Blocks end where long rows do, so that they can be read in place.
+pub(super) fn split(mut range: Range<usize>, row: usize) -> impl Iterator<Item = Range<usize>> {
+    let is_long = row >= BLOCK / 8;
+    std::iter::from_fn(move || {
+        let start = range.start;
+        let left_in_row = if is_long { row - start % row } else { BLOCK };
+        range.start += range.len().min(BLOCK).min(left_in_row);
+        (range.start > start).then_some(start..range.start)
+    })
+}
+
 impl<'a> Block<'a> {
-    pub fn new(shape: &'a [usize], mut start: usize, count: usize) -> Self {
-        let mut first = Dims::from_elem(0, shape.len());
+    #[inline]
+    pub fn new(shape: &'a [usize], elements: Range<usize>) -> Self {
+        let mut first = shape::per_axis(shape.len(), |_| 0);
+        let mut position = elements.start;
         for axis in (1..shape.len()).rev() {
-            (first[axis], start) = (start % shape[axis], start / shape[axis]);
+            first[axis] = position % shape[axis];
+            position /= shape[axis];
         }
-        first[0] = start;
+        first[0] = position;
         Self {
             shape,
             first,
-            count,
+            count: elements.len(),
         }
     }
 
-    /// The address of the block within `access`, if its elements lie side by side there.
-    pub fn direct(&self, access: &Access) -> Option<usize> {
+    /// The block's place within `access`, if its elements lie side by side there.
+    #[inline]
+    pub fn direct<'p>(&self, access: &'p Access) -> Option<Pointer<'p>> {
         let last = self.shape.len() - 1;
-        let in_one_row = self.first[last] + self.count <= self.shape[last];
-        let is_direct = if in_one_row {
+        let is_in_one_row = self.first[last] + self.count <= self.shape[last];
+        let is_direct = if is_in_one_row {
             access.strides[last] == 1
         } else {
-            crate::shape::is_contiguous(self.shape, &access.strides)
+            shape::is_contiguous(self.shape, &access.strides)
         };
-        is_direct.then(|| {
-            access
-                .start
-                .wrapping_add_signed(self.offset(access) * access.itemsize as isize)
-        })
+        let skipped = || self.offset(access) * access.itemsize as isize;
+        is_direct.then(|| access.start().offset_bytes(skipped()))
     }
 
     fn offset(&self, access: &Access) -> isize {
-        self.first
-            .iter()
-            .zip(&access.strides)
-            .map(|(&index, stride)| index as isize * stride)
-            .sum()
+        let steps = self.first.iter().zip(&access.strides);
+        steps.map(|(&index, stride)| index as isize * stride).sum()
     }
 
-    /// Calls `run` for each row's part of the block, with its place in the block, its length, and
-    /// its offset and stride in `access`.
+    /// Calls `visit` for each row's part of the block.
     #[inline(always)]
-    pub fn runs(&self, access: &Access, mut run: impl FnMut(usize, usize, isize, isize)) {
-        let (shape, strides, last) = (self.shape, &access.strides[..], self.shape.len() - 1);
-        let mut index = [0; MAX_AXES];
+    pub fn runs(&self, access: &Access, mut visit: impl FnMut(Run)) {
+        let shape = self.shape;
+        let strides = &access.strides[..];
+        let last = shape.len() - 1;
+        // A reduction may add an axis.
+        let mut index = [0; MAX_AXES + 1];
         index[..=last].copy_from_slice(&self.first);
-        let (mut done, mut offset, mut column) = (0, self.offset(access), index[last]);
+        let mut column = index[last];
+        let mut offset = self.offset(access);
+        let mut done = 0;
         loop {
             let length = (shape[last] - column).min(self.count - done);
-            run(done, length, offset, strides[last]);
+            visit(Run {
+                at: done,
+                length,
+                offset,
+                stride: strides[last],
+            });
             done += length;
             if done == self.count {
                 return;
             }
-            offset -= std::mem::take(&mut column) as isize * strides[last];
+            offset -= column as isize * strides[last];
+            column = 0;
             for axis in (0..last).rev() {
-                (index[axis], offset) = (index[axis] + 1, offset + strides[axis]);
+                index[axis] += 1;
+                offset += strides[axis];
                 if index[axis] < shape[axis] {
                     break;
                 }
-                (index[axis], offset) = (0, offset - shape[axis] as isize * strides[axis]);
+                index[axis] = 0;
+                offset -= shape[axis] as isize * strides[axis];
             }
         }
     }
 
     /// # Safety
-    /// `access` must be valid for the plan's shape, and `register` must have room for the block.
-    pub unsafe fn load(&self, access: &Access, register: usize) {
+    /// `access` must be of the block's plan, and `register` must have room for the block.
+    pub unsafe fn load(&self, access: &Access, register: Pointer) {
+        let start = access.start();
         // SAFETY: as the caller promises.
-        with_size!(access.itemsize, T => self.runs(access, |at, length, offset, stride| unsafe {
-            let (from, to) = ((access.start as *const T).offset(offset), super::slice_mut::<T>(register + at * size_of::<T>(), length));
-            match stride {
+        with_size!(access.itemsize, T => self.runs(access, |run| unsafe {
+            let from = start.raw::<T>().offset(run.offset);
+            let to = register.add::<T>(run.at).slice_mut::<T>(run.length);
+            match run.stride {
                 0 => to.fill(*from),
-                1 if length > 8 => to.copy_from_slice(std::slice::from_raw_parts(from, length)),
-                _ => to.iter_mut().enumerate().for_each(|(i, to)| *to = *from.offset(i as isize * stride)),
+                1 if run.length > SHORT_RUN => {
+                    to.copy_from_slice(std::slice::from_raw_parts(from, run.length))
+                }
+                stride => {
+                    for (i, to) in to.iter_mut().enumerate() {
+                        *to = *from.offset(i as isize * stride);
+                    }
+                }
             }
         }))
     }
 
     /// # Safety
-    /// `access` must be valid for the plan's shape, and `values` must hold the block.
-    pub unsafe fn store(&self, access: &Access, values: usize) {
+    /// `access` must be an output of the block's plan, and `values` must hold the block.
+    pub unsafe fn store(&self, access: &Access, values: Pointer) {
+        let start = access.start();
         // SAFETY: as the caller promises.
-        with_size!(access.itemsize, T => self.runs(access, |at, length, offset, stride| unsafe {
-            let (from, to) = ((values as *const T).add(at), (access.start as *mut T).offset(offset));
-            match stride {
-                1 if length > 8 => std::ptr::copy(from, to, length),
-                _ => (0..length).for_each(|i| *to.offset(i as isize * stride) = *from.add(i)),
+        with_size!(access.itemsize, T => self.runs(access, |run| unsafe {
+            let from = values.raw::<T>().add(run.at);
+            let to = start.raw::<T>().offset(run.offset);
+            match run.stride {
+                1 if run.length > SHORT_RUN => std::ptr::copy(from, to, run.length),
+                stride => {
+                    for i in 0..run.length {
+                        *to.offset(i as isize * stride) = *from.add(i);
+                    }
+                }
             }
         }))
     }

@@ -1,81 +1,45 @@
-//! One loop over a block for each operation and dtype, in the widest instructions that the processor has.
+//! One loop over a block for each operation and dtype, in the widest instructions that the
+//! processor has.
 
-use super::number::{ComplexMath, FloorDivRem, LogAddExp, Power};
+use super::complex::ComplexMath;
+use super::number::{FloorDivRem, LogAddExp, Power};
+use super::simd::{simd, widest};
 use super::vector_math::VectorMath;
-use super::{slice, slice_mut};
-use crate::dtype::with_type;
-use crate::plan::Op;
-use crate::plan::table::operations;
-use crate::{DType, Scalar};
+use crate::core::dtype::{DType, with_type};
+use crate::core::operation::Op;
+use crate::core::operation::table::operations;
+use crate::core::pointer::Pointer;
+use crate::core::scalar::Scalar;
 use libm::Libm;
 use num_complex::Complex;
 use rustfft::num_traits::Float;
 
-/// Fills `count` results at the first address from the operands at the others, which do not overlap it.
-pub(super) type Loop = unsafe fn(usize, [usize; 3], usize);
-
-/// Calls `work`, which must be inlined, in a build for AVX2 if the processor has it.
-#[inline(always)]
-pub(super) fn simd<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "avx2,fma")]
-        fn avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: the processor has these features.
-        return unsafe { avx2(work) };
-    }
-    work()
-}
-
-/// As `simd`, with a build for AVX-512 too. That pays only where arithmetic, not memory, is the limit.
-#[inline(always)]
-pub(super) fn widest<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if has_avx512() {
-        #[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
-        fn avx512<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: the processor has these features.
-        return unsafe { avx512(work) };
-    }
-    simd(work)
-}
-
-#[cfg(target_arch = "x86_64")]
-pub(super) fn has_avx512() -> bool {
-    is_x86_feature_detected!("avx512dq")
-        && is_x86_feature_detected!("avx512bw")
-        && is_x86_feature_detected!("avx512vl")
-}
+/// Fills so many results at the first place from the operands at the others, which do not overlap
+/// it.
+pub(super) type Loop = unsafe fn(Pointer, Operands, usize);
+type Operands<'a> = [Pointer<'a>; 3];
 
 #[inline(always)]
 fn plain<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+// SAFETY, for the slices in these four: a `Loop`'s caller passes `count` elements at each place.
+
 #[inline(always)]
-unsafe fn each1<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl Fn(A) -> R) {
-    // SAFETY: a `Loop`'s caller passes `count` elements at each address.
-    let (out, a) = unsafe { (slice_mut(out, count), slice(args[0], count)) };
-    out.iter_mut().zip(a).for_each(
-        #[inline(always)]
-        |(out, &a)| *out = f(a),
-    );
+unsafe fn each1<A: Copy, R>(out: Pointer, args: Operands, count: usize, f: impl Fn(A) -> R) {
+    let out = unsafe { out.slice_mut(count) };
+    let a = unsafe { args[0].slice(count) };
+    for i in 0..count {
+        out[i] = f(a[i]);
+    }
 }
 
 #[inline(always)]
-unsafe fn each2<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl Fn(A, A) -> R) {
-    // SAFETY: as in `each1`.
-    let (out, a, b) = unsafe {
-        (
-            slice_mut(out, count),
-            slice(args[0], count),
-            slice(args[1], count),
-        )
-    };
+unsafe fn each2<A: Copy, R>(out: Pointer, args: Operands, count: usize, f: impl Fn(A, A) -> R) {
+    let out = unsafe { out.slice_mut(count) };
+    let a = unsafe { args[0].slice(count) };
+    let b = unsafe { args[1].slice(count) };
     for i in 0..count {
         out[i] = f(a[i], b[i]);
     }
@@ -83,37 +47,32 @@ unsafe fn each2<A: Copy, R>(out: usize, args: [usize; 3], count: usize, f: impl 
 
 #[inline(always)]
 unsafe fn each3<A: Copy, R>(
-    out: usize,
-    args: [usize; 3],
+    out: Pointer,
+    args: Operands,
     count: usize,
     f: impl Fn(bool, A, A) -> R,
 ) {
-    // SAFETY: as in `each1`.
-    let (out, c, a, b) = unsafe {
-        (
-            slice_mut(out, count),
-            slice(args[0], count),
-            slice(args[1], count),
-            slice(args[2], count),
-        )
-    };
+    let out = unsafe { out.slice_mut(count) };
+    let condition = unsafe { args[0].slice(count) };
+    let a = unsafe { args[1].slice(count) };
+    let b = unsafe { args[2].slice(count) };
     for i in 0..count {
-        out[i] = f(c[i], a[i], b[i]);
+        out[i] = f(condition[i], a[i], b[i]);
     }
 }
 
 /// Applies `fast` to a block, then `exact` to the few arguments that are `hard`.
 #[inline(always)]
-unsafe fn mended<T: Copy>(
-    out: usize,
-    args: [usize; 3],
+unsafe fn with_fallback<T: Copy>(
+    out: Pointer,
+    args: Operands,
     count: usize,
     fast: impl Fn(T) -> T,
     hard: impl Fn(T) -> bool,
     exact: fn(T) -> T,
 ) {
-    // SAFETY: as in `each1`.
-    let (out, a) = unsafe { (slice_mut(out, count), slice::<T>(args[0], count)) };
+    let out = unsafe { out.slice_mut(count) };
+    let a = unsafe { args[0].slice::<T>(count) };
     let any_hard = widest(
         #[inline(always)]
         || {
@@ -188,30 +147,17 @@ macro_rules! one_loop {
     };
 }
 
-/// Returns the loop from the enclosing function if `$dtype` is of the named kinds.
-macro_rules! offer {
-    ($dtype:ident, bool, $($row:tt)*) => { offer!($dtype, [Bool bool], $($row)*) };
-    ($dtype:ident, int, $($row:tt)*) => { offer!($dtype, [U8 u8, I32 i32, U32 u32, I64 i64, U64 u64], $($row)*) };
-    ($dtype:ident, float, $($row:tt)*) => { offer!($dtype, [F32 f32, F64 f64], $($row)*) };
-    ($dtype:ident, complex, $($row:tt)*) => { offer!($dtype, [C64 Complex<f32>, C128 Complex<f64>], $($row)*) };
-    ($dtype:ident, exact, $($row:tt)*) => {{ offer!($dtype, bool, $($row)*); offer!($dtype, int, $($row)*); }};
-    ($dtype:ident, inexact, $($row:tt)*) => {{ offer!($dtype, float, $($row)*); offer!($dtype, complex, $($row)*); }};
-    ($dtype:ident, real, $($row:tt)*) => {{ offer!($dtype, exact, $($row)*); offer!($dtype, float, $($row)*); }};
-    ($dtype:ident, any, $($row:tt)*) => {{ offer!($dtype, exact, $($row)*); offer!($dtype, inexact, $($row)*); }};
-    ($dtype:ident, [$($variant:ident $type:ty),*], $build:ident $args:tt $body:expr) => {{$(
-        if $dtype == DType::$variant {
-            type T = $type;
-            return one_loop!($build $args $body);
-        }
-    )*}};
-}
-
 macro_rules! define {
-    ($($(#[$doc:meta])* $op:ident $form:ident $name:ident $args:tt $rule:ident $cuda:literal { $($kinds:ident $build:ident $cpu:expr;)+ })*) => {
+    ($(
+        $(#[$doc:meta])* $op:ident $form:ident $name:ident $args:tt $rule:ident $cuda:literal
+        { $($set:ident $build:ident $cpu:expr;)+ }
+    )*) => {
         /// The loop for an operation on operands of a dtype that it works in.
         pub(super) fn operation(op: Op, dtype: DType) -> Loop {
             match op {
-                $(Op::$op => { $(offer!(dtype, $kinds, $build $args $cpu);)+ })*
+                $(Op::$op => {
+                    $(with_type!($set: dtype, T => return one_loop!($build $args $cpu), else {});)+
+                })*
             }
             unreachable!("{} does not work in {dtype}", op.name())
         }
@@ -220,17 +166,17 @@ macro_rules! define {
 operations!(define);
 
 // SAFETY, for these four: each passes on its `Loop` caller's promise.
-unsafe fn exp<T: VectorMath>(out: usize, args: [usize; 3], count: usize) {
-    unsafe { mended(out, args, count, T::fast_exp, |_| false, T::fast_exp) }
+unsafe fn exp<T: VectorMath>(out: Pointer, args: Operands, count: usize) {
+    unsafe { with_fallback(out, args, count, T::fast_exp, |_| false, T::fast_exp) }
 }
 
-unsafe fn log<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize) {
-    unsafe { mended(out, args, count, T::fast_log, T::is_hard_log, T::ln) }
+unsafe fn log<T: VectorMath + Float>(out: Pointer, args: Operands, count: usize) {
+    unsafe { with_fallback(out, args, count, T::fast_log, T::is_hard_log, T::ln) }
 }
 
-unsafe fn sin<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize) {
+unsafe fn sin<T: VectorMath + Float>(out: Pointer, args: Operands, count: usize) {
     unsafe {
-        mended(
+        with_fallback(
             out,
             args,
             count,
@@ -242,9 +188,9 @@ unsafe fn sin<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize)
     }
 }
 
-unsafe fn cos<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize) {
+unsafe fn cos<T: VectorMath + Float>(out: Pointer, args: Operands, count: usize) {
     unsafe {
-        mended(
+        with_fallback(
             out,
             args,
             count,
@@ -259,7 +205,7 @@ unsafe fn cos<T: VectorMath + Float>(out: usize, args: [usize; 3], count: usize)
 /// The loop that converts as Rust's `as` does.
 pub(super) fn cast(from: DType, to: DType) -> Loop {
     // SAFETY: the loop passes on its caller's promise.
-    with_type!(from, A => with_type!(to, B => |out, args, count| {
-        simd(#[inline(always)] || unsafe { each1(out, args, count, #[inline(always)] |a: A| Scalar::from(a).to::<B>()) })
+    with_type!(from, T => with_type!(to, To => {
+        one_loop!(simd (a) Scalar::from(a).to::<To>())
     }))
 }

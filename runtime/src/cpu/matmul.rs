@@ -1,99 +1,120 @@
 //! Matrix products on the CPU: faer for floats and complex numbers, and a plain loop for integers.
 
+use super::Cpu;
 use super::number::Ring;
-use super::{for_ranges, slice_mut};
-use crate::backend::Matmul;
-use crate::dtype::with_real_type;
-use crate::{DType, interrupt};
+use crate::core::backend::Backend;
+use crate::core::dtype::{Native, with_type};
+use crate::core::view::View;
+use crate::core::{compute, interrupt, threads};
+use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
-use num_complex::Complex;
 
-/// # Safety
-/// The job's addresses must be of live buffers with its dtype, sizes and strides.
-pub(crate) unsafe fn matmul(job: &Matmul) {
-    // SAFETY: as the caller promises.
+/// A product with fewer multiplications is not worth sharing between cores.
+const TASK_WORK: usize = 1 << 21;
+/// Multiplications between two looks for an interrupt.
+const PANEL_WORK: usize = 1 << 33;
+const LEAST_PANEL_ROWS: usize = 64;
+
+pub(super) fn matmul(left: &View, right: &View) -> View {
+    let left = compute::with_dense_matrices(&Cpu, left);
+    let right = compute::with_dense_matrices(&Cpu, right);
+    let count = left.shape()[0].max(right.shape()[0]);
+    let mut output = Cpu.allocate(&[count, left.shape()[1], right.shape()[2]], left.dtype());
+    let products = output.as_mut();
+    with_type!(inexact: left.dtype(), T => {
+        with_faer::<T>(&left, &right, products.into_slice())
+    }, else with_type!(exact: left.dtype(), T => {
+        with_loops::<T>(&left, &right, products.into_slice())
+    }));
+    output
+}
+
+/// One matrix of a stack. A stack of one serves for every index.
+pub(super) fn matrix<T: Native>(stack: &View, index: usize) -> MatRef<'_, T> {
+    let &[count, rows, columns] = stack.shape() else {
+        unreachable!("a stack has three axes")
+    };
+    assert!(stack.dtype() == T::DTYPE && (count == 1 || index < count));
+    let strides = &stack.layout().strides;
+    let skipped = if count == 1 {
+        0
+    } else {
+        index as isize * strides[0]
+    };
+    // SAFETY: the matrix is within the view, whose elements are of this type and do not change.
     unsafe {
-        match job.dtype {
-            DType::F32 => with_faer::<f32>(job),
-            DType::F64 => with_faer::<f64>(job),
-            DType::C64 => with_faer::<Complex<f32>>(job),
-            DType::C128 => with_faer::<Complex<f64>>(job),
-            exact => with_real_type!(exact, T => with_loops::<T>(job)),
-        }
+        let first = stack.start().raw::<T>().offset(skipped);
+        MatRef::from_raw_parts(first, rows, columns, strides[1], strides[2])
     }
 }
 
-unsafe fn with_faer<T: faer::traits::ComplexField + Ring>(job: &Matmul) {
-    let ([m, k, n], (a, [a_batch, a_row, a_column]), (b, [b_batch, b_row, b_column])) =
-        (job.sizes, job.a, job.b);
-    // Panels of rows keep each call short enough for an interrupt.
-    let panel = ((1usize << 33) / (k * n)).max(64);
-    let product = |index: usize, par: Par| {
-        for row in (0..m).step_by(panel) {
-            interrupt::check();
-            let rows = panel.min(m - row);
-            // SAFETY: the views lie within the job's buffers, and each index has its own output.
-            let (a, b, out) = unsafe {
-                (
-                    MatRef::from_raw_parts(
-                        (a as *const T).add(index * a_batch + row * a_row),
-                        rows,
-                        k,
-                        a_row as isize,
-                        a_column as isize,
-                    ),
-                    MatRef::from_raw_parts(
-                        (b as *const T).add(index * b_batch),
-                        k,
-                        n,
-                        b_row as isize,
-                        b_column as isize,
-                    ),
-                    MatMut::from_raw_parts_mut(
-                        (job.output as *mut T).add((index * m + row) * n),
-                        rows,
-                        n,
-                        n as isize,
-                        1,
-                    ),
-                )
-            };
-            faer::linalg::matmul::matmul(
-                out.transpose_mut(),
-                Accum::Replace,
-                b.transpose(),
-                a.transpose(),
-                T::UNIT,
-                par,
-            );
+fn with_faer<T: ComplexField + Ring + Native>(left: &View, right: &View, products: &mut [T]) {
+    let size = left.shape()[1] * right.shape()[2];
+    let work_each = size * left.shape()[2];
+    let multiply_from = |first: usize, products: &mut [T], cores: Par| {
+        for (index, product) in (first..).zip(products.chunks_mut(size)) {
+            multiply(matrix(left, index), matrix(right, index), product, cores);
         }
     };
-    match m * k * n {
-        work @ ..0x20_0000 => for_ranges(job.batch, 0x20_0000 / work, &|range| {
-            range.for_each(|index| product(index, Par::Seq))
-        }),
-        _ => (0..job.batch).for_each(|index| product(index, Par::rayon(0))),
+    if work_each >= TASK_WORK {
+        return multiply_from(0, products, Par::rayon(0));
+    }
+    let step = TASK_WORK / work_each * size;
+    threads::for_chunks(products, step, &|start, products| {
+        multiply_from(start / size, products, Par::Seq)
+    });
+}
+
+/// One product, in panels of rows that are short enough for an interrupt.
+fn multiply<T: ComplexField + Ring>(left: MatRef<T>, right: MatRef<T>, out: &mut [T], cores: Par) {
+    let columns = right.ncols();
+    let panel_rows = (PANEL_WORK / (right.nrows() * columns)).max(LEAST_PANEL_ROWS);
+    for (index, panel) in out.chunks_mut(panel_rows * columns).enumerate() {
+        interrupt::check();
+        let rows = panel.len() / columns;
+        let left = left.subrows(index * panel_rows, rows);
+        // faer is fastest on column-major results, so it computes the transpose.
+        let panel = MatMut::from_column_major_slice_mut(panel, columns, rows);
+        let factors = [right.transpose(), left.transpose()];
+        faer::linalg::matmul::matmul(
+            panel,
+            Accum::Replace,
+            factors[0],
+            factors[1],
+            T::UNIT,
+            cores,
+        );
     }
 }
 
-unsafe fn with_loops<T: Ring>(job: &Matmul) {
-    let ([m, k, n], (a, [a_batch, a_row, a_column]), (b, [b_batch, b_row, b_column])) =
-        (job.sizes, job.a, job.b);
-    for_ranges(job.batch * m, (1 << 20) / (k * n), &|rows| {
-        for row in rows {
-            // SAFETY: the indices are within the job's sizes, and each task has its own rows.
-            unsafe {
-                let out = slice_mut::<T>(job.output + row * n * size_of::<T>(), n);
-                out.fill(T::default());
-                for i in 0..k {
-                    let factor =
-                        *(a as *const T).add(row / m * a_batch + row % m * a_row + i * a_column);
-                    let b = (b as *const T).add(row / m * b_batch + i * b_row);
-                    out.iter_mut()
-                        .enumerate()
-                        .for_each(|(j, out)| *out = out.plus(factor.times(*b.add(j * b_column))));
+fn with_loops<T: Ring + Native>(left: &View, right: &View, products: &mut [T]) {
+    let &[_, rows, inner] = left.shape() else {
+        unreachable!("a stack has three axes")
+    };
+    let columns = right.shape()[2];
+    let step = (TASK_WORK / 2 / (inner * columns)).max(1) * columns;
+    threads::for_chunks(products, step, &|start, products| {
+        for (row, totals) in (start / columns..).zip(products.chunks_mut(columns)) {
+            let factors = matrix::<T>(left, row / rows).row(row % rows);
+            let right = matrix::<T>(right, row / rows);
+            totals.fill(T::default());
+            for (&factor, values) in factors.iter().zip(right.row_iter()) {
+                match values.try_as_row_major() {
+                    Some(adjacent) => add_multiple(totals, factor, adjacent.as_slice().iter()),
+                    None => add_multiple(totals, factor, values.iter()),
                 }
             }
         }
     });
+}
+
+#[inline(always)]
+fn add_multiple<'a, T: Ring + 'a>(
+    totals: &mut [T],
+    factor: T,
+    values: impl Iterator<Item = &'a T>,
+) {
+    for (total, &value) in totals.iter_mut().zip(values) {
+        *total = total.plus(factor.times(value));
+    }
 }

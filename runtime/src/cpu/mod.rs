@@ -1,100 +1,133 @@
-//! The CPU back end: a threaded interpreter over cache-sized blocks, and the other kernels.
+//! The CPU back end: a threaded interpreter over cache-sized blocks, and the host's routines.
 
 mod blocks;
-pub(crate) mod fft;
-mod indexed;
+mod complex;
+mod convolve;
+mod fft;
+mod index;
 mod interpreter;
+mod linalg;
 mod loops;
-pub(crate) mod map;
+mod map;
 mod matmul;
-pub(crate) mod memory;
+mod memory;
 mod number;
 mod philox;
-pub(crate) mod reduce;
+mod reduce;
 mod reducers;
+mod scan;
+mod simd;
 mod sort;
 mod vector_math;
 
-pub(crate) use indexed::{convolve, mask, scan, scatter, search};
-pub(crate) use matmul::matmul;
-pub(crate) use sort::sort;
+use crate::core::backend::{Backend, Mark};
+use crate::core::device::Device;
+use crate::core::plan::{Origin, Plan, Reduction};
+use crate::core::pool::Pool;
+use crate::core::primitive::{
+    Decomposition, Failure, Reducer, ScatterMode, Side, SortResult, Total, Transform, Window,
+};
+use crate::core::threads;
+use crate::core::view::{View, ViewMut};
+use cuprite_doctor::text;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use crate::interrupt;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+pub(crate) struct Cpu;
 
-/// Runs tasks `0..count` on all cores, the caller's among them. `worker` is called once on each
-/// thread, with an iterator over the tasks that fall to it.
-///
-/// An interrupt skips the remaining tasks and unwinds, unless the work is `atomic`.
-pub(crate) fn share_out(
-    count: usize,
-    atomic: bool,
-    worker: &(dyn Fn(&mut dyn Iterator<Item = usize>) + Sync),
-) {
-    if count <= 1 {
-        return worker(&mut (0..count));
+impl Backend for Cpu {
+    fn device(&self) -> Device {
+        Device::Cpu
     }
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let take = || {
-            Some(next.fetch_add(1, Relaxed))
-                .filter(|&task| task < count && (atomic || !interrupt::requested()))
-        };
-        worker(&mut std::iter::from_fn(take));
-    };
-    rayon::in_place_scope(|scope| {
-        for _ in 1..rayon::current_num_threads().min(count) {
-            scope.spawn(|_| work());
-        }
-        work();
-    });
-    if !atomic {
-        interrupt::check();
+
+    fn name(&self) -> String {
+        let threads = text::count(rayon::current_num_threads(), "thread");
+        format!("CPU, {threads}")
+    }
+
+    fn pool(&self) -> &'static Pool {
+        &memory::POOL
+    }
+
+    fn map(&self, plan: &Plan) -> Arc<Origin> {
+        map::run(plan);
+        origin(plan, None)
+    }
+
+    fn reduce(&self, plan: &Plan, reduction: Reduction, output: ViewMut) -> Arc<Origin> {
+        reduce::run(plan, reduction, output);
+        origin(plan, Some(reduction.reducer))
+    }
+
+    fn fuses_rolls(&self) -> bool {
+        false
+    }
+
+    fn scan(&self, input: &View, axis: usize, total: Total) -> View {
+        scan::scan(input, axis, total)
+    }
+
+    fn sort(&self, input: &View, result: SortResult) -> View {
+        sort::sort(input, result)
+    }
+
+    fn search(&self, table: &View, values: &View, side: Side) -> View {
+        index::search(table, values, side)
+    }
+
+    fn nonzero(&self, mask: &View) -> View {
+        index::nonzero(mask.as_slice())
+    }
+
+    fn scatter(&self, target: ViewMut, positions: &View, values: &View, mode: ScatterMode) {
+        index::scatter(target, positions.as_slice(), values, mode);
+    }
+
+    fn matmul(&self, left: &View, right: &View) -> View {
+        matmul::matmul(left, right)
+    }
+
+    fn convolve(&self, image: &View, filter: &View, window: Window) -> View {
+        convolve::convolve(image, filter, window)
+    }
+
+    fn fourier(&self, input: &View, transform: Transform) -> View {
+        fft::transform(input, transform)
+    }
+
+    fn decompose(&self, stacks: &[View], kind: Decomposition) -> Result<Vec<View>, Failure> {
+        linalg::decompose(stacks, kind)
+    }
+
+    unsafe fn upload(&self, from: &[u8], to: ViewMut) {
+        // SAFETY: the caller promises valid elements.
+        threads::copy(from, unsafe { to.into_bytes() });
+    }
+
+    fn download(&self, from: &View, to: &mut [MaybeUninit<u8>]) {
+        threads::initialise(from.as_bytes(), to);
+    }
+
+    fn wait(&self, _limit: Option<Duration>) -> bool {
+        true
+    }
+
+    fn mark(&self) -> Box<dyn Mark> {
+        Box::new(Instant::now())
     }
 }
 
-/// Calls `work` on all cores with ranges of about `step` that cover `0..count`.
-pub(crate) fn for_ranges(
-    count: usize,
-    step: usize,
-    work: &(dyn Fn(std::ops::Range<usize>) + Sync),
-) {
-    let step = step.max(1);
-    share_out(count.div_ceil(step), false, &|tasks| {
-        tasks.for_each(|task| work(task * step..count.min((task + 1) * step)))
-    });
+impl Mark for Instant {
+    fn since(&self, earlier: &dyn Mark) -> Duration {
+        self.duration_since(*earlier.downcast())
+    }
 }
 
-/// Copies on all cores, which also spreads the page faults of new memory.
-///
-/// # Safety
-/// Both ranges must be valid and must not overlap.
-pub(crate) unsafe fn copy(from: usize, to: usize, bytes: usize) {
-    const STEP: usize = 1 << 20;
-    share_out(bytes.div_ceil(STEP), true, &|tasks| {
-        for start in tasks.map(|task| task * STEP) {
-            // SAFETY: the caller vouches for the ranges, and tasks take separate parts of them.
-            unsafe {
-                std::ptr::copy_nonoverlapping(
-                    (from + start) as *const u8,
-                    (to + start) as *mut u8,
-                    STEP.min(bytes - start),
-                )
-            }
-        }
-    });
-}
-
-/// # Safety
-/// `address` must hold `length` values of `T` that nothing writes during `'a`.
-unsafe fn slice<'a, T>(address: usize, length: usize) -> &'a [T] {
-    // SAFETY: as the caller promises.
-    unsafe { std::slice::from_raw_parts(address as *const T, length) }
-}
-
-/// # Safety
-/// `address` must have room for `length` values of `T` that nothing else touches during `'a`.
-pub(crate) unsafe fn slice_mut<'a, T>(address: usize, length: usize) -> &'a mut [T] {
-    // SAFETY: as the caller promises.
-    unsafe { std::slice::from_raw_parts_mut(address as *mut T, length) }
+fn origin(plan: &Plan, reducer: Option<Reducer>) -> Arc<Origin> {
+    Arc::new(Origin {
+        program: plan.program.copied(),
+        reducer,
+        source: None,
+    })
 }

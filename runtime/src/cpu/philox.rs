@@ -1,13 +1,15 @@
-//! The Philox 4x32-10 generator of Salmon and others, which gives any element's bits from its position.
+//! The Philox 4x32-10 generator of Salmon and others, which gives any element's bits from its
+//! position.
 
-use super::loops::widest;
-use crate::scalar::Raw;
+use super::simd::widest;
+use crate::core::scalar::Raw;
 
 const GROUP: usize = 32;
 
 /// Fills `out` with a stream's 32-bit words from `first` on. `key` is the seed and the stream.
-pub(super) fn fill(key: Raw, first: u64, out: &mut [u32]) {
-    let (mut counter, mut skip, mut out) = (first / 4, first as usize % 4, out);
+pub(super) fn fill(key: Raw, first: u64, mut out: &mut [u32]) {
+    let mut counter = first / 4;
+    let mut skip = first as usize % 4;
     while !out.is_empty() {
         let words = widest(
             #[inline(always)]
@@ -16,11 +18,14 @@ pub(super) fn fill(key: Raw, first: u64, out: &mut [u32]) {
         let words = &words.as_flattened()[skip..];
         let (head, tail) = out.split_at_mut(words.len().min(out.len()));
         head.copy_from_slice(&words[..head.len()]);
-        (counter, skip, out) = (counter + GROUP as u64, 0, tail);
+        counter += GROUP as u64;
+        skip = 0;
+        out = tail;
     }
 }
 
-/// The words of several counters at once. Each word sits in 64 bits, where a multiply gives both halves.
+/// The words of several counters at once. Each word sits in 64 bits, where a multiply gives both
+/// halves.
 #[inline(always)]
 fn group([seed, stream]: Raw, first: u64) -> [[u32; 4]; GROUP] {
     const LOW: u64 = u32::MAX as u64;
@@ -29,7 +34,8 @@ fn group([seed, stream]: Raw, first: u64) -> [[u32; 4]; GROUP] {
         let counter = first + i as u64;
         let [mut a, mut b, mut c, mut d] = [counter, counter >> 32, stream, stream >> 32];
         for round in 0..10 {
-            let (p, q) = ((a & LOW) * 0xD251_1F53, (c & LOW) * 0xCD9E_8D57);
+            let p = (a & LOW) * 0xD251_1F53;
+            let q = (c & LOW) * 0xCD9E_8D57;
             let keys = [
                 seed.wrapping_add(round * 0x9E37_79B9),
                 (seed >> 32) + round * 0xBB67_AE85,

@@ -1,46 +1,44 @@
 //! The inner loops of each reduction, for each dtype.
 
-use super::loops::simd;
-use super::number::Ring;
-use super::{slice, slice_mut};
-use crate::dtype::with_real_type;
-use crate::plan::Reducer;
-use crate::{DType, Scalar};
+use super::number::{Bounded, Ring};
+use super::simd::simd;
+use crate::core::dtype::{DType, with_type};
+use crate::core::pointer::Pointer;
+use crate::core::primitive::Reducer;
+use crate::core::scalar::{Element, Scalar};
 use num_complex::Complex;
 
 /// A block of values, with their positions if the reducer takes them.
 #[derive(Clone, Copy)]
-pub(super) struct Values {
-    pub values: usize,
-    pub positions: usize,
+pub(super) struct Values<'a> {
+    pub values: Pointer<'a>,
+    pub positions: Pointer<'a>,
     pub rows: usize,
     pub columns: usize,
 }
 
-/// Loops over running totals, given by address. Each total takes `total_size` bytes.
+/// Loops over running totals, each of which takes `total_size` bytes.
 pub(super) struct Loops {
     pub total_size: usize,
     pub result_size: usize,
-    pub clear: unsafe fn(usize, usize),
+    pub clear: unsafe fn(totals: Pointer, count: usize),
     /// Takes each row into its own total.
-    pub rows: unsafe fn(usize, Values),
+    pub rows: unsafe fn(totals: Pointer, block: Values),
     /// Takes each column into its own total.
-    pub columns: unsafe fn(usize, Values),
-    /// Merges the second list of totals into the first.
-    pub merge: unsafe fn(usize, usize, usize),
-    /// Writes totals as results at the second address.
-    pub finish: unsafe fn(usize, usize, usize),
+    pub columns: unsafe fn(totals: Pointer, block: Values),
+    pub merge: unsafe fn(totals: Pointer, others: Pointer, count: usize),
+    pub finish: unsafe fn(totals: Pointer, results: Pointer, count: usize),
 }
 
 pub(super) fn loops(reducer: Reducer, dtype: DType) -> Loops {
     macro_rules! arithmetic {
         ($multiply:expr) => {
             match dtype {
-                DType::I64 | DType::U64 => of::<Arithmetic<u64, u64, $multiply>>(),
-                DType::F32 => of::<Arithmetic<f32, f64, $multiply>>(),
-                DType::F64 => of::<Arithmetic<f64, f64, $multiply>>(),
-                DType::C64 => of::<Arithmetic<Complex<f32>, Complex<f64>, $multiply>>(),
-                DType::C128 => of::<Arithmetic<Complex<f64>, Complex<f64>, $multiply>>(),
+                DType::I64 | DType::U64 => loops_of::<Arithmetic<u64, u64, $multiply>>(),
+                DType::F32 => loops_of::<Arithmetic<f32, f64, $multiply>>(),
+                DType::F64 => loops_of::<Arithmetic<f64, f64, $multiply>>(),
+                DType::C64 => loops_of::<Arithmetic<Complex<f32>, Complex<f64>, $multiply>>(),
+                DType::C128 => loops_of::<Arithmetic<Complex<f64>, Complex<f64>, $multiply>>(),
                 narrow => unreachable!("{narrow} is widened before it is totalled"),
             }
         };
@@ -48,15 +46,15 @@ pub(super) fn loops(reducer: Reducer, dtype: DType) -> Loops {
     match reducer {
         Reducer::Sum => arithmetic!(false),
         Reducer::Prod => arithmetic!(true),
-        Reducer::Min => with_real_type!(dtype, T => of::<Extreme<T, false>>()),
-        Reducer::Max => with_real_type!(dtype, T => of::<Extreme<T, true>>()),
-        Reducer::ArgMin => with_real_type!(dtype, T => of::<Place<T, false>>()),
-        Reducer::ArgMax => with_real_type!(dtype, T => of::<Place<T, true>>()),
+        Reducer::Min => with_type!(real: dtype, T => loops_of::<Extreme<T, false>>()),
+        Reducer::Max => with_type!(real: dtype, T => loops_of::<Extreme<T, true>>()),
+        Reducer::ArgMin => with_type!(real: dtype, T => loops_of::<ArgExtreme<T, false>>()),
+        Reducer::ArgMax => with_type!(real: dtype, T => loops_of::<ArgExtreme<T, true>>()),
     }
 }
 
-trait Reduction {
-    type Value: Copy;
+trait Accumulator {
+    type Value: Copy + 'static;
     type Total: Copy;
     type Result;
     fn empty() -> Self::Total;
@@ -67,66 +65,77 @@ trait Reduction {
     fn fold(total: Self::Total, values: &[Self::Value], positions: &[i64]) -> Self::Total;
 }
 
-// SAFETY, for every block here: the caller of a loop passes addresses of as many items as it states.
-fn of<R: Reduction>() -> Loops {
-    #[inline(always)]
-    unsafe fn rows_of<'a, R: Reduction + 'a>(
-        block: Values,
-    ) -> impl Iterator<Item = (&'a [R::Value], &'a [i64])> {
-        let (values, positions) = unsafe {
-            (
-                slice(block.values, block.rows * block.columns),
-                slice(block.positions, block.rows * block.columns),
-            )
-        };
-        values
-            .chunks_exact(block.columns)
-            .zip(positions.chunks_exact(block.columns))
-    }
+fn loops_of<R: Accumulator>() -> Loops {
     Loops {
         total_size: size_of::<R::Total>(),
         result_size: size_of::<R::Result>(),
-        clear: |totals, count| unsafe { slice_mut(totals, count).fill(R::empty()) },
-        rows: |totals, block| {
-            simd(
-                #[inline(always)]
-                || unsafe {
-                    for (total, (values, positions)) in slice_mut(totals, block.rows)
-                        .iter_mut()
-                        .zip(rows_of::<R>(block))
-                    {
-                        *total = R::fold(*total, values, positions);
-                    }
-                },
-            )
+        clear: clear::<R>,
+        rows: take_rows::<R>,
+        columns: take_columns::<R>,
+        merge: merge::<R>,
+        finish: finish::<R>,
+    }
+}
+
+// SAFETY, for the slices in these loops: their callers pass places with as many items as they
+// state.
+
+unsafe fn clear<R: Accumulator>(totals: Pointer, count: usize) {
+    unsafe { totals.slice_mut(count) }.fill(R::empty());
+}
+
+unsafe fn take_rows<R: Accumulator>(totals: Pointer, block: Values) {
+    let totals = unsafe { totals.slice_mut(block.rows) };
+    let rows = unsafe { block.rows() };
+    simd(
+        #[inline(always)]
+        || {
+            for (total, (values, positions)) in totals.iter_mut().zip(rows) {
+                *total = R::fold(*total, values, positions);
+            }
         },
-        columns: |totals, block| {
-            simd(
-                #[inline(always)]
-                || unsafe {
-                    let totals = slice_mut(totals, block.columns);
-                    for (values, positions) in rows_of::<R>(block) {
-                        for ((total, &value), &position) in
-                            totals.iter_mut().zip(values).zip(positions)
-                        {
-                            *total = R::merge(*total, R::lift(value, position));
-                        }
-                    }
-                },
-            )
+    )
+}
+
+unsafe fn take_columns<R: Accumulator>(totals: Pointer, block: Values) {
+    let totals = unsafe { totals.slice_mut(block.columns) };
+    let rows = unsafe { block.rows() };
+    simd(
+        #[inline(always)]
+        || {
+            for (values, positions) in rows {
+                for ((total, &value), &position) in totals.iter_mut().zip(values).zip(positions) {
+                    *total = R::merge(*total, R::lift(value, position));
+                }
+            }
         },
-        merge: |totals, others, count| unsafe {
-            slice_mut(totals, count)
-                .iter_mut()
-                .zip(slice(others, count))
-                .for_each(|(total, &other)| *total = R::merge(*total, other));
-        },
-        finish: |totals, out, count| unsafe {
-            slice_mut(out, count)
-                .iter_mut()
-                .zip(slice(totals, count))
-                .for_each(|(out, &total)| *out = R::finish(total));
-        },
+    )
+}
+
+unsafe fn merge<R: Accumulator>(totals: Pointer, others: Pointer, count: usize) {
+    let totals = unsafe { totals.slice_mut(count) };
+    let others = unsafe { others.slice(count) };
+    for (total, &other) in totals.iter_mut().zip(others) {
+        *total = R::merge(*total, other);
+    }
+}
+
+unsafe fn finish<R: Accumulator>(totals: Pointer, results: Pointer, count: usize) {
+    let totals = unsafe { totals.slice(count) };
+    let results = unsafe { results.slice_mut(count) };
+    for (result, &total) in results.iter_mut().zip(totals) {
+        *result = R::finish(total);
+    }
+}
+
+impl<'a> Values<'a> {
+    /// Each row's values and positions.
+    #[inline(always)]
+    unsafe fn rows<T: 'a>(self) -> impl Iterator<Item = (&'a [T], &'a [i64])> {
+        let count = self.rows * self.columns;
+        let values = unsafe { self.values.slice(count) }.chunks_exact(self.columns);
+        let positions = unsafe { self.positions.slice(count) }.chunks_exact(self.columns);
+        values.zip(positions)
     }
 }
 
@@ -164,7 +173,7 @@ fn combine<T: Ring, const MULTIPLY: bool>(a: T, b: T) -> T {
     if MULTIPLY { a.times(b) } else { a.plus(b) }
 }
 
-impl<T: Ring + crate::Element, W: Ring + crate::Element, const MULTIPLY: bool> Reduction
+impl<T: Ring + Element, W: Ring + Element, const MULTIPLY: bool> Accumulator
     for Arithmetic<T, W, MULTIPLY>
 {
     type Value = T;
@@ -200,21 +209,10 @@ impl<T: Ring + crate::Element, W: Ring + crate::Element, const MULTIPLY: bool> R
     }
 }
 
-trait Bounded: Copy + PartialOrd {
-    const BOUNDS: [Self; 2];
-}
-
-macro_rules! bounded {
-    ($($($type:ty),+: $bounds:expr;)*) => {$($(
-        impl Bounded for $type {
-            const BOUNDS: [Self; 2] = $bounds;
-        }
-    )+)*};
-}
-bounded! {
-    bool: [false, true];
-    u8, i32, u32, i64, u64: [Self::MIN, Self::MAX];
-    f32, f64: [Self::NEG_INFINITY, Self::INFINITY];
+/// Whether `a` is further towards the extreme than `b`.
+#[inline(always)]
+fn beats<T: PartialOrd, const MAX: bool>(a: T, b: T) -> bool {
+    if MAX { a > b } else { a < b }
 }
 
 #[inline(always)]
@@ -224,13 +222,13 @@ fn is_nan<T: PartialOrd>(value: T) -> bool {
 
 struct Extreme<T, const MAX: bool>(T);
 
-impl<T: Bounded, const MAX: bool> Reduction for Extreme<T, MAX> {
+impl<T: Bounded, const MAX: bool> Accumulator for Extreme<T, MAX> {
     type Value = T;
     type Total = T;
     type Result = T;
 
     fn empty() -> T {
-        T::BOUNDS[usize::from(!MAX)]
+        if MAX { T::LEAST } else { T::GREATEST }
     }
 
     #[inline(always)]
@@ -240,7 +238,7 @@ impl<T: Bounded, const MAX: bool> Reduction for Extreme<T, MAX> {
 
     #[inline(always)]
     fn merge(a: T, b: T) -> T {
-        if (if MAX { b > a } else { b < a }) | is_nan(b) {
+        if beats::<T, MAX>(b, a) | is_nan(b) {
             b
         } else {
             a
@@ -258,9 +256,9 @@ impl<T: Bounded, const MAX: bool> Reduction for Extreme<T, MAX> {
 }
 
 /// The first position of the extreme, or of the first NaN.
-struct Place<T, const MAX: bool>(T);
+struct ArgExtreme<T, const MAX: bool>(T);
 
-impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
+impl<T: Bounded, const MAX: bool> Accumulator for ArgExtreme<T, MAX> {
     type Value = T;
     type Total = (T, i64);
     type Result = i64;
@@ -277,15 +275,12 @@ impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
     #[inline(always)]
     fn merge(a: (T, i64), b: (T, i64)) -> (T, i64) {
         let is_tie = a.0 == b.0 || is_nan(a.0) && is_nan(b.0);
-        if if is_tie {
+        let b_wins = if is_tie {
             b.1 < a.1
         } else {
-            is_nan(b.0) || if MAX { b.0 > a.0 } else { b.0 < a.0 }
-        } {
-            b
-        } else {
-            a
-        }
+            is_nan(b.0) || beats::<T, MAX>(b.0, a.0)
+        };
+        if b_wins { b } else { a }
     }
 
     fn finish(total: (T, i64)) -> i64 {
@@ -295,7 +290,7 @@ impl<T: Bounded, const MAX: bool> Reduction for Place<T, MAX> {
     #[inline(always)]
     fn fold(total: (T, i64), values: &[T], positions: &[i64]) -> (T, i64) {
         let best = fold_lanes(values, Extreme::<T, MAX>::empty(), Extreme::<T, MAX>::merge);
-        if if MAX { best < total.0 } else { best > total.0 } {
+        if beats::<T, MAX>(total.0, best) {
             return total;
         }
         let places = values.iter().zip(positions).map(|(&value, &position)| {

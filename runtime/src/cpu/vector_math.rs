@@ -2,7 +2,8 @@
 //!
 //! Each reduces its argument and sums a Taylor series. They are within 2 ulp.
 
-/// Each function comes with a test for the arguments that it gets wrong, which go to the standard library.
+/// Each function comes with a test for the arguments that it gets wrong, which go to the standard
+/// library.
 pub(super) trait VectorMath: Copy {
     fn fast_exp(self) -> Self;
     fn fast_log(self) -> Self;
@@ -16,7 +17,9 @@ pub(super) trait VectorMath: Copy {
 }
 
 const INVERSE_FACTORIALS: [f64; 24] = {
-    let (mut table, mut factorial, mut n) = ([1.0; 24], 1.0, 1);
+    let mut table = [1.0; 24];
+    let mut factorial = 1.0;
+    let mut n = 1;
     while n < 24 {
         factorial *= n as f64;
         table[n] = 1.0 / factorial;
@@ -70,7 +73,8 @@ macro_rules! vector_math {
                         .to_bits()
                         .wrapping_sub(ROUNDER.to_bits())
                         .wrapping_add(2 * (Self::MAX_EXP as $bits - 1));
-                    let (first, second) = (biased >> 1, biased - (biased >> 1));
+                    let first = biased >> 1;
+                    let second = biased - (biased >> 1);
                     series(r, $exp, |k| INVERSE_FACTORIALS[k])
                         * Self::from_bits(first << MANTISSA)
                         * Self::from_bits(second << MANTISSA)

@@ -1,123 +1,144 @@
-//! Matrix products by cuBLAS.
+//! Starts cuBLAS, and has it multiply matrices.
 
-use super::{Gpu, Handle};
-use crate::backend::Matmul;
-use crate::discovery::libraries::CUBLAS;
-use crate::{DType, Scalar, lock};
+use super::Gpu;
+use super::ffi::{self, Handle, Status, call};
+use super::pacing::Rate;
+use crate::core::dtype::DType;
+use crate::core::interrupt;
+use crate::core::scalar::{Raw, Scalar};
+use crate::core::view::{View, ViewMut};
 use cudarc::cublas::sys::{
     self, cublasComputeType_t as Compute, cublasOperation_t as Operation, cudaDataType as Data,
 };
-use std::sync::MutexGuard;
+use cuprite_doctor::discovery::libraries::CUBLAS;
+use rustc_hash::FxHashMap;
+use std::sync::Mutex;
 
-pub(super) struct Blas(Handle<sys::cublasContext>);
+/// Moving one element takes roughly as long as this many multiplications.
+const MULTIPLICATIONS_PER_ELEMENT: usize = 32;
 
-impl Blas {
-    pub fn handle(&self) -> sys::cublasHandle_t {
-        self.0.0
-    }
+pub(super) struct Blas {
+    pub handle: Handle<sys::cublasContext>,
+    rates: FxHashMap<DType, Rate>,
 }
 
-impl Gpu {
-    pub(super) fn blas(&self) -> Option<MutexGuard<'_, Blas>> {
-        let start = || {
-            self.optional(&CUBLAS, "matrix products use a slower kernel", || {
-                self.start_blas()
-            })
-        };
-        let blas = lock(self.blas.get_or_init(start).as_ref()?);
-        self.bind();
-        Some(blas)
-    }
-
-    /// Returns false if cuBLAS is missing, or cannot take the job's dtype, sizes or strides.
-    pub(super) fn blas_matmul(&self, job: &Matmul) -> bool {
-        self.try_matmul(job).is_some()
-    }
-
-    fn try_matmul(&self, job: &Matmul) -> Option<()> {
-        // These compute types keep full precision: no TF32.
-        let (data, compute) = match job.dtype {
-            DType::F32 => (Data::CUDA_R_32F, Compute::CUBLAS_COMPUTE_32F),
-            DType::F64 => (Data::CUDA_R_64F, Compute::CUBLAS_COMPUTE_64F),
-            DType::C64 => (Data::CUDA_C_32F, Compute::CUBLAS_COMPUTE_32F),
-            DType::C128 => (Data::CUDA_C_64F, Compute::CUBLAS_COMPUTE_64F),
-            _ => return None,
-        };
-        let int = |size: usize| i32::try_from(size).ok();
-        let [m, k, n] = job.sizes;
-        // cuBLAS is column-major, so it sees each matrix transposed, and computes Bᵀ Aᵀ.
-        let form = |[_, row, column]: [usize; 3], rows: usize, columns: usize| match () {
-            _ if (column == 1 || columns == 1) && (row >= columns || rows == 1) => {
-                Some((Operation::CUBLAS_OP_N, int(row.max(columns))?))
-            }
-            _ if (row == 1 || rows == 1) && (column >= rows || columns == 1) => {
-                Some((Operation::CUBLAS_OP_T, int(column.max(rows))?))
-            }
-            _ => None,
-        };
-        let ((a_op, a_lead), (b_op, b_lead)) = (form(job.a.1, m, k)?, form(job.b.1, k, n)?);
-        let (m, k, n, batch) = (int(m)?, int(k)?, int(n)?, int(job.batch)?);
-        let blas = self.blas()?;
-
-        let [one, zero] = [1, 0].map(|value| Aligned(Scalar::Int(value).raw(job.dtype, "matmul")));
-        let (one, zero) = ((&raw const one.0).cast(), (&raw const zero.0).cast());
-        let (a, b, out, algorithm) = (
-            job.a.0 as *const _,
-            job.b.0 as *const _,
-            job.output as *mut _,
-            sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
-        );
-        // SAFETY: the job's buffers are alive and have these sizes and strides.
-        let status = unsafe {
-            match batch {
-                1 => sys::cublasGemmEx(
-                    blas.0.0, b_op, a_op, n, m, k, one, b, data, b_lead, a, data, a_lead, zero,
-                    out, data, n, compute, algorithm,
-                ),
-                _ => sys::cublasGemmStridedBatchedEx(
-                    blas.0.0,
-                    b_op,
-                    a_op,
-                    n,
-                    m,
-                    k,
-                    one,
-                    b,
-                    data,
-                    b_lead,
-                    job.b.1[0] as i64,
-                    a,
-                    data,
-                    a_lead,
-                    job.a.1[0] as i64,
-                    zero,
-                    out,
-                    data,
-                    n,
-                    i64::from(m) * i64::from(n),
-                    batch,
-                    compute,
-                    algorithm,
-                ),
-            }
-        };
-        status.result().ok()
-    }
-
-    fn start_blas(&self) -> Result<Blas, String> {
-        let mut handle = std::ptr::null_mut();
-        // SAFETY: the pointer is to a live local, and the stream is never destroyed.
-        let started = unsafe {
-            sys::cublasCreate_v2(&mut handle)
-                .result()
-                .and_then(|()| sys::cublasSetStream_v2(handle, self.bind().cast()).result())
-        };
-        started
-            .map(|()| Blas(Handle(handle)))
-            .map_err(|error| format!("cuBLAS does not start ({:?})", error.0))
-    }
+/// A stack of matrices as cuBLAS takes it. It is column-major, so it sees each one transposed.
+struct Operand {
+    operation: Operation,
+    leading: i32,
+    stride: i64,
 }
 
 /// cuBLAS reads a complex scalar with one 16-byte load.
 #[repr(align(16))]
-struct Aligned(crate::scalar::Raw);
+struct Aligned(Raw);
+
+impl Gpu {
+    pub(super) fn blas(&self) -> Option<&Mutex<Blas>> {
+        let instead = "matrix products use a slower kernel";
+        self.blas.get(self, &CUBLAS, instead, || start(self))
+    }
+}
+
+fn start(gpu: &Gpu) -> Result<Blas, Status> {
+    let stream = gpu.stream.bind();
+    let mut handle = std::ptr::null_mut();
+    // SAFETY: the pointer is to a live local, and the stream is never destroyed.
+    unsafe {
+        ffi::ok(call!(cublas::cublasCreate_v2(&mut handle)))?;
+        ffi::ok(call!(cublas::cublasSetStream_v2(handle, stream.cast())))?;
+    }
+    Ok(Blas {
+        handle: Handle(handle),
+        rates: FxHashMap::default(),
+    })
+}
+
+/// Multiplies two stacks into a contiguous output. Returns false if cuBLAS is missing, or cannot
+/// take their dtype, sizes or strides.
+pub(super) fn multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> bool {
+    assert!(output.layout().is_contiguous());
+    try_multiply(gpu, left, right, output).is_some()
+}
+
+fn try_multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> Option<()> {
+    let dtype = output.dtype();
+    // These compute types keep full precision: no TF32.
+    let (data, compute) = match dtype {
+        DType::F32 => (Data::CUDA_R_32F, Compute::CUBLAS_COMPUTE_32F),
+        DType::F64 => (Data::CUDA_R_64F, Compute::CUBLAS_COMPUTE_64F),
+        DType::C64 => (Data::CUDA_C_32F, Compute::CUBLAS_COMPUTE_32F),
+        DType::C128 => (Data::CUDA_C_64F, Compute::CUBLAS_COMPUTE_64F),
+        _ => return None,
+    };
+    let a = Operand::of(left)?;
+    let b = Operand::of(right)?;
+    let count = i32::try_from(output.shape()[0]).ok()?;
+    let m = i32::try_from(output.shape()[1]).ok()?;
+    let n = i32::try_from(output.shape()[2]).ok()?;
+    let k = i32::try_from(left.shape()[2]).ok()?;
+    let [one, zero] = [1, 0].map(|value| Aligned(Scalar::Int(value).raw(dtype, "matmul")));
+    let one = (&raw const one.0).cast();
+    let zero = (&raw const zero.0).cast();
+    let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
+
+    let mut blas = interrupt::lock_when_free(gpu.blas()?);
+    let handle = blas.handle.0;
+    gpu.stream.bind();
+    // SAFETY: the views have these sizes and strides. The product of the transposes is Bᵀ Aᵀ.
+    let gemm = || unsafe {
+        let a_start = left.start().raw();
+        let b_start = right.start().raw();
+        let out = output.start().raw();
+        #[rustfmt::skip]
+        let status = match count {
+            1 => call!(cublas::cublasGemmEx(
+                handle, b.operation, a.operation, n, m, k,
+                one, b_start, data, b.leading, a_start, data, a.leading,
+                zero, out, data, n,
+                compute, algorithm,
+            )),
+            _ => call!(cublas::cublasGemmStridedBatchedEx(
+                handle, b.operation, a.operation, n, m, k,
+                one, b_start, data, b.leading, b.stride, a_start, data, a.leading, a.stride,
+                zero, out, data, n, i64::from(m) * i64::from(n),
+                count, compute, algorithm,
+            )),
+        };
+        ffi::ok(status)
+    };
+    let moved = left.size() + right.size() + output.size();
+    let work = output.size() as f64 * f64::from(k) + (MULTIPLICATIONS_PER_ELEMENT * moved) as f64;
+    let rate = blas.rates.entry(dtype).or_insert_with(Rate::predictable);
+    gpu.paced(rate, work, || gpu.with_idle_memory(gemm)).ok()
+}
+
+impl Operand {
+    fn of(stack: &View) -> Option<Self> {
+        let (&[_, rows, columns], &[between, down, across]) =
+            (stack.shape(), &stack.layout().strides[..])
+        else {
+            unreachable!("a stack has three axes")
+        };
+        // The leading dimension, if lines of this length are dense and do not overlap.
+        let leading = |step: isize, length: usize, line_step: isize, lines: usize| {
+            let length = length as isize;
+            let is_dense = (step == 1 || length == 1) && (line_step >= length || lines == 1);
+            i32::try_from(line_step.max(length))
+                .ok()
+                .filter(|_| is_dense)
+        };
+        let (operation, leading) = match leading(across, columns, down, rows) {
+            Some(leading) => (Operation::CUBLAS_OP_N, leading),
+            None => (
+                Operation::CUBLAS_OP_T,
+                leading(down, rows, across, columns)?,
+            ),
+        };
+        Some(Self {
+            operation,
+            leading,
+            stride: between as i64,
+        })
+    }
+}

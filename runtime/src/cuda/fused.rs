@@ -1,227 +1,190 @@
-//! Compiles each fused kernel once, sizes its launches and packs their arguments.
+//! Compiles each fused kernel once, and launches it.
 
-use super::module::{Function, Launch};
+use super::Gpu;
+use super::arguments::{Arguments, THREADS, Teams};
+use super::codegen::Source;
+use super::module::{Function, LaunchConfig};
 use super::variant::{Frame, Variant};
-use super::{Gpu, codegen};
-use crate::lock;
-use crate::memory::Buffer;
-use crate::plan::{Origin, Plan, ReduceLayout, Reducer};
+use crate::core::backend::Backend;
+use crate::core::dtype::DType;
+use crate::core::lock;
+use crate::core::plan::{Origin, Plan, Reduction};
+use crate::core::pointer::Pointer;
+use crate::core::view::ViewMut;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-const THREADS: usize = 256;
+const WARP: usize = 32;
+/// A team is halved until each member gets this many loads. Down columns it gets twice as many.
+const LOADS_EACH: usize = 8;
+/// The most neighbouring results in a block that reduces down columns.
+const BLOCK_WIDTH: usize = 64;
+/// A thread that added more loads one after another would lose accuracy.
+const MAX_LOADS_EACH: usize = 1 << 14;
+/// The limit of a grid's second axis.
+const MAX_SPLITS: usize = 65_535;
+/// No total is larger: a complex number, or a value with its position.
+const TOTAL: DType = DType::C128;
 
 pub(super) struct Kernel {
     variant: Variant,
     origin: Arc<Origin>,
     fused: Function,
+    /// Merges the parts of a reduction that several blocks shared.
     finish: Option<Function>,
 }
 
+/// Kernels by the hash of their program and variant, so that a lookup need not own either.
 pub(super) type Cache = FxHashMap<u64, Vec<&'static Kernel>>;
-/// A kernel's `Args`, as `access.cu` declares them.
-pub(crate) type Fields = SmallVec<[usize; 32]>;
 
-impl Gpu {
-    pub fn map(&self, plan: &Plan) -> Arc<Origin> {
-        let variant = Variant::for_map(plan);
-        let kernel = self.kernel(plan, &variant);
-        let (blocks, fields) = variant.map_arguments(plan);
-        // SAFETY: the kernel was generated for this plan, which holds its buffers.
-        unsafe {
-            self.launch_own(
-                &kernel.fused,
-                Launch::new(blocks, THREADS as u32, cost(plan)),
-                &fields,
-            )
+/// `Parts` in `kernels/reduce.cu`.
+#[repr(C)]
+struct Parts<'a> {
+    partial: Pointer<'a>,
+    out: Pointer<'a>,
+    results: usize,
+    splits: usize,
+    team_bits: usize,
+}
+
+pub(super) fn map(gpu: &Gpu, plan: &Plan) -> Arc<Origin> {
+    let variant = Variant::for_map(plan);
+    let kernel = kernel_for(gpu, plan, &variant);
+    let (config, arguments) = Arguments::for_map(plan, &variant);
+    // SAFETY: the kernel was generated for this plan, which holds its buffers.
+    unsafe { kernel.fused.launch_with(config, arguments.as_words()) };
+    Arc::clone(&kernel.origin)
+}
+
+pub(super) fn reduce(gpu: &Gpu, plan: &Plan, reduction: Reduction, output: ViewMut) -> Arc<Origin> {
+    let variant = Variant::for_reduction(plan, reduction);
+    let kernel = kernel_for(gpu, plan, &variant);
+    let steps = variant.steps(plan);
+    let (first, second) = steps.split_at(reduction.split);
+    let (kept, reduced) = if reduction.along_rows {
+        (first, second)
+    } else {
+        (second, first)
+    };
+    let count = kept.iter().product();
+    let reduced = reduced.iter().product();
+
+    let team = team_size(reduction.along_rows, variant.lanes, count, reduced);
+    let blocks = usize::div_ceil(count, THREADS / team);
+    let splits = splits(gpu, reduction.along_rows, blocks, reduced / team)
+        .max(reduced.div_ceil(team * MAX_LOADS_EACH))
+        .clamp(1, MAX_SPLITS);
+    let results = reduction.kept;
+    let mut totals = (splits > 1).then(|| gpu.allocate(&[splits, results], TOTAL));
+    let partial = totals
+        .as_mut()
+        .map_or(Pointer::NULL, |totals| totals.as_mut().start());
+    let out = output.start();
+
+    let teams = Teams {
+        reduced,
+        team_bits: team.ilog2() as usize,
+        results,
+        partial,
+        out,
+    };
+    let arguments = Arguments::new(plan, &steps, count, Some(teams));
+    let mut config = LaunchConfig::new(blocks, THREADS).with_work(plan.size() as f64);
+    config.grid[1] = splits as u32;
+    // SAFETY: the kernel was generated for this plan, and there is room for every total.
+    unsafe { kernel.fused.launch_with(config, arguments.as_words()) };
+
+    let merges_itself = reduction.along_rows && results == 1;
+    if let Some(finish) = kernel
+        .finish
+        .as_ref()
+        .filter(|_| splits > 1 && !merges_itself)
+    {
+        let width = results.next_power_of_two().min(WARP);
+        let parts = Parts {
+            partial,
+            out,
+            results,
+            splits,
+            team_bits: (THREADS / width).ilog2() as usize,
         };
-        Arc::clone(&kernel.origin)
+        let config = LaunchConfig::new(results.div_ceil(width), THREADS);
+        // SAFETY: the first kernel has written these parts.
+        unsafe { finish.launch_with(config, &parts) };
     }
+    Arc::clone(&kernel.origin)
+}
 
-    pub fn reduce(
-        &self,
-        plan: &Plan,
-        layout: ReduceLayout,
-        reducer: Reducer,
-        out: usize,
-    ) -> Arc<Origin> {
-        let variant = Variant::for_reduction(plan, layout, reducer);
-        let kernel = self.kernel(plan, &variant);
-        let steps = variant.steps(plan);
-        let (first, second) = (
-            steps[..layout.split].iter().product::<usize>(),
-            steps[layout.split..].iter().product::<usize>(),
-        );
-        let (count, reduced) = if layout.along_rows {
-            (first, second)
-        } else {
-            (second, first)
-        };
-
-        // Each member of a team gets 8 to 32 loads, or fewer where neighbours need it to coalesce.
-        let with_loads = |each: usize| 1usize << (reduced / each).max(1).ilog2();
-        let team = match layout.along_rows {
-            true if variant.lanes == 1 => with_loads(8).min(THREADS),
-            true => with_loads(8)
-                .max(with_loads(2).min(32 / variant.lanes.min(4)))
-                .min(THREADS),
-            false => with_loads(16).min(THREADS / count.next_power_of_two().min(64)),
-        };
-        let blocks = count.div_ceil(THREADS / team);
-        // Few results are split over as many blocks as run at once, and more over enough to even out the last wave.
-        // A total for each lane takes registers. The program plays no part, so that fusing keeps the order of a sum.
-        let resident = self.resident_threads / THREADS * if layout.along_rows { 4 } else { 3 } / 4;
-        let to_fill = if 4 * blocks <= resident {
-            resident / blocks
-        } else {
-            (2 * resident).div_ceil(blocks)
-        };
-        // Long sums are split too, or they would lose accuracy.
-        let splits = to_fill
-            .min(reduced / (8 * team))
-            .max(reduced.div_ceil(team << 14))
-            .clamp(1, 65_535);
-
-        let partial = (splits > 1).then(|| Buffer::new(plan.device, splits * layout.kept * 16));
-        let partial_address = partial.as_ref().map_or(0, |buffer| buffer.address);
-        let fields = fields(
-            plan,
-            &steps,
-            &[
-                count,
-                reduced,
-                team.ilog2() as usize,
-                layout.kept,
-                partial_address,
-                out,
-            ],
-        );
-        let mut launch = Launch::new(blocks, THREADS as u32, cost(plan));
-        launch.grid[1] = splits as u32;
-        // SAFETY: the kernels were generated for this plan, and no total is over 16 bytes.
-        unsafe {
-            self.launch_own(&kernel.fused, launch, &fields);
-            if let (Some(finish), true) = (
-                &kernel.finish,
-                splits > 1 && (layout.kept > 1 || !layout.along_rows),
-            ) {
-                let width = layout.kept.next_power_of_two().min(32);
-                let fields = [
-                    partial_address,
-                    out,
-                    layout.kept,
-                    splits,
-                    (THREADS / width).ilog2() as usize,
-                ];
-                self.launch_own(
-                    finish,
-                    Launch::new(layout.kept.div_ceil(width), THREADS as u32, 0),
-                    &fields,
-                );
-            }
-        }
-        Arc::clone(&kernel.origin)
+/// The threads that share each of `count` results, which take `loads` loads each.
+fn team_size(along_rows: bool, lanes: usize, count: usize, loads: usize) -> usize {
+    let with_loads_each = |each: usize| 1usize << (loads / each).max(1).ilog2();
+    if !along_rows {
+        let width = count.next_power_of_two().min(BLOCK_WIDTH);
+        return with_loads_each(2 * LOADS_EACH).min(THREADS / width);
     }
+    // Vectors coalesce only if enough neighbours take them, even at two loads each.
+    let to_coalesce = match lanes {
+        1 => 1,
+        _ => with_loads_each(2).min(WARP / lanes.min(4)),
+    };
+    with_loads_each(LOADS_EACH).max(to_coalesce).min(THREADS)
+}
 
-    fn kernel(&self, plan: &Plan, variant: &Variant) -> &'static Kernel {
-        let mut cache = lock(&self.fused);
-        let alike = cache
-            .entry(FxBuildHasher.hash_one((&plan.program, variant)))
-            .or_default();
-        if let Some(kernel) = alike
-            .iter()
-            .find(|kernel| kernel.variant == *variant && kernel.origin.program == plan.program)
-        {
-            return kernel;
-        }
-        let reducer = if let Frame::Reduce { reducer, .. } = variant.frame {
-            Some(reducer)
-        } else {
-            None
-        };
-        let source = codegen::Source::new(&plan.program, variant);
-        let module = self.compile_own(&source.whole());
-        let origin = Arc::new(Origin {
+/// How many blocks should share each result, to fill the card.
+///
+/// The program plays no part, so that fusing keeps the order of a sum.
+fn splits(gpu: &Gpu, along_rows: bool, blocks: usize, loads_each: usize) -> usize {
+    let most_resident = gpu.resident_threads / THREADS;
+    // Down columns each lane has its own total, whose registers leave room for fewer blocks.
+    let resident = if along_rows {
+        most_resident
+    } else {
+        most_resident * 3 / 4
+    };
+    // Few blocks are split into one full wave, and more into enough to even out the last wave.
+    let to_fill = if 4 * blocks <= resident {
+        resident / blocks
+    } else {
+        (2 * resident).div_ceil(blocks)
+    };
+    to_fill.min(loads_each / LOADS_EACH)
+}
+
+fn kernel_for(gpu: &Gpu, plan: &Plan, variant: &Variant) -> &'static Kernel {
+    let key = FxBuildHasher.hash_one((&plan.program, variant));
+    let is_match =
+        |kernel: &&&Kernel| kernel.variant == *variant && kernel.origin.program == plan.program;
+    if let Some(kernel) = lock(&gpu.fused)
+        .get(&key)
+        .into_iter()
+        .flatten()
+        .find(is_match)
+    {
+        return kernel;
+    }
+    // Other threads go on meanwhile. At worst two of them compile the same kernel.
+    let kernel = Box::leak(Box::new(compile(gpu, plan, variant)));
+    lock(&gpu.fused).entry(key).or_default().push(kernel);
+    kernel
+}
+
+#[cold]
+fn compile(gpu: &Gpu, plan: &Plan, variant: &Variant) -> Kernel {
+    let reducer = match variant.frame {
+        Frame::Reduce { reducer, .. } => Some(reducer),
+        _ => None,
+    };
+    let source = Source::new(&plan.program, variant);
+    let module = gpu.compile_own(&source.whole());
+    Kernel {
+        variant: variant.clone(),
+        origin: Arc::new(Origin {
             program: plan.program.clone(),
             reducer,
-            cuda: Some(source.readable()),
-        });
-        let kernel = Kernel {
-            variant: variant.clone(),
-            origin,
-            fused: module.function("fused"),
-            finish: reducer.map(|_| module.function("finish")),
-        };
-        alike.push(Box::leak(Box::new(kernel)));
-        alike[alike.len() - 1]
+            source: Some(source.readable()),
+        }),
+        fused: module.own_function("fused"),
+        finish: reducer.map(|_| module.own_function("finish")),
     }
-}
-
-fn cost(plan: &Plan) -> usize {
-    plan.size()
-        .saturating_mul(4 * (plan.inputs.len() + plan.outputs.len()) + plan.program.steps.len() / 2)
-}
-
-impl Variant {
-    /// The blocks and arguments of an elementwise launch.
-    pub fn map_arguments(&self, plan: &Plan) -> (usize, Fields) {
-        let steps = self.steps(plan);
-        let count = steps.iter().product();
-        let blocks = if let Frame::Map { unroll } = self.frame {
-            usize::div_ceil(count, THREADS * unroll)
-        } else {
-            count
-        };
-        (blocks, fields(plan, &steps, &[count]))
-    }
-
-    /// The plan's shape in vectors or tiles.
-    fn steps(&self, plan: &Plan) -> crate::shape::Dims {
-        let (width, height) = if let Frame::Tile { width, height } = self.frame {
-            (width, height)
-        } else {
-            (self.lanes, 1)
-        };
-        let mut steps = plan.shape.clone();
-        if let Frame::Reduce {
-            skewed: true,
-            split,
-            ..
-        } = self.frame
-        {
-            steps[split] += self.lanes - 1;
-        }
-        steps
-            .iter_mut()
-            .rev()
-            .zip([width, height])
-            .for_each(|(size, step)| *size = size.div_ceil(step));
-        steps
-    }
-}
-
-fn fields(plan: &Plan, steps: &[usize], frame: &[usize]) -> Fields {
-    let last = plan.shape.len() - 1;
-    let mut fields = Fields::from_slice(&[plan.shape[last], plan.shape[last.saturating_sub(1)]]);
-    fields.extend_from_slice(frame);
-    for &size in steps {
-        // Granlund and Montgomery's multiplier turns a 32-bit division into a multiply and a shift.
-        let shift = size.next_power_of_two().ilog2() as usize;
-        let multiplier = if shift < 32 {
-            (((1 << shift) - size) << 32) / size + 1
-        } else {
-            0
-        };
-        fields.extend_from_slice(&[size, multiplier | shift << 32]);
-    }
-    for access in plan.accesses() {
-        fields.push(access.start);
-        fields.extend(access.strides.iter().map(|&stride| stride as usize));
-    }
-    // C++ has no empty arrays, so each list has one spare entry.
-    fields.resize(fields.len() + last + 2, 0);
-    fields.extend(plan.words.iter().map(|&word| word as usize).chain([0]));
-    fields
 }

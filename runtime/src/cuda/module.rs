@@ -1,50 +1,69 @@
-//! Compiles CUDA source through the cache on disk, loads it and launches its kernels.
+//! Compiles CUDA source, loads it and launches its kernels.
 
-use super::{Gpu, Handle, check};
-use crate::activity::{self, Counter};
-use crate::discovery::nvrtc::{self, Compiled};
-use cudarc::driver::sys;
-use sha2::{Digest, Sha256};
+use super::ffi::{self, Handle, OUT_OF_MEMORY, Status, call, check};
+use super::pacing::Rate;
+use super::{Gpu, disk_cache};
+use crate::core::activity::{self, Counter};
+use crate::core::backend::Backend;
+use crate::core::error::out_of_memory;
+use crate::core::pointer::Pointer;
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use cuprite_doctor::discovery::nvrtc::{self, Compiled};
+use cuprite_doctor::text;
 use std::ffi::{CString, c_void};
-use std::io::Write;
-use std::path::Path;
 
 /// Without this, the compiler would round `a * b + c` once when fused and twice when not.
 pub(crate) const EXACT: &[&str] = &["--fmad=false"];
 
 /// Loaded code. It is never unloaded, because a kernel of it may still be queued.
 pub(crate) struct Module {
+    gpu: &'static Gpu,
     handle: Handle<sys::CUmod_st>,
     /// The symbol of each name that was asked for.
-    pub symbols: Vec<String>,
+    symbols: Vec<String>,
 }
 
-pub(crate) type Function = Handle<sys::CUfunc_st>;
+/// One kernel of a module.
+pub(crate) struct Function {
+    gpu: &'static Gpu,
+    handle: Handle<sys::CUfunc_st>,
+    rate: Rate,
+}
 
-/// The shape of a launch.
 #[derive(Clone, Copy)]
-pub(crate) struct Launch {
+pub(crate) struct LaunchConfig {
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// The bytes of dynamic shared memory.
     pub shared: usize,
-    /// Roughly the bytes that it moves, for pacing.
-    pub cost: usize,
+    /// Any number that the kernel's time is roughly in proportion to.
+    pub work: f64,
 }
 
-impl Launch {
-    pub fn new(blocks: usize, threads: u32, cost: usize) -> Self {
-        let blocks = i32::try_from(blocks)
-            .unwrap_or_else(|_| panic!("the array is too large for one launch: {blocks} blocks"));
+impl LaunchConfig {
+    /// A row of blocks, whose time is in proportion to their number.
+    #[track_caller]
+    pub fn new(blocks: usize, threads: usize) -> Self {
+        assert!(
+            i32::try_from(blocks).is_ok(),
+            "the array is too large for one launch: {blocks} blocks"
+        );
         Self {
             grid: [blocks as u32, 1, 1],
-            block: [threads, 1, 1],
+            block: [threads as u32, 1, 1],
             shared: 0,
-            cost,
+            work: blocks as f64,
         }
+    }
+
+    pub fn with_work(self, work: f64) -> Self {
+        Self { work, ..self }
     }
 }
 
 impl Gpu {
+    /// Compiles through the cache on disk. `names` are the kernels' C++ names.
+    ///
     /// # Errors
     /// The compiler's log.
     pub fn compile(
@@ -53,16 +72,11 @@ impl Gpu {
         names: &[String],
         options: &[&str],
     ) -> Result<Module, String> {
-        let key = Sha256::digest(format!(
-            "{:?}",
-            (self.toolkit.nvrtc, self.target, options, names, source)
-        ));
-        let path = crate::folders::cache().join(format!("kernels/{key:x}"));
+        let path = disk_cache::path_for((self.toolkit.nvrtc, self.target, options, names, source));
         // Headers may change behind an unchanged source.
-        let is_cacheable = !source.contains("#include");
-        if let Some(module) = read_cached(&path)
-            .filter(|_| is_cacheable)
-            .and_then(|compiled| self.load(compiled).ok())
+        if !source.contains("#include")
+            && let Some(compiled) = disk_cache::read(&path)
+            && let Ok(module) = self.load(compiled)
         {
             Counter::FromDisk.add(1);
             return Ok(module);
@@ -70,191 +84,224 @@ impl Gpu {
         let compiled = nvrtc::compile(source, names, self.target, options)?;
         Counter::Compiled.add(1);
         // A cache that cannot be written costs only time.
-        let _ = write_cached(&path, &compiled);
-        Ok(self
-            .load(compiled)
-            .inspect_err(|&result| check(result, "loading a kernel"))
-            .expect("a failure has panicked"))
+        let _ = disk_cache::write(&path, &compiled);
+        let loaded = self.load(compiled);
+        Ok(loaded.unwrap_or_else(|status| self.fail(status, "loading a kernel")))
     }
 
     /// Compiles the runtime's own source.
     pub(super) fn compile_own(&self, source: &str) -> Module {
-        activity::set_up(self, || self.compile(source, &[], EXACT)).unwrap_or_else(|log| {
-            panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
-        })
+        match activity::set_up(self, || self.compile(source, &[], EXACT)) {
+            Ok(module) => module,
+            Err(log) => {
+                panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
+            }
+        }
     }
 
-    fn load(&self, compiled: Compiled) -> Result<Module, sys::CUresult> {
-        self.bind();
+    fn load(&self, compiled: Compiled) -> Result<Module, Status> {
+        self.wait_for_room();
         let mut handle = std::ptr::null_mut();
+        let image = compiled.image.as_ptr().cast();
         // SAFETY: the image is NVRTC's output, checked against its checksum if it came from disk.
-        unsafe { sys::cuModuleLoadData(&mut handle, compiled.image.as_ptr().cast()) }
-            .result()
-            .map_err(|error| error.0)?;
+        self.call_with_memory(|| unsafe { call!(driver::cuModuleLoadData(&mut handle, image)) })?;
         Ok(Module {
+            gpu: self.for_ever(),
             handle: Handle(handle),
             symbols: compiled.symbols,
         })
     }
 
-    /// # Safety
-    /// `arguments` must point to values of the kernel's parameter types, with which it is safe to run.
-    pub unsafe fn launch(
-        &self,
-        function: &Function,
-        launch: Launch,
-        arguments: &mut [*mut c_void],
-    ) {
-        let Launch {
-            grid: [gx, gy, gz],
-            block: [bx, by, bz],
-            shared,
-            cost,
-        } = launch;
-        // SAFETY: as the caller promises.
-        let result = unsafe {
-            sys::cuLaunchKernel(
-                function.0,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared as u32,
-                self.bind(),
-                arguments.as_mut_ptr(),
-                std::ptr::null_mut(),
-            )
-        };
-        check(result, "launching a kernel");
-        self.pace(cost);
+    /// Makes a call to the driver that may need memory that the pool holds idle.
+    #[inline]
+    fn call_with_memory(&self, mut call: impl FnMut() -> Status) -> Result<(), Status> {
+        self.stream.bind();
+        match call() {
+            OUT_OF_MEMORY if self.pool.release() => ffi::ok(call()),
+            status => ffi::ok(status),
+        }
     }
 
-    /// Launches one of the runtime's kernels, each of which takes one struct of 8-byte fields.
-    ///
-    /// # Safety
-    /// As for `launch`.
-    pub(super) unsafe fn launch_own(&self, function: &Function, launch: Launch, fields: &[usize]) {
-        // SAFETY: as the caller promises. The driver only reads the arguments.
-        unsafe { self.launch(function, launch, &mut [fields.as_ptr().cast_mut().cast()]) }
+    #[track_caller]
+    #[cold]
+    fn fail(&self, status: Status, doing: &str) -> ! {
+        if status == OUT_OF_MEMORY {
+            self.refuse_for_memory(doing);
+        }
+        check(status, doing);
+        unreachable!("a failure has panicked")
     }
 
-    /// The most threads in a block of this kernel, and the static shared memory that it takes.
-    pub fn limits(&self, function: &Function) -> (usize, usize) {
-        use sys::CUfunction_attribute::*;
-        self.bind();
-        let [threads, shared] = [
-            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-            CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-        ]
-        .map(|attribute| {
-            let mut value = 0;
-            // SAFETY: the function is loaded, and the pointer is to a live local.
-            check(
-                unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function.0) },
-                "reading a kernel's limits",
-            );
-            value as usize
-        });
-        (threads, shared)
+    /// Panics because CUDA itself has too little memory.
+    #[track_caller]
+    pub(super) fn refuse_for_memory(&self, doing: &str) -> ! {
+        let held = text::bytes(self.pool.live() as u64);
+        out_of_memory(
+            self.device(),
+            format_args!(
+                "CUDA has too little for {doing}, and arrays hold {held}.\n\
+                 Free an array with `drop(name);`."
+            ),
+        )
     }
 
-    /// Lets a kernel take more than the default 48 KiB of shared memory.
-    pub fn allow_shared(&self, function: &Function, bytes: usize) {
-        self.bind();
-        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // SAFETY: the function is loaded.
-        check(
-            unsafe { sys::cuFuncSetAttribute(function.0, attribute, bytes as i32) },
-            "reserving shared memory",
-        );
+    /// This GPU, with the lifetime that it really has.
+    pub(super) fn for_ever(&self) -> &'static Gpu {
+        super::open(self.info.index).expect("the GPU is open")
     }
 }
 
 impl Module {
-    pub fn function(&self, symbol: &str) -> Function {
-        let (mut function, symbol) = (
-            std::ptr::null_mut(),
-            CString::new(symbol).unwrap_or_default(),
-        );
-        // SAFETY: the module is loaded, and the pointers are to live locals.
-        check(
-            unsafe { sys::cuModuleGetFunction(&mut function, self.handle.0, symbol.as_ptr()) },
-            "finding a kernel",
-        );
-        Handle(function)
+    /// One of the runtime's own kernels.
+    pub(super) fn own_function(&self, symbol: &str) -> Function {
+        self.function(symbol, Rate::predictable())
     }
 
-    /// The address and size of a `__constant__` or `__device__` variable.
-    pub fn global(&self, symbol: &str) -> Option<(usize, usize)> {
-        let (mut address, mut bytes, symbol) = (0, 0, CString::new(symbol).ok()?);
+    /// The kernels whose names were given to the compiler, in that order.
+    pub fn named_functions(&self) -> Vec<Function> {
+        let function = |symbol: &String| self.function(symbol, Rate::unpredictable());
+        self.symbols.iter().map(function).collect()
+    }
+
+    fn function(&self, symbol: &str, rate: Rate) -> Function {
+        let gpu = self.gpu;
+        let symbol = CString::new(symbol).unwrap_or_default();
+        let mut handle = std::ptr::null_mut();
         // SAFETY: the module is loaded, and the pointers are to live locals.
+        let found = gpu.call_with_memory(|| unsafe {
+            call!(driver::cuModuleGetFunction(
+                &mut handle,
+                self.handle.0,
+                symbol.as_ptr()
+            ))
+        });
+        found.unwrap_or_else(|status| gpu.fail(status, "loading a kernel"));
+        Function {
+            gpu,
+            handle: Handle(handle),
+            rate,
+        }
+    }
+
+    /// The bytes of a `__constant__` or `__device__` variable, if the module has it.
+    pub fn read_global(&self, symbol: &str) -> Option<Vec<u8>> {
+        let (place, size) = self.global(symbol)?;
+        let mut bytes = vec![0u8; size];
+        // SAFETY: both places have that many bytes, and the copy writes only initialised ones.
         unsafe {
-            sys::cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle.0, symbol.as_ptr())
+            let room = Pointer::to_mut(&mut bytes).slice_mut(size);
+            self.gpu.copy_to_host(place, room);
         }
-        .result()
-        .ok()?;
-        Some((address as usize, bytes))
+        Some(bytes)
+    }
+
+    /// Sets the first bytes of such a variable. The compiler drops one that no kernel reads.
+    pub fn write_global(&self, symbol: &str, bytes: &[u8]) {
+        if let Some((place, size)) = self.global(symbol) {
+            assert!(bytes.len() <= size);
+            // SAFETY: the variable has room.
+            unsafe { self.gpu.copy_from_host(bytes, place) };
+        }
+    }
+
+    fn global(&self, symbol: &str) -> Option<(Pointer<'_>, usize)> {
+        let symbol = CString::new(symbol).ok()?;
+        let mut address = 0;
+        let mut size = 0;
+        // SAFETY: the module is loaded, and the pointers are to live locals.
+        let found = self.gpu.call_with_memory(|| unsafe {
+            call!(driver::cuModuleGetGlobal_v2(
+                &mut address,
+                &mut size,
+                self.handle.0,
+                symbol.as_ptr()
+            ))
+        });
+        found.ok()?;
+        let raw = std::ptr::without_provenance_mut::<u8>(address as usize);
+        // SAFETY: the variable lives as long as its module.
+        Some((unsafe { Pointer::from_raw(raw) }, size))
     }
 }
 
-/// A cached file is a SHA-256 checksum of the rest, a line of symbols, and the image.
-fn read_cached(path: &Path) -> Option<Compiled> {
-    let bytes = std::fs::read(path).ok()?;
-    let (_, body) = bytes
-        .split_at_checked(32)
-        .filter(|(checksum, body)| Sha256::digest(body)[..] == **checksum)?;
-    let (symbols, image) = body.split_at(body.iter().position(|&byte| byte == b'\n')? + 1);
-    Some(Compiled {
-        image: image.into(),
-        symbols: str::from_utf8(symbols)
-            .ok()?
-            .split_whitespace()
-            .map(Into::into)
-            .collect(),
-    })
-}
-
-fn write_cached(path: &Path, compiled: &Compiled) -> std::io::Result<()> {
-    let folder = path.parent().expect("the path is inside the cache");
-    std::fs::create_dir_all(folder)?;
-    let body = [
-        compiled.symbols.join(" ").as_bytes(),
-        b"\n",
-        &compiled.image,
-    ]
-    .concat();
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&[&Sha256::digest(&body)[..], &body].concat())?;
-    file.persist(path).map(drop).map_err(Into::into)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_damaged_cache_file_is_a_miss() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("kernels/key");
-        write_cached(
-            &path,
-            &Compiled {
-                image: vec![1, b'\n', 3],
-                symbols: vec!["a".into(), "b".into()],
-            },
-        )
-        .unwrap();
-        let read = read_cached(&path).unwrap();
-        assert_eq!(
-            (read.image, read.symbols),
-            (vec![1, b'\n', 3], vec!["a".into(), "b".into()])
-        );
-        let whole = std::fs::read(&path).unwrap();
-        for length in [0, 20, whole.len() - 1] {
-            std::fs::write(&path, &whole[..length]).unwrap();
-            assert!(read_cached(&path).is_none());
+impl Function {
+    /// # Safety
+    /// `arguments` must point to values of the kernel's parameter types, with which it is safe to
+    /// run. Their buffers may be dropped once this returns, since the GPU has one stream.
+    #[track_caller]
+    pub unsafe fn launch(&self, config: LaunchConfig, arguments: &mut [*mut c_void]) {
+        let gpu = self.gpu;
+        let LaunchConfig { grid, block, .. } = config;
+        // SAFETY: as the caller promises.
+        let mut launch = || unsafe {
+            call!(driver::cuLaunchKernel(
+                self.handle.0,
+                grid[0],
+                grid[1],
+                grid[2],
+                block[0],
+                block[1],
+                block[2],
+                config.shared as u32,
+                gpu.stream.bind(),
+                arguments.as_mut_ptr(),
+                std::ptr::null_mut(),
+            ))
+        };
+        let launched = gpu.paced(&self.rate, config.work, || {
+            gpu.call_with_memory(&mut launch)
+        });
+        if let Err(status) = launched {
+            gpu.fail(status, "launching a kernel");
         }
+    }
+
+    /// Launches a kernel whose only parameter is a struct.
+    ///
+    /// # Safety
+    /// `argument` must be laid out as that struct, and the kernel must be safe to run with it.
+    #[track_caller]
+    pub(super) unsafe fn launch_with<T: ?Sized>(&self, config: LaunchConfig, argument: &T) {
+        let pointer = std::ptr::from_ref(argument).cast_mut().cast();
+        // SAFETY: as the caller promises. The driver only reads the argument.
+        unsafe { self.launch(config, &mut [pointer]) }
+    }
+
+    pub fn max_threads(&self) -> usize {
+        self.attribute(Attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+    }
+
+    pub fn static_shared_bytes(&self) -> usize {
+        self.attribute(Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+    }
+
+    fn attribute(&self, attribute: Attribute) -> usize {
+        self.gpu.stream.bind();
+        let mut value = 0;
+        // SAFETY: the function is loaded, and the pointer is to a live local.
+        let status = unsafe {
+            call!(driver::cuFuncGetAttribute(
+                &mut value,
+                attribute,
+                self.handle.0
+            ))
+        };
+        check(status, "reading a kernel's limits");
+        value as usize
+    }
+
+    /// Lets the kernel take more than the default 48 KiB of shared memory in all.
+    pub fn allow_dynamic_shared(&self, bytes: usize) {
+        self.gpu.stream.bind();
+        let attribute = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        let status = unsafe {
+            call!(driver::cuFuncSetAttribute(
+                self.handle.0,
+                attribute,
+                bytes as i32
+            ))
+        };
+        check(status, "reserving shared memory");
     }
 }

@@ -1,106 +1,144 @@
-//! Waiting for a GPU's stream, timing it, and keeping its queue short.
+//! A GPU's one stream, and waits for it that an interrupt can end.
 
-use super::{Gpu, Handle, check};
-use crate::{interrupt, lock};
+use super::ffi::{self, Handle, NOT_READY, Status, call, check};
+use crate::core::backend::Mark;
+use crate::core::interrupt;
 use cudarc::driver::sys;
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
-/// Waits until every GPU has finished the work that was queued. Pending arrays stay pending.
-#[track_caller]
-pub fn synchronize() {
-    for gpu in super::opened() {
-        gpu.wait();
-    }
+/// A wait spins for this long, as the driver's own does. After that a nap costs under a hundredth.
+const SPIN: Duration = Duration::from_millis(20);
+const NAP: Duration = Duration::from_micros(100);
+const WAITING: &str = "waiting for the GPU";
+
+pub(super) struct Stream {
+    /// The GPU's number.
+    index: usize,
+    context: Handle<sys::CUctx_st>,
+    handle: Handle<sys::CUstream_st>,
 }
 
-/// A point in a GPU's stream.
-pub(crate) struct Event(Handle<sys::CUevent_st>);
+/// A point in a stream.
+pub(super) struct Event(Handle<sys::CUevent_st>);
 
-/// Work that is queued. An interrupt waits for it, so the host may run only a little ahead.
-#[derive(Default)]
-pub(super) struct Backlog {
-    cost: usize,
-    marks: VecDeque<Event>,
+thread_local! {
+    /// The number of the GPU whose context this thread has made current.
+    static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// The work between two marks, in bytes moved: about 30 ms on a slow card.
-const COST_PER_MARK: usize = 4 << 30;
-
-impl Gpu {
-    #[track_caller]
-    pub fn wait(&self) {
-        // SAFETY: the stream is never destroyed.
-        check(
-            unsafe { sys::cuStreamSynchronize(self.bind()) },
-            "waiting for the GPU",
-        );
-    }
-
-    /// Marks the end of the work queued so far.
-    pub fn mark(&self) -> Event {
-        let (stream, mut event) = (self.bind(), std::ptr::null_mut());
-        // SAFETY: the pointer is to a live local, and the event is then valid.
+impl Stream {
+    pub fn open(index: usize, device: sys::CUdevice) -> Result<Self, Status> {
+        let mut context = std::ptr::null_mut();
+        let mut handle = std::ptr::null_mut();
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: each call gets a handle from the one before, or a pointer to a live local.
         unsafe {
-            check(sys::cuEventCreate(&mut event, 0), "creating an event");
-            check(sys::cuEventRecord(event, stream), "recording an event");
+            ffi::ok(call!(driver::cuDevicePrimaryCtxRetain(
+                &mut context,
+                device
+            )))?;
+            ffi::ok(call!(driver::cuCtxSetCurrent(context)))?;
+            CURRENT.set(Some(index));
+            ffi::ok(call!(driver::cuStreamCreate(&mut handle, flags)))?;
         }
-        Event(Handle(event))
+        Ok(Self {
+            index,
+            context: Handle(context),
+            handle: Handle(handle),
+        })
     }
 
-    /// Notes the cost of work just queued, and waits if the GPU is far behind.
-    pub(super) fn pace(&self, cost: usize) {
-        if cost < 1 << 22 {
-            return;
+    /// Makes this GPU the calling thread's, and returns the driver's handle of the stream.
+    #[inline]
+    pub fn bind(&self) -> sys::CUstream {
+        if CURRENT.replace(Some(self.index)) != Some(self.index) {
+            // SAFETY: the context is never released.
+            let status = unsafe { call!(driver::cuCtxSetCurrent(self.context.0)) };
+            check(status, "selecting the GPU");
         }
-        let mut backlog = lock(&self.backlog);
-        backlog.cost += cost;
-        if backlog.cost >= COST_PER_MARK {
-            let depth = if backlog.cost > 8 * COST_PER_MARK {
-                1
-            } else {
-                4
-            };
-            backlog.cost = 0;
-            backlog.marks.push_back(self.mark());
-            while backlog.marks.len() > depth {
-                backlog.marks.pop_front().inspect(|oldest| oldest.wait());
-            }
-        }
+        self.handle.0
     }
 
-    /// Waits for the GPU, and lets an interrupt that came meanwhile take effect.
-    pub(super) fn wait_for_result(&self) {
-        self.wait();
-        interrupt::check();
+    /// Marks the end of the work that is queued.
+    #[track_caller]
+    pub fn record(&self) -> Event {
+        let stream = self.bind();
+        let mut handle = std::ptr::null_mut();
+        // SAFETY: the pointer is to a live local.
+        let status = unsafe { call!(driver::cuEventCreate(&mut handle, 0)) };
+        check(status, "creating an event");
+        let event = Event(Handle(handle));
+        // SAFETY: the event was just made, and the stream is never destroyed.
+        let status = unsafe { call!(driver::cuEventRecord(handle, stream)) };
+        check(status, "recording an event");
+        event
+    }
+
+    /// Waits for the work that is queued now, and returns false if it outlasts `limit`.
+    #[track_caller]
+    pub fn wait(&self, limit: Option<Duration>) -> bool {
+        /// Most waits are over by then, and need no event.
+        const BRIEF: Duration = Duration::from_millis(1);
+        // SAFETY: the stream is never destroyed.
+        let query = || unsafe { call!(driver::cuStreamQuery(self.bind())) };
+        // Another thread may keep the stream busy for ever, so a long wait is for an event.
+        poll(query, Some(BRIEF)) || self.record().wait(limit)
     }
 }
 
 impl Event {
-    pub fn wait(&self) {
+    /// Returns false if the event is not reached within `limit`.
+    #[track_caller]
+    pub fn wait(&self, limit: Option<Duration>) -> bool {
         // SAFETY: the event is valid until it is dropped.
-        check(
-            unsafe { sys::cuEventSynchronize(self.0.0) },
-            "waiting for the GPU",
-        );
+        poll(|| unsafe { call!(driver::cuEventQuery(self.0.0)) }, limit)
     }
 
-    /// The GPU's own time from an earlier event to this one.
-    pub fn since(&self, earlier: &Event) -> Duration {
-        self.wait();
+    /// The GPU's own time from an earlier event to this one, which it waits for.
+    #[track_caller]
+    pub fn time_since(&self, earlier: &Event) -> Duration {
+        self.wait(None);
         let mut milliseconds = 0.0;
-        // SAFETY: both events are valid and complete.
-        check(
-            unsafe { sys::cuEventElapsedTime(&mut milliseconds, earlier.0.0, self.0.0) },
-            "timing the GPU",
-        );
+        let [start, end] = [earlier.0.0, self.0.0];
+        // SAFETY: both events are valid and reached, and the pointer is to a live local.
+        let status = unsafe { call!(driver::cuEventElapsedTime(&mut milliseconds, start, end)) };
+        check(status, "timing the GPU");
         Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3)
+    }
+}
+
+impl Mark for Event {
+    fn since(&self, earlier: &dyn Mark) -> Duration {
+        self.time_since(earlier.downcast())
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the event is destroyed once.
-        unsafe { sys::cuEventDestroy_v2(self.0.0) };
+        unsafe { call!(driver::cuEventDestroy_v2(self.0.0)) };
+    }
+}
+
+/// Asks until the answer is yes, or `limit` has passed. The driver's own waits cannot be
+/// interrupted.
+#[track_caller]
+fn poll(query: impl Fn() -> Status, limit: Option<Duration>) -> bool {
+    let mut start = None;
+    loop {
+        let status = query();
+        if status != NOT_READY {
+            check(status, WAITING);
+            return true;
+        }
+        interrupt::check();
+        let waited = start.get_or_insert_with(Instant::now).elapsed();
+        if limit.is_some_and(|limit| waited >= limit) {
+            return false;
+        }
+        if waited > SPIN {
+            std::thread::sleep(NAP);
+        }
     }
 }

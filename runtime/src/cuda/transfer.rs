@@ -1,108 +1,183 @@
 //! Copies between the host and a GPU.
 //!
-//! The driver moves ordinary memory through a small buffer on one core. Large copies go through
-//! our own pinned buffers instead, filled by all cores while the GPU takes the one before.
+//! The driver moves ordinary memory through a small buffer on one core, and blocks meanwhile.
+//! Large copies go through our own pinned slots instead, which all cores fill while the GPU takes
+//! the one before. Small results come through a pinned slot too, so that their wait can be
+//! interrupted.
 
-use super::{Event, Gpu, check};
-use crate::{activity, cpu, interrupt, lock};
-use cudarc::driver::sys;
+use super::Gpu;
+use super::ffi::{self, call, check};
+use super::stream::Event;
+use crate::core::pointer::Pointer;
+use crate::core::{interrupt, threads};
+use std::mem::MaybeUninit;
+use std::sync::{Mutex, OnceLock};
 
-const SLOT: usize = 16 << 20;
+const LARGE_SLOT: usize = 16 << 20;
 const STAGED_FROM: usize = 8 << 20;
+/// The driver also queues an upload of up to this size without blocking.
+const SMALL_SLOT: usize = 64 << 10;
 
-/// Two pinned buffers, each with the end of its last use.
-pub(super) struct Staging([(usize, Option<Event>); 2]);
+/// Pinned memory, made when it is first needed. There is none where the system refuses it.
+#[derive(Default)]
+pub(super) struct Staging {
+    large: OnceLock<Option<Mutex<[Slot; 2]>>>,
+    small: OnceLock<Option<Mutex<Slot>>>,
+}
+
+struct Slot {
+    start: Pointer<'static>,
+    size: usize,
+    /// The end of the last copy that uses it.
+    busy_until: Option<Event>,
+}
+
+impl Slot {
+    /// Its first bytes, once the GPU has done with them.
+    fn bytes(&mut self, length: usize) -> &mut [u8] {
+        assert!(length <= self.size);
+        if let Some(event) = &self.busy_until {
+            event.wait(None);
+        }
+        self.busy_until = None;
+        // SAFETY: the memory is pinned for good, and no queued copy uses it.
+        unsafe { self.start.slice_mut(length) }
+    }
+}
 
 impl Gpu {
+    /// The bytes may be reused once this returns.
+    ///
     /// # Safety
-    /// Both ranges must be valid. The host's may be reused once this returns.
-    pub unsafe fn upload(&self, from: usize, to: usize, bytes: usize) {
-        // SAFETY, for each block: as the caller promises, and a slot is reused only after its event.
-        let send = |from: usize, to: usize, bytes| {
-            check(
-                unsafe {
-                    sys::cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, self.bind())
-                },
-                "copying to the GPU",
-            )
-        };
-        activity::transfer(self.device(), "copy to GPU", bytes, || {
-            let staged = self.with_staging(bytes, |slots| {
-                for (i, start) in (0..bytes).step_by(SLOT).enumerate() {
-                    let ((slot, last_use), length) = (&mut slots[i % 2], SLOT.min(bytes - start));
-                    interrupt::check();
-                    last_use.take().inspect(Event::wait);
-                    unsafe { cpu::copy(from + start, *slot, length) };
-                    send(*slot, to + start, length);
-                    *last_use = Some(self.mark());
-                }
-            });
-            if !staged {
-                send(from, to, bytes);
+    /// `to` must have room for them on this GPU.
+    pub(super) unsafe fn copy_from_host(&self, from: &[u8], to: Pointer) {
+        let Some(slots) = self.large_slots(from.len()) else {
+            if from.len() > SMALL_SLOT {
+                self.wait_for_room();
             }
-        });
+            // SAFETY: as the caller promises. The driver copies ordinary memory before it returns.
+            return unsafe { self.queue_upload(Pointer::to(from), to, from.len()) };
+        };
+        let mut slots = interrupt::lock_when_free(slots);
+        for (index, piece) in from.chunks(LARGE_SLOT).enumerate() {
+            interrupt::check();
+            let slot = &mut slots[index % 2];
+            threads::copy(piece, slot.bytes(piece.len()));
+            // SAFETY: as the caller promises, and the slot is not touched until its event.
+            unsafe { self.queue_upload(slot.start, to.add_bytes(index * LARGE_SLOT), piece.len()) };
+            slot.busy_until = Some(self.stream.record());
+        }
     }
 
     /// # Safety
-    /// Both ranges must be valid. The host's is filled once this returns.
-    pub unsafe fn download(&self, from: usize, to: usize, bytes: usize) {
-        // SAFETY, for each block: as the caller promises, and a slot is read only after its event.
-        let fetch = |from: usize, to: usize, bytes| {
-            check(
-                unsafe { sys::cuMemcpyDtoHAsync_v2(to as *mut _, from as u64, bytes, self.bind()) },
-                "copying from the GPU",
-            )
-        };
-        activity::transfer(self.device(), "copy from GPU", bytes, || {
-            let staged = self.with_staging(bytes, |slots| {
-                let (pieces, length) =
-                    (bytes.div_ceil(SLOT), |i: usize| SLOT.min(bytes - i * SLOT));
-                for i in 0..=pieces {
-                    interrupt::check();
-                    if i < pieces {
-                        fetch(from + i * SLOT, slots[i % 2].0, length(i));
-                        slots[i % 2].1 = Some(self.mark());
-                    }
-                    if let Some(done) = i.checked_sub(1) {
-                        slots[done % 2].1.take().inspect(Event::wait);
-                        unsafe { cpu::copy(slots[done % 2].0, to + done * SLOT, length(done)) };
-                    }
-                }
-            });
-            if !staged {
-                fetch(from, to, bytes);
-                self.wait_for_result();
-            }
-        });
+    /// `from` must have as many bytes on this GPU as `to` takes.
+    pub(super) unsafe fn copy_to_host(&self, from: Pointer, to: &mut [MaybeUninit<u8>]) {
+        let length = to.len();
+        // SAFETY, throughout: as the caller promises.
+        if let Some(slots) = self.large_slots(length) {
+            return unsafe {
+                self.download_in_pieces(from, to, &mut interrupt::lock_when_free(slots))
+            };
+        }
+        if let Some(slot) = self.small_slot(length) {
+            let mut slot = interrupt::lock_when_free(slot);
+            // A copy that an interrupt left queued comes before this one in the stream.
+            unsafe { self.queue_download(from, slot.start, length) };
+            self.stream.wait(None);
+            to.write_copy_of_slice(slot.bytes(length));
+            return;
+        }
+        self.stream.wait(None);
+        // The driver has filled ordinary memory by the time that it returns.
+        unsafe { self.queue_download(from, Pointer::to_mut(to), length) };
     }
 
-    /// Returns false, without calling `copy`, if the copy is small or no memory can be pinned.
-    fn with_staging(
+    /// # Safety
+    /// As for `copy_to_host`.
+    unsafe fn download_in_pieces(
         &self,
-        bytes: usize,
-        copy: impl FnOnce(&mut [(usize, Option<Event>); 2]),
-    ) -> bool {
-        if bytes < STAGED_FROM {
-            return false;
-        }
-        let mut staging = lock(&self.staging);
-        if staging.is_none() {
-            self.bind();
-            let mut pinned = std::ptr::null_mut();
-            // SAFETY: the pointer is to a live local.
-            if unsafe { sys::cuMemHostAlloc(&mut pinned, 2 * SLOT, 0) }
-                .result()
-                .is_ok()
-            {
-                *staging = Some(Staging([
-                    (pinned as usize, None),
-                    (pinned as usize + SLOT, None),
-                ]));
+        from: Pointer,
+        to: &mut [MaybeUninit<u8>],
+        slots: &mut [Slot; 2],
+    ) {
+        let length = to.len();
+        let request = |index: usize, slots: &mut [Slot; 2]| {
+            let start = index * LARGE_SLOT;
+            if start < length {
+                let slot = &mut slots[index % 2];
+                let bytes = LARGE_SLOT.min(length - start);
+                // SAFETY: as the caller promises, and the slot is not touched until its event.
+                unsafe { self.queue_download(from.add_bytes(start), slot.start, bytes) };
+                slot.busy_until = Some(self.stream.record());
             }
+        };
+        request(0, slots);
+        for (index, piece) in to.chunks_mut(LARGE_SLOT).enumerate() {
+            interrupt::check();
+            request(index + 1, slots);
+            threads::initialise(slots[index % 2].bytes(piece.len()), piece);
         }
-        staging
-            .as_mut()
-            .map(|staging| copy(&mut staging.0))
-            .is_some()
+    }
+
+    /// # Safety
+    /// Both places must have so many bytes until the copy is done.
+    unsafe fn queue_upload(&self, from: Pointer, to: Pointer, bytes: usize) {
+        let stream = self.stream.bind();
+        // SAFETY: as the caller promises.
+        let status = unsafe {
+            call!(driver::cuMemcpyHtoDAsync_v2(
+                to.address(),
+                from.raw(),
+                bytes,
+                stream
+            ))
+        };
+        check(status, "copying to the GPU");
+    }
+
+    /// # Safety
+    /// As for `queue_upload`.
+    unsafe fn queue_download(&self, from: Pointer, to: Pointer, bytes: usize) {
+        let stream = self.stream.bind();
+        // SAFETY: as the caller promises.
+        let status = unsafe {
+            call!(driver::cuMemcpyDtoHAsync_v2(
+                to.raw(),
+                from.address(),
+                bytes,
+                stream
+            ))
+        };
+        check(status, "copying from the GPU");
+    }
+
+    fn large_slots(&self, bytes: usize) -> Option<&Mutex<[Slot; 2]>> {
+        if bytes < STAGED_FROM {
+            return None;
+        }
+        let pin = || Some(Mutex::new([self.pin(LARGE_SLOT)?, self.pin(LARGE_SLOT)?]));
+        self.staging.large.get_or_init(pin).as_ref()
+    }
+
+    fn small_slot(&self, bytes: usize) -> Option<&Mutex<Slot>> {
+        if bytes > SMALL_SLOT {
+            return None;
+        }
+        let pin = || self.pin(SMALL_SLOT).map(Mutex::new);
+        self.staging.small.get_or_init(pin).as_ref()
+    }
+
+    fn pin(&self, size: usize) -> Option<Slot> {
+        self.wait_for_room();
+        self.stream.bind();
+        let mut start = std::ptr::null_mut();
+        // SAFETY: the pointer is to a live local.
+        ffi::ok(unsafe { call!(driver::cuMemHostAlloc(&mut start, size, 0)) }).ok()?;
+        Some(Slot {
+            // SAFETY: the memory is never freed.
+            start: unsafe { Pointer::from_raw(start) },
+            size,
+            busy_until: None,
+        })
     }
 }

@@ -1,7 +1,34 @@
 //! Chooses the variant of a fused kernel that suits a plan's layout.
 
-use crate::plan::{Access, Plan, ReduceLayout, Reducer};
+use crate::core::plan::{Access, Plan, Program, Reduction};
+use crate::core::primitive::Reducer;
+use crate::core::shape::{self, Dims};
 use smallvec::SmallVec;
+
+/// The widest load or store of one thread.
+const VECTOR_BYTES: usize = 16;
+/// From here on an index, or a small multiple of one, may not fit in 32 bits.
+const WIDE_FROM: usize = 1 << 30;
+/// Programs of up to these many steps count as short and as middling. Longer ones take fewer
+/// elements in each thread, which compiles faster and leaves registers.
+const SHORT_PROGRAM: usize = 8;
+const MIDDLING_PROGRAM: usize = 24;
+
+/// Smaller matrices would leave most of a tile idle.
+const LEAST_TILED_SHAPE: [usize; 2] = [12, 16];
+/// The shared memory that every card gives a block.
+const SHARED_BYTES: usize = 48 << 10;
+/// The elements of a staged input in shared memory, with a spare column.
+const STAGED_ELEMENTS: usize = 64 * 33;
+/// The width of a tile with no staged input, and the shortest rows that nearly fill it.
+const WIDE_TILE: usize = 128;
+const LEAST_WIDE_ROW: usize = 96;
+
+/// Shorter rows share cache lines with their neighbours.
+const LEAST_STREAMED_ROW_BYTES: usize = 256;
+const LEAST_SKEWED_ROW: usize = 64;
+/// The most coordinates that a point usually has.
+const POINT: usize = 4;
 
 /// All that a kernel's source depends on, besides its program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,7 +40,7 @@ pub(crate) struct Variant {
     /// Neighbouring elements that a thread takes at once.
     pub lanes: usize,
     /// For each input, then each output.
-    pub lies: SmallVec<[Lie; 16]>,
+    pub patterns: SmallVec<[AccessPattern; 16]>,
 }
 
 /// The loop around the generated code.
@@ -26,22 +53,24 @@ pub(crate) enum Frame {
         width: usize,
         height: usize,
     },
-    /// `skewed` rows start between 16-byte boundaries, and are read from the boundary before.
     Reduce {
         unroll: usize,
         reducer: Reducer,
         along_rows: bool,
         split: usize,
+        /// Whether rows start between 16-byte boundaries, and are read from the boundary before.
         skewed: bool,
         /// A bit for each input whose elements are read once, in long rows.
         read_once: u64,
     },
 }
 
-/// How an input or output lies along the last axis.
+/// How an input or output runs along the last axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Lie {
+pub(crate) enum AccessPattern {
+    /// Side by side, in whole vectors.
     Aligned,
+    /// Side by side.
     Adjacent,
     Constant,
     Strided,
@@ -49,185 +78,244 @@ pub(crate) enum Lie {
     Staged,
 }
 
-impl Variant {
-    pub fn for_map(plan: &Plan) -> Self {
-        let (axes, steps) = (plan.shape.len(), plan.program.steps.len());
-        let (length, height) = (
-            plan.shape[axes - 1],
-            if axes > 1 { plan.shape[axes - 2] } else { 1 },
-        );
-        // Elements for each thread: more keep memory busy, and fewer compile faster.
-        let each = if steps <= 24 { 8 } else { 4 };
-        let mut variant = Self::new(
-            plan,
-            Frame::Map { unroll: 1 },
-            lanes(plan).min(if steps <= 8 { 16 } else { 4 }),
-        );
-        let fits = |lie: &Lie| matches!(lie, Lie::Aligned | Lie::Constant);
-        let (inputs, outputs) = variant.lies.split_at(plan.inputs.len());
-        if outputs.iter().all(|&lie| lie == Lie::Aligned) && (axes == 1 || inputs.iter().all(fits))
-        {
-            // A stepped input already takes a load for each lane.
-            let most = if inputs.contains(&Lie::Strided) { 1 } else { 2 };
-            variant.frame = Frame::Map {
-                unroll: (each / variant.lanes).clamp(1, most),
-            };
-            return variant;
+impl AccessPattern {
+    #[inline]
+    fn of(access: &Access, lanes: usize) -> Self {
+        let (last, outer) = access.strides.split_last().expect("a plan has an axis");
+        // The lanes are a power of two.
+        let is_whole = |&elements: &isize| elements as usize & (lanes - 1) == 0;
+        match last {
+            0 => Self::Constant,
+            1 if is_whole(&access.offset) && outer.iter().all(is_whole) => Self::Aligned,
+            1 => Self::Adjacent,
+            _ => Self::Strided,
         }
-
-        let mut variant = Self::new(plan, Frame::Map { unroll: each }, 1);
-        if height >= 12 && length >= 16 {
-            let mut shared = 48 << 10;
-            for (lie, input) in variant.lies.iter_mut().zip(&plan.inputs) {
-                let tile = 64 * 33 * input.itemsize;
-                if *lie == Lie::Strided
-                    && input.strides[axes - 2].abs() == 1
-                    && (1..=shared).contains(&tile)
-                {
-                    (*lie, shared) = (Lie::Staged, shared - tile);
-                }
-            }
-            if variant.lies.contains(&Lie::Staged) {
-                variant.frame = Frame::Tile {
-                    width: 8 * each,
-                    height: 32,
-                };
-            } else if length >= 96 {
-                variant.frame = Frame::Tile {
-                    width: 128,
-                    height: 2 * each,
-                };
-            }
-        }
-        variant
     }
 
-    pub fn for_reduction(plan: &Plan, layout: ReduceLayout, reducer: Reducer) -> Self {
-        let ReduceLayout {
-            along_rows, split, ..
-        } = layout;
-        let each = match (plan.program.steps.len(), plan.inputs.len()) {
+    fn suits_vectors(self) -> bool {
+        matches!(self, Self::Aligned | Self::Constant)
+    }
+}
+
+impl Variant {
+    pub fn for_map(plan: &Plan) -> Self {
+        let steps = plan.program.steps.len();
+        let elements_each = if steps <= MIDDLING_PROGRAM { 8 } else { 4 };
+        let most_lanes = if steps <= SHORT_PROGRAM { 16 } else { 4 };
+        let lanes = lanes(plan).min(most_lanes);
+
+        let mut vectors = Self::new(plan, Frame::Map { unroll: 1 }, lanes);
+        let (inputs, outputs) = vectors.patterns.split_at(plan.inputs.len());
+        let inputs_suit = vectors.axes == 1 || inputs.iter().all(|input| input.suits_vectors());
+        if inputs_suit
+            && outputs
+                .iter()
+                .all(|&output| output == AccessPattern::Aligned)
+        {
+            // A stepped input already takes a load for each lane.
+            let most = if inputs.contains(&AccessPattern::Strided) {
+                1
+            } else {
+                2
+            };
+            let unroll = (elements_each / lanes).clamp(1, most);
+            vectors.frame = Frame::Map { unroll };
+            return vectors;
+        }
+
+        let unroll = elements_each;
+        let mut scalars = Self::new(plan, Frame::Map { unroll }, 1);
+        if let [.., height, length] = plan.shape[..]
+            && height >= LEAST_TILED_SHAPE[0]
+            && length >= LEAST_TILED_SHAPE[1]
+        {
+            scalars.tile(plan, elements_each);
+        }
+        scalars
+    }
+
+    /// Goes over to tiles, if an input is transposed or the rows are long.
+    fn tile(&mut self, plan: &Plan, elements_each: usize) {
+        let mut room = SHARED_BYTES;
+        for (pattern, input) in self.patterns.iter_mut().zip(&plan.inputs) {
+            let bytes = STAGED_ELEMENTS * input.itemsize;
+            let is_transposed =
+                *pattern == AccessPattern::Strided && input.strides[self.axes - 2].abs() == 1;
+            if is_transposed && !input.is_counter() && bytes <= room {
+                *pattern = AccessPattern::Staged;
+                room -= bytes;
+            }
+        }
+        if self.patterns.contains(&AccessPattern::Staged) {
+            self.frame = Frame::Tile {
+                width: 8 * elements_each,
+                height: 32,
+            };
+        } else if plan.row_length() >= LEAST_WIDE_ROW {
+            self.frame = Frame::Tile {
+                width: WIDE_TILE,
+                height: 2 * elements_each,
+            };
+        }
+    }
+
+    pub fn for_reduction(plan: &Plan, reduction: Reduction) -> Self {
+        let Reduction {
+            reducer,
+            along_rows,
+            split,
+            ..
+        } = reduction;
+        let elements_each = match (plan.program.steps.len(), plan.inputs.len()) {
             (..=4, 1) => 32,
             (..=12, ..=2) => 16,
-            (..=24, _) => 8,
+            (..=MIDDLING_PROGRAM, _) => 8,
             _ => 4,
         };
-        let length = plan.shape[plan.shape.len() - 1];
-        let is_read_once = |input: &Access| {
-            length * input.itemsize >= 256
-                && input.footprint(&plan.shape) == plan.size() * input.itemsize
-        };
-        let read_once = plan
-            .inputs
-            .iter()
-            .take(64)
-            .rev()
-            .fold(0, |bits, input| bits << 1 | u64::from(is_read_once(input)));
-        let with = |lanes: usize, skewed| {
+        let read_once = inputs_read_once(plan);
+        let with_lanes = |lanes: usize, skewed: bool| {
             // Two loads in flight fill the memory bus, and leave registers for more threads.
-            let unroll = (each / lanes).clamp(1, if skewed { 4 } else { 2 });
-            Self::new(
-                plan,
-                Frame::Reduce {
-                    unroll,
-                    reducer,
-                    along_rows,
-                    split,
-                    skewed,
-                    read_once,
-                },
-                lanes,
-            )
+            let most = if skewed { 4 } else { 2 };
+            let frame = Frame::Reduce {
+                unroll: (elements_each / lanes).clamp(1, most),
+                reducer,
+                along_rows,
+                split,
+                skewed,
+                read_once,
+            };
+            Self::new(plan, frame, lanes)
         };
-        let lanes = lanes(plan).min(if along_rows { each } else { 4 });
-        let variant = with(lanes, false);
-        let fits = |(lie, input): (&Lie, &Access)| {
-            input.itemsize == 0 || matches!(lie, Lie::Aligned | Lie::Constant)
-        };
-        if variant.lies.iter().zip(&plan.inputs).all(fits) {
-            return variant;
+
+        let lanes = lanes(plan).min(if along_rows { elements_each } else { 4 });
+        let vectors = with_lanes(lanes, false);
+        let mut inputs = vectors.patterns.iter().zip(&plan.inputs);
+        if inputs.all(|(pattern, input)| input.is_counter() || pattern.suits_vectors()) {
+            return vectors;
         }
         // A thread takes all coordinates of a point, so what they have in common is computed once.
-        if !along_rows && length <= 4 && variant.lies.contains(&Lie::Constant) {
-            return with(length.next_power_of_two(), false);
+        let is_point = !along_rows && plan.row_length() <= POINT;
+        if is_point && vectors.patterns.contains(&AccessPattern::Constant) {
+            return with_lanes(plan.row_length().next_power_of_two(), false);
         }
         if !along_rows || split + 1 != plan.shape.len() || !rows_share_a_skew(plan, lanes) {
-            return with(1, false);
+            return with_lanes(1, false);
         }
-        let mut variant = with(lanes, true);
-        for (lie, input) in variant
-            .lies
-            .iter_mut()
-            .zip(&plan.inputs)
-            .filter(|(_, input)| input.strides[split] == 1)
-        {
-            *lie = if input.itemsize == 0 {
-                Lie::Adjacent
-            } else {
-                Lie::Aligned
+        let mut skewed = with_lanes(lanes, true);
+        for (pattern, input) in skewed.patterns.iter_mut().zip(&plan.inputs) {
+            match input.strides[split] {
+                1 if input.is_counter() => *pattern = AccessPattern::Adjacent,
+                1 => *pattern = AccessPattern::Aligned,
+                _ => {}
+            }
+        }
+        skewed
+    }
+
+    /// The variant for contiguous arrays, or for a reduction of their rows.
+    pub fn typical(program: &Program, reducer: Option<Reducer>) -> Self {
+        let inputs = program
+            .steps
+            .iter()
+            .filter_map(|step| step.action.input())
+            .count();
+        let itemsizes = program.steps.iter().map(|step| step.dtype.itemsize());
+        let mut variant = Self {
+            frame: Frame::Map { unroll: 2 },
+            axes: 1,
+            wide: false,
+            lanes: VECTOR_BYTES / itemsizes.fold(size_of::<u32>(), usize::max),
+            patterns: SmallVec::from_elem(AccessPattern::Aligned, inputs + program.outputs.len()),
+        };
+        if let Some(reducer) = reducer {
+            variant.axes = 2;
+            variant.patterns.truncate(inputs);
+            variant.frame = Frame::Reduce {
+                unroll: 2,
+                reducer,
+                along_rows: true,
+                split: 1,
+                skewed: false,
+                read_once: 0,
             };
         }
         variant
     }
 
     fn new(plan: &Plan, frame: Frame, lanes: usize) -> Self {
-        let last = plan.shape.len() - 1;
-        let lie = |access: &Access| match access.strides[last] {
-            0 => Lie::Constant,
-            1 if access.start.is_multiple_of(lanes * access.itemsize.max(1))
-                && access.strides[..last]
-                    .iter()
-                    .all(|stride| stride % lanes as isize == 0) =>
-            {
-                Lie::Aligned
-            }
-            1 => Lie::Adjacent,
-            _ => Lie::Strided,
+        let reach = |access: &Access| -> usize {
+            let axes = access.strides.iter().zip(&plan.shape);
+            axes.map(|(stride, size)| stride.unsigned_abs() * size)
+                .sum()
         };
-        let reach = |access: &Access| {
-            access
-                .strides
-                .iter()
-                .zip(&plan.shape)
-                .map(|(stride, size)| stride.unsigned_abs() * size)
-                .sum::<usize>()
-        };
-        let wide = plan.accesses().map(reach).fold(plan.size(), usize::max) >= 1 << 30;
+        let mut largest_index = plan.size();
+        let mut patterns = SmallVec::new();
+        for access in plan.accesses() {
+            largest_index = largest_index.max(reach(access));
+            patterns.push(AccessPattern::of(access, lanes));
+        }
         Self {
             frame,
-            axes: last + 1,
-            wide,
+            axes: plan.shape.len(),
+            wide: largest_index >= WIDE_FROM,
             lanes,
-            lies: plan.accesses().map(lie).collect(),
+            patterns,
         }
     }
 
     pub fn is_read_once(&self, input: u16) -> bool {
-        matches!(self.frame, Frame::Reduce { read_once, .. } if input < 64 && read_once >> input & 1 == 1)
+        let Frame::Reduce { read_once, .. } = self.frame else {
+            return false;
+        };
+        read_once.unbounded_shr(input.into()) & 1 == 1
+    }
+
+    /// The plan's shape, counted in this variant's vectors or tiles.
+    pub fn steps(&self, plan: &Plan) -> Dims {
+        let mut steps = shape::copied(&plan.shape);
+        let last = steps.len() - 1;
+        match self.frame {
+            Frame::Tile { width, height } => {
+                steps[last] = steps[last].div_ceil(width);
+                steps[last - 1] = steps[last - 1].div_ceil(height);
+            }
+            Frame::Reduce { skewed: true, .. } => {
+                let longest_skew = self.lanes - 1;
+                steps[last] = (steps[last] + longest_skew).div_ceil(self.lanes);
+            }
+            _ => steps[last] = steps[last].div_ceil(self.lanes),
+        }
+        steps
     }
 }
 
-/// Whether rows are long, and all that is read along them is as far from a boundary as the first such input.
-fn rows_share_a_skew(plan: &Plan, lanes: usize) -> bool {
-    let last = plan.shape.len() - 1;
-    let mut read = plan
-        .inputs
-        .iter()
-        .filter(|input| input.itemsize > 0 && input.strides[last] != 0);
-    let skew = |input: &Access| input.start / input.itemsize % lanes;
-    read.next().is_some_and(|first| {
-        plan.shape[last] >= 64
-            && first.strides[last] == 1
-            && read.all(|other| other.strides == first.strides && skew(other) == skew(first))
-    })
+/// A bit for each input that need not stay in the first-level cache.
+fn inputs_read_once(plan: &Plan) -> u64 {
+    let mut bits = 0;
+    for (input, bit) in plan.inputs.iter().zip(0..u64::BITS) {
+        let has_long_rows = plan.row_length() * input.itemsize >= LEAST_STREAMED_ROW_BYTES;
+        let has_no_repeats = input.footprint(&plan.shape) == plan.size() * input.itemsize;
+        bits |= u64::from(has_long_rows && has_no_repeats) << bit;
+    }
+    bits
 }
 
-/// The elements in 16 bytes of the widest input or output.
+/// Whether rows are long, and all that is read along them is equally far from a boundary.
+fn rows_share_a_skew(plan: &Plan, lanes: usize) -> bool {
+    let last = plan.shape.len() - 1;
+    let is_read_along_rows = |input: &&Access| !input.is_counter() && input.strides[last] != 0;
+    let mut read = plan.inputs.iter().filter(is_read_along_rows);
+    let Some(first) = read.next() else {
+        return false;
+    };
+    let skew = |input: &Access| input.offset as usize % lanes;
+    let is_alike = |other: &Access| other.strides == first.strides && skew(other) == skew(first);
+    plan.row_length() >= LEAST_SKEWED_ROW && first.strides[last] == 1 && read.all(is_alike)
+}
+
+/// The elements in one vector of the widest input or output.
 fn lanes(plan: &Plan) -> usize {
-    16 / plan
-        .accesses()
-        .map(|access| access.itemsize)
-        .filter(|&size| size > 0)
-        .max()
-        .unwrap_or(4)
+    let in_memory = plan.accesses().filter(|access| !access.is_counter());
+    let widest = in_memory.map(|access| access.itemsize).max();
+    VECTOR_BYTES / widest.unwrap_or(size_of::<u32>())
 }

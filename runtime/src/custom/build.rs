@@ -1,15 +1,29 @@
 //! Compiles a user's CUDA source for each device that it is used on, and keeps its constants set.
 
-use super::arguments::Given;
-use super::emulator::Emulated;
+use super::arguments::{self, Bound};
+use super::emulator::{self, Emulated};
+use super::guarded;
 use super::signature::{self, Signature};
-use crate::cuda::Gpu;
-use crate::cuda::module::{Function, Launch, Module};
-use crate::cuda_source::{self, Declared};
-use crate::scalar::Raw;
-use crate::{Array, Device, Error, lock};
+use crate::array::Array;
+use crate::core::device::Device;
+use crate::core::error::Error;
+use crate::core::lock;
+use crate::cuda::{self, Function, Gpu, LaunchConfig, Module};
+use cuprite_doctor::cuda_source::{self, Declared};
 use regex_lite::{Captures, Regex};
 use std::sync::{Arc, Mutex};
+
+/// What these headers declare is built in.
+const BUILT_IN_HEADERS: &str = concat!(
+    r#"(?m)^[ \t]*#\s*include\s*[<"]"#,
+    "(cuda|cuda_runtime|cuda_runtime_api|device_launch_parameters",
+    "|c?stdio|c?stdlib|c?stdint|c?stddef|c?math|c?float|climits|c?assert)",
+    r#"(\.h)?[>"]"#,
+    r"|^[ \t]*#\s*include\s*<limits\.h>",
+);
+/// With more dynamic shared memory, a kernel may pass the total that it has without asking.
+const SHARED_WITHOUT_ASKING: usize = 16 << 10;
+const MAX_LOG_LINES: usize = 200;
 
 pub(super) struct Source {
     text: String,
@@ -29,12 +43,16 @@ pub(super) struct Build {
     device: Device,
     names: Vec<String>,
     /// One for each name, then one for each constant.
-    pub signatures: Vec<Signature>,
+    signatures: Vec<Signature>,
     code: Code,
 }
 
 enum Code {
-    Gpu(&'static Gpu, Module, Vec<Function>),
+    Gpu {
+        gpu: &'static Gpu,
+        module: Module,
+        functions: Vec<Function>,
+    },
     Emulated(Emulated),
 }
 
@@ -47,130 +65,94 @@ pub(super) struct Limits {
 
 impl Source {
     pub fn new(text: &str) -> Self {
-        // What these headers declare is built in.
-        let built_in = r#"(?m)^[ \t]*#\s*include\s*[<"](cuda|cuda_runtime|cuda_runtime_api|device_launch_parameters|c?stdio|c?stdlib|c?stdint|c?stddef|c?math|c?float|climits|c?assert)(\.h)?[>"]|^[ \t]*#\s*include\s*<limits\.h>"#;
-        let text = Regex::new(built_in)
-            .expect("the pattern is valid")
-            .replace_all(text.trim_start_matches('\u{feff}'), "")
-            .into_owned();
+        let headers = Regex::new(BUILT_IN_HEADERS).expect("the pattern is valid");
+        let text = headers.replace_all(text.trim_start_matches('\u{feff}'), "");
         Self {
             kernels: cuda_source::kernels(&text),
             constants: cuda_source::constants(&text),
-            text,
+            text: text.into_owned(),
             state: Mutex::default(),
         }
     }
 
-    /// A build that has `name`, and the name's index in it. The first has all kernels that are not templates.
+    /// A build that has `name`, and the name's index in it. Any build will do for no name.
     pub fn build(
         &self,
         name: Option<&String>,
         device: Device,
     ) -> Result<(Arc<Build>, usize), Error> {
         let mut state = lock(&self.state);
-        let find = |build: &Arc<Build>| {
-            Some((
-                Arc::clone(build),
-                name.map_or(Some(0), |name| {
-                    build.names.iter().position(|known| known == name)
-                })?,
-            ))
+        let with_index = |build: &Arc<Build>| {
+            let index = match name {
+                Some(name) => build.names.iter().position(|known| known == name)?,
+                None => 0,
+            };
+            Some((Arc::clone(build), index))
         };
-        if let Some(found) = state
-            .builds
-            .iter()
-            .filter(|build| build.device == device)
-            .find_map(find)
-        {
+        let mut on_device = state.builds.iter().filter(|build| build.device == device);
+        if let Some(found) = on_device.find_map(with_index) {
             return Ok(found);
         }
-        let mut names: Vec<String> = self
+        let build = self.compile(self.names_to_build(name)?, device);
+        let build = Arc::new(build.map_err(|log| Error(by_line(&log)))?);
+        for (index, values) in &state.values {
+            build.write_constant(*index, &self.constants[*index], values);
+        }
+        state.builds.push(Arc::clone(&build));
+        Ok(with_index(&build).expect("the name was just built"))
+    }
+
+    /// All kernels that are not templates, unless another is asked for.
+    fn names_to_build(&self, name: Option<&String>) -> Result<Vec<String>, Error> {
+        let plain = self
             .kernels
             .iter()
-            .filter(|kernel| kernel.template.is_none())
-            .map(|kernel| kernel.path.clone())
-            .collect();
-        if let Some(name) = name.filter(|name| !names.contains(name)) {
-            let plain = name.split('<').next().unwrap_or_default().trim();
-            let is_name = name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "_:<>,* -".contains(c));
-            if !is_name
-                || !self
-                    .text
-                    .contains(plain.rsplit(':').next().unwrap_or_default())
-            {
-                let known: Vec<&str> = self
-                    .kernels
-                    .iter()
-                    .map(|kernel| kernel.path.as_str())
-                    .collect();
-                return Err(Error(format!(
-                    "there is no kernel named {name:?}; the source has {known:?}"
-                )));
-            }
-            names = vec![name.clone()];
+            .filter(|kernel| kernel.template.is_none());
+        let plain: Vec<String> = plain.map(|kernel| kernel.path.clone()).collect();
+        let Some(name) = name.filter(|name| !plain.contains(name)) else {
+            return Ok(plain);
+        };
+        // The name goes into generated source.
+        let is_name = name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_:<>,* -".contains(c));
+        let unqualified = super::without_template_arguments(name).rsplit(':').next();
+        if is_name && self.text.contains(unqualified.unwrap_or_default()) {
+            return Ok(vec![name.clone()]);
         }
-        let build = Arc::new(
-            self.compile(names, device)
-                .map_err(|log| Error(by_line(&log)))?,
-        );
-        state.values.iter().for_each(|(index, values)| {
-            build.write_constant(*index, &self.constants[*index], values)
-        });
-        state.builds.push(Arc::clone(&build));
-        Ok(find(&build).expect("the name was just built"))
+        let known: Vec<&str> = self.kernels.iter().map(|kernel| &*kernel.path).collect();
+        Err(Error(format!(
+            "there is no kernel named {name:?}; the source has {known:?}"
+        )))
     }
 
     fn compile(&self, names: Vec<String>, device: Device) -> Result<Build, String> {
-        let (table, count) = (
-            signature::source(&names, &self.constants),
-            names.len() + self.constants.len(),
-        );
-        let mut signatures = vec![
-            Signature {
-                count: 0,
-                codes: [0; 63]
-            };
-            count
-        ];
-        let (to, bytes) = (
-            signatures.as_mut_ptr() as usize,
-            size_of_val(&signatures[..]),
-        );
-        // SAFETY, for both copies: the table has that many signatures.
-        let code = match device.gpu() {
-            Some(gpu) => {
-                let module = gpu.compile(
-                    &format!(
-                        "{}#line 1\n{}{table}",
-                        include_str!("headers.cu"),
-                        self.text
-                    ),
-                    &names,
-                    &[],
-                )?;
-                unsafe {
-                    gpu.download(
-                        module
-                            .global("cuprite_signatures")
-                            .ok_or("the kernels have no signatures")?
-                            .0,
-                        to,
-                        bytes,
-                    )
-                };
-                let functions = module
-                    .symbols
-                    .iter()
-                    .map(|symbol| module.function(symbol))
-                    .collect();
-                Code::Gpu(gpu, module, functions)
+        let table = signature::source(&names, &self.constants);
+        let (signatures, code) = match device {
+            Device::Gpu(index) => {
+                let gpu = cuda::open(index)?;
+                let headers = include_str!("headers.cu");
+                let source = format!("{headers}#line 1\n{}{table}", self.text);
+                let module = gpu.compile(&source, &names, &[])?;
+                let bytes = module.read_global(signature::TABLE);
+                let signatures =
+                    Signature::parse_all(&bytes.ok_or("the kernels have no signatures")?);
+                let functions = module.named_functions();
+                (
+                    signatures,
+                    Code::Gpu {
+                        gpu,
+                        module,
+                        functions,
+                    },
+                )
             }
-            None => {
+            Device::Cpu => {
                 let emulated = Emulated::compile(&self.text, &table, &names, &self.constants)?;
-                unsafe { crate::cpu::copy(emulated.address("cuprite_signatures"), to, bytes) };
-                Code::Emulated(emulated)
+                let length = (names.len() + self.constants.len()) * size_of::<Signature>();
+                // SAFETY: the table has that many signatures, and nothing writes it.
+                let bytes = unsafe { emulated.symbol(signature::TABLE).slice(length) };
+                (Signature::parse_all(bytes), Code::Emulated(emulated))
             }
         };
         Ok(Build {
@@ -181,39 +163,30 @@ impl Source {
         })
     }
 
+    /// `values` is on the CPU.
     pub fn set_constant(&self, name: &str, values: &Array, device: Device) -> Result<(), String> {
         let known = &self.constants;
-        let index = known
-            .iter()
-            .position(|constant| constant == name)
-            .ok_or(format!(
-                "there is no __constant__ named {name:?}; the source has {known:?}"
-            ))?;
-        let (build, _) = self.build(None, device).map_err(|error| error.0)?;
-        let Signature {
-            count: bytes,
-            codes,
-        } = build.signatures[build.names.len() + index];
-        let values = values
-            .astype(
-                signature::element(codes[0])
-                    .filter(|_| codes[0] < 256)
-                    .unwrap_or(values.dtype()),
-            )
-            .copy();
-        if values.nbytes() > bytes as usize {
+        let Some(index) = known.iter().position(|constant| constant == name) else {
             return Err(format!(
-                "{name} has room for {} values of {}, not {}",
-                bytes as usize / values.dtype().itemsize(),
-                values.dtype(),
+                "there is no __constant__ named {name:?}; the source has {known:?}"
+            ));
+        };
+        let (build, _) = self.build(None, device).map_err(|error| error.0)?;
+        let signature = build.constant_signature(index);
+        let dtype = signature.constant_dtype().unwrap_or(values.dtype());
+        let room = signature.constant_bytes() / dtype.itemsize();
+        if values.size() > room {
+            return Err(format!(
+                "{name} has room for {room} values of {dtype}, not {}",
                 values.size()
             ));
         }
+        let values = values.astype(dtype).copy();
         let mut state = lock(&self.state);
-        state
-            .builds
-            .iter()
-            .for_each(|build| build.write_constant(index, name, &values));
+        for build in &state.builds {
+            build.write_constant(index, name, &values);
+        }
+        // Longer values that were set earlier still give the rest.
         state
             .values
             .retain(|(other, old)| *other != index || old.size() > values.size());
@@ -224,42 +197,40 @@ impl Source {
 
 /// Rewrites both compilers' locations as `line N`.
 fn by_line(log: &str) -> String {
-    let location = Regex::new(r"(?m)^(?:\./)?kernel\.cu(?:\((\d+)\)|:(\d+):\d+):")
-        .expect("the pattern is valid");
     let is_noise = |line: &&str| {
         line.starts_with("In file included")
             || line.contains("kernel.cu: ")
             || line.contains("detected in the compilation")
     };
-    let log = log
-        .lines()
-        .filter(|line| !is_noise(line))
-        .take(200)
-        .collect::<Vec<_>>()
-        .join("\n");
-    location
-        .replace_all(log.trim(), |found: &Captures| {
-            format!(
-                "line {}:",
-                found
-                    .get(1)
-                    .or(found.get(2))
-                    .map_or("", |line| line.as_str())
-            )
-        })
-        .into_owned()
+    let lines = log.lines().filter(|line| !is_noise(line));
+    let log = lines.take(MAX_LOG_LINES).collect::<Vec<_>>().join("\n");
+    let location = Regex::new(r"(?m)^(?:\./)?kernel\.cu(?:\((\d+)\)|:(\d+):\d+):");
+    let as_line = |found: &Captures| {
+        let number = found.get(1).or(found.get(2));
+        format!("line {}:", number.map_or("", |number| number.as_str()))
+    };
+    let location = location.expect("the pattern is valid");
+    location.replace_all(log.trim(), as_line).into_owned()
 }
 
 impl Build {
+    pub fn signature(&self, index: usize) -> &Signature {
+        &self.signatures[index]
+    }
+
+    fn constant_signature(&self, index: usize) -> &Signature {
+        &self.signatures[self.names.len() + index]
+    }
+
     pub fn limits(&self, index: usize) -> Limits {
         match &self.code {
-            Code::Gpu(gpu, _, functions) => {
-                let ((threads, fixed), info) = (gpu.limits(&functions[index]), &gpu.info);
+            Code::Gpu { gpu, functions, .. } => {
+                let shared = gpu.info.max_shared_memory_per_block as usize;
                 Limits {
-                    grid: info.max_grid,
-                    block: info.max_block,
-                    threads,
-                    shared: (info.max_shared_memory_per_block as usize).saturating_sub(fixed),
+                    grid: gpu.info.max_grid,
+                    block: gpu.info.max_block,
+                    threads: functions[index].max_threads(),
+                    shared: shared.saturating_sub(functions[index].static_shared_bytes()),
                 }
             }
             // What every card since 2014 allows.
@@ -267,60 +238,48 @@ impl Build {
                 grid: [i32::MAX as u32, 65_535, 65_535],
                 block: [1024, 1024, 64],
                 threads: 1024,
-                shared: super::emulator::SHARED_LIMIT,
+                shared: emulator::SHARED_LIMIT,
             },
         }
     }
 
+    /// `describe` names a parameter by its index.
+    ///
     /// # Safety
-    /// `values` must match the kernel's signature and `arguments`, and the kernel must be safe to run with them.
+    /// The arguments must match the kernel's signature, and the kernel must be safe to run with
+    /// them.
     pub unsafe fn launch(
         &self,
         index: usize,
-        launch: Launch,
-        arguments: &[Given],
-        values: &mut [Raw],
+        config: LaunchConfig,
+        arguments: Vec<Bound>,
         describe: &dyn Fn(usize) -> String,
     ) -> Result<(), String> {
-        // SAFETY: as the caller promises.
-        unsafe {
-            match &self.code {
-                Code::Emulated(emulated) => {
-                    super::guarded::launch(emulated, index, launch, arguments, values, describe)
-                }
-                Code::Gpu(gpu, _, functions) => {
-                    if launch.shared > 16 << 10 {
-                        gpu.allow_shared(&functions[index], launch.shared);
-                    }
-                    gpu.launch(
-                        &functions[index],
-                        launch,
-                        &mut values
-                            .iter_mut()
-                            .map(|value| value.as_mut_ptr().cast())
-                            .collect::<Vec<_>>(),
-                    );
-                    Ok(())
-                }
-            }
+        let function = match &self.code {
+            Code::Gpu { functions, .. } => &functions[index],
+            // SAFETY: as the caller promises.
+            Code::Emulated(emulated) => unsafe {
+                return guarded::launch(emulated, index, config, arguments, describe);
+            },
+        };
+        if config.shared > SHARED_WITHOUT_ASKING {
+            function.allow_dynamic_shared(config.shared);
         }
+        // SAFETY: as the caller promises, and the arguments hold their buffers meanwhile.
+        unsafe {
+            let mut values: Vec<_> = arguments.iter().map(|argument| argument.value()).collect();
+            function.launch(config, &mut arguments::pointers_to(&mut values));
+        }
+        Ok(())
     }
 
-    /// `values` is a contiguous CPU array that fits.
     fn write_constant(&self, index: usize, name: &str, values: &Array) {
-        // SAFETY: `set_constant` checked the size against the variable's.
-        unsafe {
-            match &self.code {
-                // The compiler drops a constant that no kernel reads.
-                Code::Gpu(gpu, module, _) => {
-                    module.global(name).into_iter().for_each(|(address, _)| {
-                        gpu.upload(values.address(), address, values.nbytes())
-                    })
-                }
-                Code::Emulated(emulated) => {
-                    crate::cpu::copy(values.address(), emulated.constant(index), values.nbytes())
-                }
-            }
+        let bytes = values.as_bytes();
+        assert!(bytes.len() <= self.constant_signature(index).constant_bytes());
+        match &self.code {
+            Code::Gpu { module, .. } => module.write_global(name, bytes),
+            // SAFETY: there is such a constant, with room for the bytes.
+            Code::Emulated(emulated) => unsafe { emulated.write_constant(index, bytes) },
         }
     }
 }

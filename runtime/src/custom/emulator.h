@@ -95,6 +95,7 @@ inline unsigned __float_as_uint(float x) { return cuprite_emulator::bits<unsigne
 inline double __longlong_as_double(long long x) { return cuprite_emulator::bits<double>(x); }
 inline long long __double_as_longlong(double x) { return cuprite_emulator::bits<long long>(x); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }

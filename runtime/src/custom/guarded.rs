@@ -1,144 +1,146 @@
-//! Gives an emulated kernel copies of its arrays between inaccessible pages, so that a stray access stops it.
+//! Gives an emulated kernel copies of its arrays between inaccessible pages, so that a stray access
+//! stops it.
 
-use super::arguments::Given;
+use super::arguments::{self, Bound};
 use super::emulator::Emulated;
-use crate::cuda::module::Launch;
-use crate::scalar::Raw;
-use crate::{Array, cpu};
+use crate::core::device::Device;
+use crate::core::dtype::DType;
+use crate::core::error::out_of_memory;
+use crate::core::pointer::Pointer;
+use crate::core::{pool, threads};
+use crate::cuda::LaunchConfig;
+use crate::os::GuardedPages;
 
 /// Address space on each side of a copy.
 const GUARD: usize = 1 << 30;
+/// A multiple of every system's page size.
+const PAGE: usize = 1 << 16;
 /// Fills the part of the first page that lies before the array.
 const MARKER: u8 = 0xa5;
 
-struct Guarded {
-    mapping: usize,
-    /// The accessible pages' bytes. The array ends where they do.
-    span: usize,
-    bytes: usize,
+/// A copy of one argument, which ends where its pages do.
+struct GuardedCopy {
+    parameter: usize,
+    dtype: DType,
+    pages: GuardedPages,
+    /// The bytes before the array's first.
+    padding: usize,
 }
 
 /// The arrays change only if the whole launch succeeds.
 ///
 /// # Safety
-/// `values` must match the kernel's signature, with the address of each contiguous array in `arguments`.
+/// The arguments must be on the CPU, and match the kernel's signature.
 pub(super) unsafe fn launch(
     emulated: &Emulated,
     index: usize,
-    launch: Launch,
-    arguments: &[Given],
-    values: &mut [Raw],
+    config: LaunchConfig,
+    mut arguments: Vec<Bound>,
     describe: &dyn Fn(usize) -> String,
 ) -> Result<(), String> {
     let mut copies = Vec::new();
-    for (i, given) in arguments.iter().enumerate() {
-        if let Some(array) = given.array() {
-            let copy = Guarded::new(array, matches!(given, Given::Written(_)))?;
-            values[i][0] = copy.start() as u64;
-            copies.push((i, array, copy));
+    for (parameter, argument) in arguments.iter_mut().enumerate() {
+        match argument {
+            Bound::Read(view) => copies.push(GuardedCopy::new(
+                parameter,
+                view.dtype(),
+                view.as_bytes(),
+                false,
+            )),
+            Bound::Written(view) => {
+                let dtype = view.dtype();
+                // SAFETY: the bytes are only read.
+                let bytes = unsafe { view.reborrow().into_bytes() };
+                copies.push(GuardedCopy::new(parameter, dtype, bytes, true));
+            }
+            Bound::Number(_) => {}
         }
     }
-    let locate = |address: usize| {
-        let (i, array, copy) = copies.iter().find(|(.., copy)| {
-            (copy.mapping..copy.mapping + 2 * GUARD + copy.span).contains(&address)
-        })?;
-        let index = (address as isize - copy.start() as isize)
-            .div_euclid(array.dtype().itemsize() as isize);
-        Some(match usize::try_from(index) {
-            Ok(index) if index < array.size() => {
-                format!("wrote to {}, which was not passed as &mut", describe(*i))
-            }
-            Ok(_) => format!(
-                "went past the end of {}: index {index} of {} elements; test the index against the length",
-                describe(*i),
-                array.size()
-            ),
-            Err(_) => format!("went before the start of {}: index {index}", describe(*i)),
-        })
+
+    // SAFETY: as the caller promises. Each array's address is replaced with its copy's.
+    let result = unsafe {
+        let mut values: Vec<_> = arguments.iter().map(|argument| argument.value()).collect();
+        for copy in &copies {
+            values[copy.parameter][0] = copy.start().address();
+        }
+        emulated.launch(index, config, &arguments::pointers_to(&mut values))
     };
-    let pointers: Vec<_> = values
-        .iter_mut()
-        .map(|value| value.as_mut_ptr().cast())
-        .collect();
-    // SAFETY: as the caller promises.
-    unsafe { emulated.launch(index, launch, &pointers) }
-        .map_err(|fault| fault.describe(&locate))?;
-    if let Some(address) = copies.iter().find_map(|(.., copy)| copy.damage()) {
-        return Err(format!(
-            "a thread {} (emulated on the CPU)",
-            locate(address).unwrap_or_default()
-        ));
+    let locate = |place: Pointer| copies.iter().find_map(|copy| copy.locate(place, describe));
+    result.map_err(|fault| fault.describe(&locate))?;
+    if let Some(what) = copies.iter().find_map(GuardedCopy::damage).and_then(locate) {
+        return Err(format!("a thread {what} (emulated on the CPU)"));
     }
-    for (_, array, copy) in copies
-        .iter()
-        .filter(|(i, ..)| matches!(arguments[*i], Given::Written(_)))
-    {
-        // SAFETY: the caller made this array writable, and the copy has its size.
-        unsafe { cpu::copy(copy.start(), array.address(), copy.bytes) };
+
+    for copy in &copies {
+        if let Bound::Written(view) = &mut arguments[copy.parameter] {
+            // SAFETY: the caller vouches for what the kernel wrote.
+            threads::copy(copy.bytes(), unsafe { view.reborrow().into_bytes() });
+        }
     }
     Ok(())
 }
 
-impl Guarded {
-    fn new(array: &Array, is_writable: bool) -> Result<Self, String> {
-        let (bytes, span) = (array.nbytes(), array.nbytes().next_multiple_of(1 << 16));
-        // SAFETY: the mapping is new, and every access below is within its accessible middle.
-        unsafe {
-            let mapping = libc::mmap(
-                std::ptr::null_mut(),
-                2 * GUARD + span,
-                libc::PROT_NONE,
-                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
-                -1,
-                0,
-            );
-            let refusal = || {
-                format!(
-                    "out of memory on cpu: emulation copies each array, and one of {bytes} bytes does not fit"
-                )
-            };
-            let copy = (mapping != libc::MAP_FAILED)
-                .then(|| Self {
-                    mapping: mapping as usize,
-                    span,
-                    bytes,
-                })
-                .ok_or_else(refusal)?;
-            let pages = mapping.add(GUARD);
-            if bytes >= 1 << 28 && bytes > cpu::memory::available()
-                || libc::mprotect(pages, span, libc::PROT_READ | libc::PROT_WRITE) != 0
-            {
-                return Err(refusal());
-            }
-            pages.cast::<u8>().write_bytes(MARKER, span - bytes);
-            cpu::copy(array.address(), copy.start(), bytes);
+impl GuardedCopy {
+    fn new(parameter: usize, dtype: DType, bytes: &[u8], is_writable: bool) -> Self {
+        let length = bytes.len().next_multiple_of(PAGE);
+        let padding = length - bytes.len();
+        let fill = || {
+            let mut pages = GuardedPages::new(length, GUARD).ok()?;
+            let (before, array) = pages.bytes_mut().split_at_mut(padding);
+            before.fill(MARKER);
+            threads::copy(bytes, array);
             if !is_writable {
-                libc::mprotect(pages, span, libc::PROT_READ);
+                pages.make_read_only().ok()?;
             }
-            Ok(copy)
+            Some(pages)
+        };
+        let Some(pages) = pool::host_has_room(length).then(fill).flatten() else {
+            let size = bytes.len();
+            let details =
+                format_args!("emulation copies each array, and one of {size} bytes does not fit");
+            out_of_memory(Device::Cpu, details)
+        };
+        Self {
+            parameter,
+            dtype,
+            pages,
+            padding,
         }
     }
 
-    fn start(&self) -> usize {
-        self.mapping + GUARD + self.span - self.bytes
+    fn bytes(&self) -> &[u8] {
+        &self.pages.bytes()[self.padding..]
     }
 
-    /// The address of a write that landed just before the array.
-    fn damage(&self) -> Option<usize> {
-        // SAFETY: these bytes are accessible and were filled.
-        let before = unsafe {
-            std::slice::from_raw_parts((self.mapping + GUARD) as *const u8, self.span - self.bytes)
-        };
-        before
-            .iter()
-            .rposition(|&byte| byte != MARKER)
-            .map(|at| self.mapping + GUARD + at)
+    fn start(&self) -> Pointer<'_> {
+        Pointer::to(self.bytes())
     }
-}
 
-impl Drop for Guarded {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and no kernel is running.
-        unsafe { libc::munmap(self.mapping as *mut _, 2 * GUARD + self.span) };
+    /// What an access at this place did wrong, if it is in or near this array.
+    fn locate(&self, place: Pointer, describe: &dyn Fn(usize) -> String) -> Option<String> {
+        let offset = place.bytes_from(self.start());
+        let near = -((GUARD + self.padding) as isize)..(self.bytes().len() + GUARD) as isize;
+        if !near.contains(&offset) {
+            return None;
+        }
+        let parameter = describe(self.parameter);
+        let index = offset.div_euclid(self.dtype.itemsize() as isize);
+        let size = self.bytes().len() / self.dtype.itemsize();
+        Some(match usize::try_from(index) {
+            Err(_) => format!("went before the start of {parameter}: index {index}"),
+            Ok(index) if index < size => {
+                format!("wrote to {parameter}, which was not passed as &mut")
+            }
+            Ok(_) => format!(
+                "went past the end of {parameter}: index {index} of {size} elements; test the index against the length"
+            ),
+        })
+    }
+
+    /// The place of a write that landed just before the array.
+    fn damage(&self) -> Option<Pointer<'_>> {
+        let before = &self.pages.bytes()[..self.padding];
+        let changed = before.iter().rposition(|&byte| byte != MARKER)?;
+        Some(Pointer::to(&before[changed..]))
     }
 }

@@ -4,15 +4,18 @@ mod arguments;
 mod build;
 pub(crate) mod emulator;
 mod guarded;
+mod launch;
 mod signature;
 
 pub use arguments::{Argument, Arguments};
 
-use crate::cuda::module::Launch;
-use crate::cuda_source::Declared;
-use crate::{Array, Device, Error, Int, Ints, Operand, default_device, shape, text};
-use arguments::Given;
+use crate::array::{Array, Operand};
+use crate::core::device::Device;
+use crate::core::error::Error;
+use crate::core::shape::{self, Int, Ints};
+use crate::devices::default_device;
 use build::Source;
+use cuprite_doctor::cuda_source::Declared;
 use std::fmt;
 use std::sync::Arc;
 
@@ -37,7 +40,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Compiles CUDA C for the default device. `name` is a kernel's name, with its template arguments if it has any.
+    /// Compiles CUDA C for the default device. `name` is a kernel's name, with its template
+    /// arguments if it has any.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "__global__ void fill(int* x) { x[threadIdx.x] = 7; }";
+    /// let fill = Kernel::compile(source, "fill")?;
+    /// assert!(format!("{fill:?}").starts_with("Kernel fill(int* x)"));
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
     ///
     /// # Errors
     /// The compiler's messages, by line.
@@ -47,14 +59,22 @@ impl Kernel {
             name: name.trim().into(),
             shared: 0,
         };
-        kernel.source.build(
-            (!kernel.lacks_template_arguments()).then_some(&kernel.name),
-            default_device(),
-        )?;
+        let name = kernel.open_template().is_none().then_some(&kernel.name);
+        kernel.source.build(name, default_device())?;
         Ok(kernel)
     }
 
     /// Another kernel of the same source, which shares its constants.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "__global__ void up(int* x) { ++*x; } __global__ void down(int* x) { --*x; }";
+    /// let down = Kernel::compile(source, "up")?.sibling("down");
+    /// let mut x = array([5]);
+    /// unsafe { down.launch(1, 1, &mut x) };
+    /// assert_eq!(x.item::<i32>(), 4);
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
     pub fn sibling(&self, name: &str) -> Kernel {
         Kernel {
             source: Arc::clone(&self.source),
@@ -65,6 +85,16 @@ impl Kernel {
 
     /// This template with arguments, as in `sum.template("float, 256")`. A template with one type
     /// parameter needs none: `launch` takes the type of the first array.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "template <int N> __global__ void fill(int* x) { *x = N; }";
+    /// let fill = Kernel::compile(source, "fill")?;
+    /// let mut x = array([0]);
+    /// unsafe { fill.template("42").launch(1, 1, &mut x) };
+    /// assert_eq!(x.item::<i32>(), 42);
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
     pub fn template(&self, arguments: &str) -> Kernel {
         Kernel {
             name: format!("{}<{arguments}>", self.plain_name()),
@@ -72,7 +102,16 @@ impl Kernel {
         }
     }
 
-    /// This kernel with so many bytes of dynamic shared memory (`extern __shared__`) for each block.
+    /// This kernel with so many bytes of dynamic shared memory (`extern __shared__`) for each
+    /// block.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "__global__ void copy(int* x) { extern __shared__ int s[]; *s = *x; }";
+    /// let copy = Kernel::compile(source, "copy")?;
+    /// unsafe { copy.shared(4).launch(1, 1, array([5])) };
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
     #[track_caller]
     pub fn shared(&self, bytes: impl Int) -> Kernel {
         Kernel {
@@ -81,26 +120,44 @@ impl Kernel {
         }
     }
 
-    /// Sets a `__constant__` variable of the source, for this and its other kernels. Values are converted to its type.
+    /// Sets a `__constant__` variable of the source, for this and its other kernels. Values are
+    /// converted to its type.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "__constant__ int by; __global__ void bump(int* x) { *x += by; }";
+    /// let bump = Kernel::compile(source, "bump")?;
+    /// bump.set_constant("by", 10);
+    /// let mut x = array([5]);
+    /// unsafe { bump.launch(1, 1, &mut x) };
+    /// assert_eq!(x.item::<i32>(), 15);
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
     ///
     /// # Panics
     /// If there is no such variable, or it is too small.
     #[track_caller]
     pub fn set_constant(&self, name: &str, values: impl Into<Operand>) {
-        let values = match values.into().0 {
-            crate::array::Value::Node(node) => Array::hold(node).to(Device::Cpu),
-            crate::array::Value::Scalar(value) => {
-                Array::filled(&[], value, value.dtype(), Device::Cpu)
-            }
-        };
+        let values = values.into().on_host();
         if let Err(error) = self.source.set_constant(name, &values, default_device()) {
             panic!("set_constant: {error}");
         }
     }
 
-    /// Runs the kernel on its arrays' device. `grid` and `block` are a number, or a tuple of up to three.
+    /// Runs the kernel on its arrays' device. `grid` and `block` are a number, or a tuple of up to
+    /// three.
     ///
     /// Numbers are converted to their parameters' types, and views are made contiguous.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut v = array([1.0, 4.0, 9.0]);
+    /// let source = "__global__ void scale(double* x, double by) { x[threadIdx.x] *= by; }";
+    /// let scale = Kernel::compile(source, "scale")?;
+    /// unsafe { scale.launch(1, 3, (&mut v, 10)) };
+    /// assert_eq!(v.to_vec::<f64>(), [10.0, 40.0, 90.0]);
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
     ///
     /// # Safety
     /// The kernel must stay within its arrays, and write only those passed as `&mut`.
@@ -114,120 +171,23 @@ impl Kernel {
         block: impl Ints,
         arguments: impl Arguments<'a>,
     ) {
-        let arguments = arguments
-            .list()
-            .into_iter()
-            .map(|argument| argument.0)
-            .collect();
         // SAFETY: as the caller promises.
-        if let Err(error) = unsafe { self.try_launch(&grid.values(), &block.values(), arguments) } {
+        unsafe { self.launch_list(&grid.values(), &block.values(), arguments.list()) }
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[track_caller]
+    unsafe fn launch_list(&self, grid: &[i128], block: &[i128], arguments: Vec<Argument>) {
+        let arguments = arguments.into_iter().map(|argument| argument.0).collect();
+        // SAFETY: as the caller promises.
+        if let Err(error) = unsafe { launch::launch(self, grid, block, arguments) } {
             panic!("launch of {}: {error}", self.name);
         }
     }
 
-    unsafe fn try_launch(
-        &self,
-        grid: &[i128],
-        block: &[i128],
-        mut arguments: Vec<Given>,
-    ) -> Result<(), String> {
-        let first = arguments.iter().find_map(Given::array);
-        let device = first.map_or_else(default_device, Array::device);
-        if let Some(other) = arguments
-            .iter()
-            .filter_map(Given::array)
-            .find(|array| array.device() != device)
-        {
-            return Err(format!(
-                "the arrays are on different devices, {device} and {}; move one with .to(device)",
-                other.device()
-            ));
-        }
-        let name = self.full_name(first)?;
-        let (build, index) = self
-            .source
-            .build(Some(&name), device)
-            .map_err(|error| error.0)?;
-
-        let signature = &build.signatures[index];
-        let written = self
-            .declared()
-            .map_or(&[][..], |declared| &declared.parameters);
-        if arguments.len() != signature.count as usize {
-            return Err(format!(
-                "it takes {} ({}), and got {}",
-                text::count(signature.count as usize, "argument"),
-                written.join(", "),
-                arguments.len()
-            ));
-        }
-        let checked =
-            arguments
-                .iter()
-                .zip(signature.codes)
-                .enumerate()
-                .map(|(i, (given, code))| {
-                    signature::check(code, given)
-                        .map_err(|problem| format!("{} {problem}", parameter(written, i)))
-                });
-        let mut values = checked.collect::<Result<Vec<_>, _>>()?;
-        let limits = build.limits(index);
-        let (grid, block) = (
-            extent("grid", grid, limits.grid)?,
-            extent("block", block, limits.block)?,
-        );
-        let threads = block.iter().product::<u32>() as usize;
-        if threads > limits.threads {
-            return Err(format!(
-                "a block of {threads} threads is over the limit of {} for this kernel on this device; use more blocks",
-                limits.threads
-            ));
-        }
-        if self.shared > limits.shared {
-            return Err(format!(
-                "{} bytes of dynamic shared memory are over the limit of {} for this kernel on this device",
-                self.shared, limits.shared
-            ));
-        }
-
-        // Writable arrays come first, because that may move others that share their buffers.
-        for (argument, value) in arguments.iter_mut().zip(&mut values) {
-            if let Given::Written(array) = argument {
-                value[0] = array.writable() as u64;
-            }
-        }
-        for (argument, value) in arguments.iter_mut().zip(&mut values) {
-            if let Given::Read(array) = argument {
-                // CUDA code may assume the alignment of a fresh allocation.
-                *array = if array.address() % 16 == 0 {
-                    array.contiguous()
-                } else {
-                    array.copy()
-                };
-                value[0] = array.address() as u64;
-            }
-        }
-        let bytes = arguments
-            .iter()
-            .filter_map(Given::array)
-            .map(Array::nbytes)
-            .sum();
-        let launch = Launch {
-            grid,
-            block,
-            shared: self.shared,
-            cost: usize::max(bytes, 1 << 28),
-        };
-        // SAFETY: the values match the signature, and the caller vouches for the kernel.
-        crate::activity::launch(device, &|| self.name.clone(), bytes, || unsafe {
-            build.launch(index, launch, &arguments, &mut values, &|i| {
-                parameter(written, i)
-            })
-        })
-    }
-
     fn plain_name(&self) -> &str {
-        self.name.split('<').next().unwrap_or_default().trim()
+        without_template_arguments(&self.name)
     }
 
     fn declared(&self) -> Option<&Declared> {
@@ -237,44 +197,22 @@ impl Kernel {
             .find(|declared| declared.path == self.plain_name())
     }
 
-    fn lacks_template_arguments(&self) -> bool {
-        !self.name.contains('<')
-            && self
-                .declared()
-                .is_some_and(|declared| declared.template.is_some())
+    /// The parameters of a template whose arguments have not been given.
+    fn open_template(&self) -> Option<&[String]> {
+        let parameters = self.declared()?.template.as_deref()?;
+        (!self.name.contains('<')).then_some(parameters)
     }
 
+    /// The name with any template arguments, of which a single type is that of the first array.
     fn full_name(&self, first_array: Option<&Array>) -> Result<String, String> {
-        let Some(parameters) = self
-            .declared()
-            .and_then(|declared| declared.template.as_ref())
-            .filter(|_| self.lacks_template_arguments())
-        else {
+        let Some(parameters) = self.open_template() else {
             return Ok(self.name.clone());
         };
-        let is_type =
-            |parameter: &str| parameter.starts_with("typename") || parameter.starts_with("class");
-        match (&parameters[..], first_array) {
-            ([only, rest @ ..], Some(array))
-                if is_type(only) && rest.iter().all(|parameter| parameter.contains('=')) =>
-            {
-                const C_TYPES: [&str; 10] = [
-                    "bool",
-                    "unsigned char",
-                    "int",
-                    "unsigned",
-                    "long long",
-                    "unsigned long long",
-                    "float",
-                    "double",
-                    "float2",
-                    "double2",
-                ];
-                Ok(format!(
-                    "{}<{}>",
-                    self.name,
-                    C_TYPES[array.dtype() as usize]
-                ))
+        let is_type = |text: &str| text.starts_with("typename") || text.starts_with("class");
+        let has_default = |text: &String| text.contains('=');
+        match (parameters, first_array) {
+            ([only, rest @ ..], Some(array)) if is_type(only) && rest.iter().all(has_default) => {
+                Ok(format!("{}<{}>", self.name, array.dtype().c_types()[0]))
             }
             _ => Err(format!(
                 "it is a template of <{}>; give the arguments first, as in .template(\"float, 256\")",
@@ -284,46 +222,24 @@ impl Kernel {
     }
 }
 
-fn parameter(written: &[String], index: usize) -> String {
-    format!(
-        "parameter {}{}",
-        index + 1,
-        written
-            .get(index)
-            .map_or(String::new(), |text| format!(" ({text})"))
-    )
-}
-
-fn extent(what: &str, given: &[i128], most: [u32; 3]) -> Result<[u32; 3], String> {
-    let sizes = std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1));
-    if !(1..=3).contains(&given.len())
-        || sizes
-            .iter()
-            .zip(most)
-            .any(|(size, most)| !(1..=most.into()).contains(size))
-    {
-        return Err(format!(
-            "the {what} {given:?} is outside the limits: one to three sizes, from 1 up to {most:?}"
-        ));
-    }
-    Ok(sizes.map(|size: i128| size as u32))
+fn without_template_arguments(name: &str) -> &str {
+    name.split_once('<').map_or(name, |(plain, _)| plain).trim()
 }
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let parameters = self
             .declared()
-            .map(|declared| declared.parameters.join(", "))
-            .unwrap_or_default();
+            .map(|declared| declared.parameters.join(", "));
         write!(
             f,
-            "Kernel {}({parameters}){}",
+            "Kernel {}({})",
             self.name,
-            if default_device() == Device::Cpu {
-                ", emulated on the CPU"
-            } else {
-                ""
-            }
-        )
+            parameters.unwrap_or_default()
+        )?;
+        if default_device() == Device::Cpu {
+            f.write_str(", emulated on the CPU")?;
+        }
+        Ok(())
     }
 }

@@ -11,8 +11,9 @@ pub(super) enum Evidence {
 
 const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "#nv", "null", "none", "<na>"];
 
-/// Blanks and apostrophes that separate thousands.
-const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+/// Blanks and apostrophes that separate thousands. The last is what a Windows code page's become.
+const SPACERS: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '\u{fffd}'];
+const SIGNS: [char; 3] = ['+', '-', '−'];
 
 pub(super) fn evidence(cell: &str) -> Evidence {
     let marks: Vec<(usize, char)> = cell
@@ -22,10 +23,8 @@ pub(super) fn evidence(cell: &str) -> Evidence {
     match marks[..] {
         [] => Evidence::None,
         [(at, mark)] => {
-            let (whole, rest) = (
-                cell[..at].trim_start_matches(['+', '-', '−']),
-                &cell[at + 1..],
-            );
+            let whole = cell[..at].trim_start_matches(SIGNS);
+            let rest = &cell[at + 1..];
             let could_group = rest.len() == 3
                 && rest.bytes().all(|byte| byte.is_ascii_digit())
                 && (1..=3).contains(&whole.len())
@@ -43,7 +42,8 @@ pub(super) fn evidence(cell: &str) -> Evidence {
 
 /// A trimmed cell's value with this decimal mark. A missing value is NaN.
 pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
-    if let (Ok(value), true) = (cell.parse(), decimal == '.' || !cell.contains('.')) {
+    let is_plain = decimal == '.' || !cell.contains('.');
+    if is_plain && let Ok(value) = cell.parse() {
         return Some(value);
     }
     if MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) {
@@ -60,29 +60,28 @@ pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
     let cell = &cell.chars().map(narrow).collect::<String>();
     let (whole, fraction) = cell.split_once(decimal).unwrap_or((cell, ""));
     let is_separator = |c: char| SPACERS.contains(&c) || matches!(c, '.' | ',');
-    let mut groups = whole
-        .trim_start_matches(['+', '-', '−'])
-        .split(is_separator);
-    let is_grouped_well = !whole.contains(is_separator)
-        || groups
-            .next()
-            .is_some_and(|first| (1..=3).contains(&first.len()))
-            && groups.all(|group| group.len() == 3);
-    let plain = format!(
-        "{}{}{fraction}",
-        whole.replace(is_separator, ""),
-        if cell.contains(decimal) { "." } else { "" }
-    );
+    let groups: Vec<&str> = whole
+        .trim_start_matches(SIGNS)
+        .split(is_separator)
+        .collect();
+    if let [first, rest @ ..] = &groups[..]
+        && !rest.is_empty()
+        && !((1..=3).contains(&first.len()) && rest.iter().all(|group| group.len() == 3))
+    {
+        return None;
+    }
+    let point = if cell.contains(decimal) { "." } else { "" };
+    let plain = [&whole.replace(is_separator, ""), point, fraction].concat();
     // Fortran writes its exponents with a D.
     plain
         .replace('−', "-")
         .replace(['D', 'd'], "e")
         .parse()
         .ok()
-        .filter(|_| is_grouped_well)
 }
 
-/// Whether text starts with what a spreadsheet writes for a failed formula, and so is not a comment.
+/// Whether text starts with what a spreadsheet writes for a failed formula, and so is not a
+/// comment.
 pub(super) fn starts_with_error(text: &str) -> bool {
     [
         "#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",

@@ -1,94 +1,67 @@
 //! Tables of numbers in text: finds their layout, and reads and writes them.
 
 use super::numbers::{self, Evidence};
-use crate::dtype::with_type;
-use crate::{Array, DType, Error, Scalar, default_device, interrupt};
-use std::borrow::Cow;
+use crate::array::Array;
+use crate::core::dtype::{DType, with_type};
+use crate::core::error::Error;
+use crate::core::interrupt;
+use crate::core::scalar::Scalar;
+use crate::devices::default_device;
 use std::io::{self, Write};
 use std::path::Path;
 
 const MAX_BYTES: u64 = 4 << 30;
 /// Stands for any run of blanks.
 const BLANKS: char = ' ';
+/// How zip archives, old Excel files and `.npy` files start.
+const NOT_TEXT: [&[u8]; 3] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", super::npy::MAGIC];
+/// The lines that are looked at to find the separator.
+const SAMPLE: usize = 200;
 
 /// A line that is not empty or a comment, with its number in the file.
 type Line<'a> = (usize, &'a str);
 
-pub(super) fn load(path: &Path, marks: Option<(char, char)>) -> Result<Array, Error> {
-    let read = || {
-        let mut bytes = Vec::new();
-        let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
-        if file
-            .metadata()
-            .is_ok_and(|metadata| metadata.len() > MAX_BYTES || !metadata.is_file())
-        {
-            return Err(
-                "a table must be a regular file of at most 4 GiB; save more as .npy".into(),
-            );
-        }
-        io::Read::read_to_end(&mut &file, &mut bytes).map_err(|error| error.to_string())?;
-        if bytes.starts_with(b"PK\x03\x04")
-            || bytes.starts_with(b"\xd0\xcf\x11\xe0")
-            || bytes.starts_with(b"\x93NUMPY")
-        {
-            return Err(
-                "this is not text: export a spreadsheet as CSV, and use load or load_npz for NumPy's files".into()
-            );
-        }
-        parse(&decode(&bytes), marks)
-    };
-    let (shape, values) = read().map_err(|cause: String| Error::at(path, cause))?;
+/// The separator and the decimal mark.
+type Marks = (char, char);
+
+/// A shape and the values in it.
+type Matrix = ([usize; 2], Vec<f64>);
+
+pub(super) fn load(path: &Path, marks: Option<Marks>) -> Result<Array, Error> {
+    let (shape, values) = read(path, marks).map_err(|cause| Error::at(path, cause))?;
     Ok(Array::from_values(&shape, &values, default_device()))
 }
 
-/// Only UTF-16 needs real decoding: in other encodings, numbers are ASCII and headers are not read.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &bytes
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(unit)
-                .collect::<Vec<_>>(),
-        )
-        .into()
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => wide(u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map_or_else(
-            |_| {
-                bytes
-                    .strip_prefix(b"\xef\xbb\xbf")
-                    .unwrap_or(bytes)
-                    .iter()
-                    .map(|&byte| char::from(byte))
-                    .collect()
-            },
-            Cow::Borrowed,
-        ),
+fn read(path: &Path, marks: Option<Marks>) -> Result<Matrix, String> {
+    let metadata = path.metadata().map_err(|error| error.to_string())?;
+    if metadata.len() > MAX_BYTES || !metadata.is_file() {
+        return Err("a table must be a regular file of at most 4 GiB; save more as .npy".into());
     }
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    if NOT_TEXT.iter().any(|start| bytes.starts_with(start)) {
+        return Err("this is not text: export a spreadsheet as CSV, and use load or load_npz for NumPy's files".into());
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    parse(&without_padding(&text)?, marks)
 }
 
-fn parse(text: &str, marks: Option<(char, char)>) -> Result<([usize; 2], Vec<f64>), String> {
+/// Some programs pad a file's end, or each character, with zeros. A run of them inside is lost
+/// data.
+fn without_padding(text: &str) -> Result<String, String> {
     let text = text
         .trim_start_matches('\u{feff}')
         .trim_end_matches(['\u{1a}', '\0']);
-    let has_content = |line: &str| {
-        let start = line.trim_start_matches(|c: char| c.is_whitespace() || ",;|\"".contains(c));
-        !start.is_empty()
-            && (!line.trim_start_matches([' ', '"']).starts_with('#')
-                || numbers::starts_with_error(start))
-    };
-    let lines: Vec<Line> = (1..)
-        .zip(
-            text.split(if text.contains('\n') { '\n' } else { '\r' })
-                .map(|line| line.trim_end_matches('\r')),
-        )
-        .filter(|(_, line)| has_content(line))
-        .collect();
+    if let Some(gap) = text.find("\0\0\0") {
+        let number = text[..gap].matches('\n').count() + 1;
+        return Err(format!(
+            "line {number} holds zero bytes: the file is damaged, or is not text"
+        ));
+    }
+    Ok(text.replace('\0', ""))
+}
+
+fn parse(text: &str, marks: Option<Marks>) -> Result<Matrix, String> {
+    let lines = content_lines(text);
     let separator = marks.map_or_else(|| separator(&lines), |(separator, _)| separator);
     if !separator.is_ascii() || marks.is_some_and(|(_, decimal)| !['.', ','].contains(&decimal)) {
         return Err(
@@ -97,36 +70,24 @@ fn parse(text: &str, marks: Option<(char, char)>) -> Result<([usize; 2], Vec<f64
     }
     let first = lines
         .iter()
-        .position(|(_, line)| is_data(&split(line, separator)))
-        .ok_or_else(|| no_numbers(&lines, separator))?;
-    let (header, rows) = (
-        first
-            .checked_sub(1)
-            .map(|above| split(lines[above].1, separator)),
-        &lines[first..],
-    );
+        .position(|(_, line)| is_data(&split(line, separator)));
+    let (above, rows) = lines.split_at(first.ok_or_else(|| no_numbers(&lines, separator))?);
+    let header = above
+        .last()
+        .map_or_else(Vec::new, |(_, line)| split(line, separator));
+    let cell_count = split(rows[0].1, separator).len();
 
     // A first row with a slip in it looks like a heading such as `year,2020`, so the user is told.
-    let is_doubtful = |cells: &&Vec<String>| {
-        2 * cells.iter().filter(|cell| is_value(cell)).count() >= cells.len()
-    };
-    if header
-        .as_ref()
-        .filter(is_doubtful)
-        .is_some_and(|cells| cells.len() == split(rows[0].1, separator).len())
-    {
+    if header.len() == cell_count && is_mostly_values(&header) {
+        let (number, _) = above[above.len() - 1];
         eprintln!(
-            "load_csv: line {} has both words and numbers, and was skipped as a heading.",
-            lines[first - 1].0
+            "load_csv: line {number} has both words and numbers, and was skipped as a heading."
         );
     }
 
     // Under one heading, `1,5` may be one number or two.
-    if marks.is_none()
-        && separator == ','
-        && header.as_ref().is_some_and(|header| header.len() == 1)
-        && rows.iter().all(|(_, line)| is_comma_decimal(line))
-    {
+    let is_one_column = marks.is_none() && separator == ',' && header.len() == 1;
+    if is_one_column && rows.iter().all(|(_, line)| is_comma_decimal(line)) {
         if rows.iter().all(|(_, line)| line.contains(',')) {
             let (number, line) = rows[0];
             return Err(format!(
@@ -135,53 +96,71 @@ fn parse(text: &str, marks: Option<(char, char)>) -> Result<([usize; 2], Vec<f64
         }
         return parse(text, Some((';', ',')));
     }
-    let decimal =
-        marks.map_or_else(|| decimal_mark(rows, separator), |(_, decimal)| Ok(decimal))?;
-    let mut width = split(rows[0].1, separator).len();
-    // A separator at the end of every line makes no column, if the header names none there.
-    let is_unnamed = header.is_some_and(|header| {
-        header.len() > 1 && header.get(width - 1).is_none_or(String::is_empty)
-    });
-    let trailing = usize::from(
-        is_unnamed
-            && rows
-                .iter()
-                .all(|(_, line)| line.trim_end_matches(' ').ends_with(separator)),
-    );
-    width -= trailing;
+    let decimal = match marks {
+        Some((_, decimal)) => decimal,
+        None => decimal_mark(rows, separator)?,
+    };
 
+    // A separator at the end of every line makes no column, if the header names none there.
+    let is_last_unnamed =
+        header.len() > 1 && header.get(cell_count - 1).is_none_or(String::is_empty);
+    let ends_with_separator = |(_, line): &Line| line.trim_end_matches(' ').ends_with(separator);
+    let columns = cell_count - usize::from(is_last_unnamed && rows.iter().all(ends_with_separator));
+    let values = read_rows(rows, (separator, decimal), cell_count, columns)?;
+    Ok(([rows.len(), columns], values))
+}
+
+fn content_lines(text: &str) -> Vec<Line<'_>> {
+    let has_content = |(_, line): &Line| {
+        let start = line.trim_start_matches(|c: char| c.is_whitespace() || ",;|\"".contains(c));
+        let is_comment = line.trim_start_matches([' ', '"']).starts_with('#')
+            && !numbers::starts_with_error(start);
+        !start.is_empty() && !is_comment
+    };
+    let line_end = if text.contains('\n') { '\n' } else { '\r' };
+    let lines = text.split(line_end).map(|line| line.trim_end_matches('\r'));
+    (1..).zip(lines).filter(has_content).collect()
+}
+
+/// The first `columns` values of rows that have `cell_count` cells each.
+fn read_rows(
+    rows: &[Line],
+    (separator, decimal): Marks,
+    cell_count: usize,
+    columns: usize,
+) -> Result<Vec<f64>, String> {
     let mut values = Vec::new();
     for &(number, line) in rows {
         interrupt::check();
         let cells = split(line, separator);
-        for (column, cell) in cells.iter().enumerate().take(width) {
-            values.push(numbers::parse(cell, decimal).ok_or_else(|| {
-                not_a_number(
-                    number,
-                    column,
-                    cell,
-                    &format!(" with the decimal mark '{decimal}'"),
-                )
-            })?);
+        for (column, cell) in cells.iter().enumerate().take(columns) {
+            let Some(value) = numbers::parse(cell, decimal) else {
+                let detail = format!(" with the decimal mark '{decimal}'");
+                return Err(not_a_number(number, column, cell, &detail));
+            };
+            values.push(value);
         }
-        if cells.len() != width + trailing {
+        if cells.len() != cell_count {
+            let (first, _) = rows[0];
             return Err(format!(
-                "line {number} has {} cells, and line {} has {}",
-                cells.len(),
-                rows[0].0,
-                width + trailing
+                "line {number} has {} cells, and line {first} has {cell_count}",
+                cells.len()
             ));
         }
     }
-    Ok(([rows.len(), width], values))
+    Ok(values)
 }
 
-/// A row that starts with a number is data, so that a slip in it is reported and not skipped as a header.
+/// A row that starts with a number is data, so that a slip in it is reported and not skipped as a
+/// header.
 fn is_data(cells: &[String]) -> bool {
-    cells.iter().all(|cell| numbers::is_number(cell))
-        || cells.len() > 1
-            && (is_value(&cells[0]) || numbers::starts_with_error(&cells[0]))
-            && 2 * cells.iter().filter(|cell| is_value(cell)).count() >= cells.len()
+    let starts_as_data = || is_value(&cells[0]) || numbers::starts_with_error(&cells[0]);
+    let has_a_slip = cells.len() > 1 && starts_as_data() && is_mostly_values(cells);
+    has_a_slip || cells.iter().all(|cell| numbers::is_number(cell))
+}
+
+fn is_mostly_values(cells: &[String]) -> bool {
+    2 * cells.iter().filter(|cell| is_value(cell)).count() >= cells.len()
 }
 
 fn is_value(cell: &str) -> bool {
@@ -222,17 +201,20 @@ fn no_numbers(lines: &[Line], separator: char) -> String {
 
 /// The first separator that splits most of a sample of lines into numbers.
 fn separator(lines: &[Line]) -> char {
+    let score_row = |cells: Vec<String>| {
+        const ALL_NUMBERS: usize = 400;
+        let numbers = cells.iter().filter(|cell| numbers::is_number(cell)).count();
+        match cells.len() {
+            0 | 1 => 0,
+            count if count == numbers => ALL_NUMBERS,
+            count => 100 * numbers / count,
+        }
+    };
     let score = |separator: char| {
-        let rows = lines
-            .iter()
-            .step_by(lines.len() / 200 + 1)
-            .map(|(_, line)| split(line, separator))
-            .filter(|cells| cells.len() > 1);
-        rows.map(|cells| {
-            cells.iter().filter(|cell| numbers::is_number(cell)).count() * 100 / cells.len()
-        })
-        .map(|share| if share == 100 { 400 } else { share })
-        .sum::<usize>()
+        let sample = lines.iter().step_by(lines.len() / SAMPLE + 1);
+        sample
+            .map(|(_, line)| score_row(split(line, separator)))
+            .sum::<usize>()
     };
     // Of equal scores the last wins.
     [BLANKS, '|', ',', '\t', ';']
@@ -291,25 +273,30 @@ fn split(line: &str, separator: char) -> Vec<String> {
 }
 
 pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
-    if array.ndim() > 2 || array.dtype().real() != array.dtype() {
+    if array.ndim() > 2 || !array.is_real() {
         return Err(io::Error::other(format!(
             "a table is a real vector or matrix, not {} of shape {:?}",
             array.dtype(),
             array.dims()
         )));
     }
-    let columns = if array.ndim() == 2 {
-        array.dims()[1]
-    } else {
-        1
-    };
-    with_type!(array.dtype(), T => array.to_vec::<T>().into_iter().enumerate().try_for_each(|(i, value)| {
+    let columns = array.dims().get(1).copied().unwrap_or(1);
+    let is_single = array.dtype() == DType::F32;
+    let write_cell = |(index, value): (usize, Scalar)| {
         interrupt::check();
-        let end = if (i + 1) % columns == 0 { '\n' } else { ',' };
-        match Scalar::from(value) {
-            Scalar::Float(value) if array.dtype() == DType::F32 => write!(out, "{:?}{end}", value as f32),
+        let end = if (index + 1) % columns == 0 {
+            '\n'
+        } else {
+            ','
+        };
+        match value {
+            Scalar::Float(value) if is_single => write!(out, "{:?}{end}", value as f32),
             Scalar::Float(value) => write!(out, "{value:?}{end}"),
             whole => write!(out, "{}{end}", whole.to::<i128>()),
         }
-    }))
+    };
+    with_type!(real: array.dtype(), T => {
+        let values = array.to_vec::<T>().into_iter().map(Scalar::from);
+        values.enumerate().try_for_each(write_cell)
+    })
 }

@@ -1,257 +1,220 @@
 //! Turns pending nodes into the plan of one kernel.
 
-use super::{AT_ZERO, Arg, AxisMap, Expr, Node, Pending, State, View};
-use crate::plan::op::Rule;
-use crate::plan::{Access, Action, Plan, Program, Step};
-use crate::scalar::Raw;
-use crate::shape::{self, Strides};
-use crate::{DType, Device};
+use super::node::{Arg, Expr, Node, Pending, State};
+use crate::core::dtype::DType;
+use crate::core::operation::{Op, Rule};
+use crate::core::plan::{AxisMap, MAX_ARGUMENT_BYTES, Plan, Value};
+use crate::core::primitive::Elementwise;
+use crate::core::shape::{self, Strides};
+use crate::core::view::View;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-pub(crate) struct Lowering {
-    pub plan: Plan,
-    /// The step of each shared node that has been met, by its address and orientation.
-    seen: SmallVec<[(usize, AxisMap, u16); 4]>,
-    /// The pending nodes that were met, operands first.
-    pub(super) met: SmallVec<[Met; 2]>,
+/// What every kernel needs beside its inputs: an output, and a position or the output's old value.
+const RESERVED_ACCESSES: usize = 2;
+
+/// The plan that computes a node, and the node's value in it.
+pub(crate) fn lower(node: &Arc<Node>) -> (Plan<'static>, Value) {
+    let mut lowering = Lowering::new(&node.shape);
+    let value = lowering.add(node, node.dtype);
+    (lowering.plan, value)
 }
 
-pub(super) struct Met {
+pub(crate) struct Lowering {
+    pub plan: Plan<'static>,
+    /// The pending nodes that the plan computes, operands first.
+    pub visited: SmallVec<[Visit; 2]>,
+    /// The value of each node that may come up again.
+    shared: SmallVec<[SharedValue; 4]>,
+    /// How the plan's own axes run.
+    identity: AxisMap,
+}
+
+pub(crate) struct Visit {
     pub node: Arc<Node>,
-    pub step: u16,
+    pub value: Value,
     /// Whether the kernel computes each of its elements once and in order, and so could store it.
     pub is_aligned: bool,
+    /// What it and its operands add to the kernel's arguments.
+    argument_bytes: u32,
+}
+
+struct SharedValue {
+    serial: u64,
+    map: AxisMap,
+    value: Value,
 }
 
 impl Lowering {
-    pub fn new(shape: &[usize], device: Device) -> Self {
-        let plan = Plan {
-            device,
-            shape: shape::Dims::from_slice(shape),
-            program: Program::default(),
-            inputs: SmallVec::new(),
-            outputs: SmallVec::new(),
-            words: SmallVec::new(),
-            held: SmallVec::new(),
-            gathered: 0,
-            in_place: false,
-        };
+    #[inline(always)]
+    pub fn new(shape: &[usize]) -> Self {
         Self {
-            plan,
-            seen: SmallVec::new(),
-            met: SmallVec::new(),
+            plan: Plan::new(shape),
+            visited: SmallVec::new(),
+            shared: SmallVec::new(),
+            identity: AxisMap::identity(shape),
         }
     }
 
-    /// Adds a node, broadcast to the plan's shape, and returns its step.
-    pub fn add(&mut self, node: &Arc<Node>, dtype: DType) -> u16 {
-        let map = self.straight();
-        self.operand(node, self.plan.shape.len(), &map, dtype)
+    /// Adds a node, broadcast to the plan's shape and cast to `dtype`.
+    pub fn add(&mut self, node: &Arc<Node>, dtype: DType) -> Value {
+        let identity = self.identity;
+        self.operand(node, self.plan.shape.len(), &identity, dtype)
     }
 
-    /// Writes a step's value to `view`.
-    pub fn write_to(&mut self, step: u16, view: &View) {
-        let itemsize = self.plan.program.dtype(step).itemsize();
-        self.plan.program.outputs.push(step);
-        self.plan.outputs.push(Access {
-            start: view.address,
-            strides: view.strides.clone(),
-            itemsize,
-        });
+    pub fn has_visited(&self, node: &Arc<Node>) -> bool {
+        let mut newest_first = self.visited.iter().rev();
+        newest_first.any(|visit| Arc::ptr_eq(&visit.node, node))
     }
 
-    /// Adds the elements of a view that has the plan's shape.
-    pub fn add_view(&mut self, view: &View, dtype: DType) -> u16 {
-        let map = self.straight();
-        self.load(view, dtype, &map)
+    /// Whether a node is, or is computed from, a pending node of the plan.
+    pub fn shares_work(&self, node: &Arc<Node>) -> bool {
+        self.reaches_plan(node, &mut Vec::new())
     }
 
-    /// Adds each element's position, counted with these strides.
-    pub fn add_position(&mut self, strides: &[isize]) -> u16 {
-        let input = self.input(0, strides, 0, &self.straight());
-        self.push(Action::Position { input }, DType::I64)
-    }
-
-    pub fn push(&mut self, action: Action, dtype: DType) -> u16 {
-        self.plan.program.steps.push(Step { action, dtype });
-        self.plan.program.steps.len() as u16 - 1
-    }
-
-    pub fn cast(&mut self, value: u16, dtype: DType) -> u16 {
-        if self.plan.program.dtype(value) == dtype {
-            value
-        } else {
-            self.push(Action::Cast { value }, dtype)
-        }
-    }
-
-    /// Whether this node is part of the plan.
-    pub(super) fn has_met(&self, node: &Arc<Node>) -> bool {
-        self.met
-            .iter()
-            .rev()
-            .any(|met| Arc::ptr_eq(&met.node, node))
-    }
-
-    /// Whether a node is, or is computed from, a pending node of the plan. `tried` gathers those that are not.
-    pub(super) fn shares_work(&self, node: &Arc<Node>, tried: &mut Vec<*const Node>) -> bool {
+    fn reaches_plan(&self, node: &Arc<Node>, tried: &mut Vec<*const Node>) -> bool {
         let State::Pending(pending) = &*node.state() else {
             return false;
         };
-        let is_new = !tried.contains(&Arc::as_ptr(node));
-        let shares = is_new
-            && (self.has_met(node)
-                || pending
-                    .expr
-                    .operands()
-                    .any(|operand| self.shares_work(operand, tried)));
-        tried.extend((is_new && !shares).then_some(Arc::as_ptr(node)));
-        shares
-    }
-
-    fn straight(&self) -> AxisMap {
-        let mut map = [AT_ZERO; _];
-        for (axis, _) in self
-            .plan
-            .shape
-            .iter()
-            .enumerate()
-            .filter(|(_, size)| **size != 1)
-        {
-            map[axis] = axis as i8;
+        if tried.contains(&Arc::as_ptr(node)) {
+            return false;
         }
-        map
-    }
-
-    /// Adds an operand of a node that has `axes` axes, oriented by `map`.
-    fn operand(&mut self, node: &Arc<Node>, axes: usize, map: &AxisMap, dtype: DType) -> u16 {
-        let mut own = [AT_ZERO; _];
-        for (axis, _) in node
-            .shape
-            .iter()
-            .enumerate()
-            .filter(|(_, size)| **size != 1)
-        {
-            own[axis] = map[axes - node.shape.len() + axis];
+        if self.has_visited(node) {
+            return true;
         }
-        let step = self.node(node, &own);
-        self.cast(step, dtype)
+        tried.push(Arc::as_ptr(node));
+        for operand in pending.operands() {
+            if self.reaches_plan(operand, tried) {
+                return true;
+            }
+        }
+        false
     }
 
-    fn node(&mut self, node: &Arc<Node>, map: &AxisMap) -> u16 {
-        let address = Arc::as_ptr(node) as usize;
+    /// Whether the kernel's arguments are within their limit.
+    pub fn fits(&self) -> bool {
+        self.plan.spare_accesses() >= RESERVED_ACCESSES
+    }
+
+    /// For a kernel that does not fit, the largest part that is sure to fit by itself.
+    pub fn part_to_split_off(&self) -> Option<&Arc<Node>> {
+        if self.fits() {
+            return None;
+        }
+        let is_small = |visit: &&Visit| visit.argument_bytes as usize <= MAX_ARGUMENT_BYTES * 2 / 3;
+        let small = self.visited.iter().filter(is_small);
+        let largest = small.max_by_key(|visit| visit.argument_bytes)?;
+        Some(&largest.node)
+    }
+
+    /// Adds an operand of a node that has `axes` axes, which run as `map` says.
+    #[inline]
+    fn operand(&mut self, node: &Arc<Node>, axes: usize, map: &AxisMap, dtype: DType) -> Value {
+        let value = self.node(node, &map.of_operand(axes, &node.shape));
+        self.plan.cast(value, dtype)
+    }
+
+    fn node(&mut self, node: &Arc<Node>, map: &AxisMap) -> Value {
         // Most nodes are temporaries with one reader, which cannot come up again.
         let is_shared = Arc::strong_count(node) > 1;
-        if is_shared
-            && let Some(seen) = self
-                .seen
-                .iter()
-                .rev()
-                .find(|seen| seen.0 == address && seen.1 == *map)
-        {
-            return seen.2;
+        let is_same = |known: &&SharedValue| known.serial == node.serial && known.map == *map;
+        if is_shared && let Some(known) = self.shared.iter().rev().find(is_same) {
+            return known.value;
         }
-        let step = match &*node.state() {
-            State::Stored(view) => self.load(view, node.dtype, map),
-            State::Pending(pending) => {
-                let step = self.compute(node, pending, map);
-                let is_aligned = node.shape == self.plan.shape && *map == self.straight();
-                self.met.push(Met {
-                    node: Arc::clone(node),
-                    step,
-                    is_aligned,
-                });
-                step
-            }
+        let value = match &*node.state() {
+            State::Stored(stored) => self.plan.load_mapped(&stored.view, map),
+            State::Pending(pending) => self.visit(node, pending, map),
         };
         if is_shared {
-            self.seen.push((address, *map, step));
+            self.shared.push(SharedValue {
+                serial: node.serial,
+                map: *map,
+                value,
+            });
         }
-        step
+        value
     }
 
-    fn compute(&mut self, node: &Node, pending: &Pending, map: &AxisMap) -> u16 {
-        let axes = node.shape.len();
-        let action = match &pending.expr {
-            Expr::Fill(value) => return self.scalar(*value, node.dtype),
-            Expr::Cast(source) => return self.operand(source, axes, map, node.dtype),
-            Expr::Rearrange(source, inner) => {
-                return self.node(
-                    source,
-                    &inner.map(|axis| usize::try_from(axis).map_or(axis, |axis| map[axis])),
-                );
-            }
-            Expr::Position => Action::Position {
-                input: self.input(0, &shape::contiguous(&node.shape), 0, map),
-            },
-            Expr::Random(key) => Action::Random {
-                input: self.input(0, &shape::contiguous(&node.shape), 0, map),
-                word: self.words(key),
-            },
-            Expr::Gather { table, index } => {
-                let index = self.operand(index, axes, map, DType::I64);
-                let State::Stored(view) = &*table.state() else {
-                    unreachable!("a table is stored first")
-                };
-                self.plan.held.push(Arc::clone(&view.buffer));
-                self.plan.gathered += node.bytes().min(table.bytes());
-                Action::Gather {
-                    index,
-                    word: self.words(&[view.address as u64, table.size.saturating_sub(1) as u64]),
-                }
-            }
-            Expr::Apply(op, dtype, operands) => {
-                let mut args = [0; 3];
-                for (i, operand) in operands.iter().enumerate() {
-                    let dtype = if i == 0 && op.rule() == Rule::Select {
-                        DType::Bool
-                    } else {
-                        *dtype
-                    };
-                    args[i] = match operand {
-                        Arg::Node(operand) => self.operand(operand, axes, map, dtype),
-                        Arg::Scalar(value) => self.scalar(*value, dtype),
-                    };
-                }
-                Action::Apply { op: *op, args }
-            }
-        };
-        self.push(action, node.dtype)
-    }
-
-    fn load(&mut self, view: &View, dtype: DType, map: &AxisMap) -> u16 {
-        self.plan.held.push(Arc::clone(&view.buffer));
-        let input = self.input(view.address, &view.strides, dtype.itemsize(), map);
-        self.push(Action::Load { input }, dtype)
-    }
-
-    fn input(&mut self, mut start: usize, own: &[isize], itemsize: usize, map: &AxisMap) -> u16 {
-        let mut strides = Strides::from_elem(0, self.plan.shape.len());
-        for (&stride, &axis) in own.iter().zip(map) {
-            match usize::try_from(axis) {
-                Ok(axis) => strides[axis] += stride,
-                Err(_) => {
-                    start = start
-                        .wrapping_add_signed(isize::from(!axis) * stride * itemsize.max(1) as isize)
-                }
-            }
-        }
-        self.plan.inputs.push(Access {
-            start,
-            strides,
-            itemsize,
+    fn visit(&mut self, node: &Arc<Node>, pending: &Pending, map: &AxisMap) -> Value {
+        let bytes_before = self.plan.argument_bytes();
+        let value = self.compute(node, pending, map);
+        self.visited.push(Visit {
+            node: Arc::clone(node),
+            value,
+            is_aligned: *map == self.identity && shape::are_equal(&node.shape, &self.plan.shape),
+            argument_bytes: (self.plan.argument_bytes() - bytes_before) as u32,
         });
-        self.plan.inputs.len() as u16 - 1
+        value
     }
 
-    fn scalar(&mut self, value: Raw, dtype: DType) -> u16 {
-        let word = self.words(&value[..dtype.itemsize().div_ceil(8)]);
-        self.push(Action::Scalar { word }, dtype)
+    fn compute(&mut self, node: &Node, pending: &Pending, map: &AxisMap) -> Value {
+        use Elementwise::*;
+        let shape = &node.shape[..];
+        match (pending.expr, &pending.args[..]) {
+            (Expr::Elementwise(Apply(op, dtype)), args) => self.apply(op, dtype, args, node, map),
+            (Expr::Elementwise(Fill(value)), []) => self.plan.scalar(value, node.dtype),
+            (Expr::Elementwise(Position), []) => self.row_major_position(shape, map),
+            (Expr::Elementwise(Random(key)), []) => self.plan.random(key, shape, node.dtype, map),
+            (Expr::Elementwise(Cast), [Arg::Node(source)]) => {
+                self.operand(source, shape.len(), map, node.dtype)
+            }
+            (Expr::Elementwise(Gather), [Arg::Node(table), Arg::Node(index)]) => {
+                let index = self.operand(index, shape.len(), map, DType::I64);
+                self.plan.gather(&table_of(table), index)
+            }
+            (Expr::Rearrange(inner), [Arg::Node(source)]) => {
+                self.node(source, &map.of_source(&inner))
+            }
+            (Expr::Roll { axis, shift }, [Arg::Node(source)]) => {
+                let index = self.rolled_position(shape, axis, shift, map);
+                self.plan.gather(&table_of(source), index)
+            }
+            _ => unreachable!("a primitive got the wrong inputs"),
+        }
     }
 
-    fn words(&mut self, words: &[u64]) -> u16 {
-        self.plan.words.extend_from_slice(words);
-        (self.plan.words.len() - words.len()) as u16
+    fn apply(&mut self, op: Op, work: DType, args: &[Arg], node: &Node, map: &AxisMap) -> Value {
+        let mut values = [0; 3];
+        for (i, arg) in args.iter().enumerate() {
+            let is_condition = i == 0 && op.rule() == Rule::Select;
+            let dtype = if is_condition { DType::Bool } else { work };
+            values[i] = match arg {
+                Arg::Node(operand) => self.operand(operand, node.shape.len(), map, dtype),
+                Arg::Scalar(value) => self.plan.scalar(*value, dtype),
+            };
+        }
+        self.plan.apply(op, &values[..args.len()])
     }
+
+    fn row_major_position(&mut self, shape: &[usize], map: &AxisMap) -> Value {
+        self.plan.position(shape, &shape::contiguous(shape), map)
+    }
+
+    /// The row-major position that each element of a rolled array comes from.
+    fn rolled_position(
+        &mut self,
+        shape: &[usize],
+        axis: usize,
+        shift: usize,
+        map: &AxisMap,
+    ) -> Value {
+        let own = self.row_major_position(shape, map);
+        let mut along_axis = Strides::from_elem(0, shape.len());
+        along_axis[axis] = 1;
+        let [_, length, stride] = shape::around(shape, axis).map(|size| size as i64);
+        let shift = shift as i64;
+
+        let plan = &mut self.plan;
+        let index = plan.position(shape, &along_axis, map);
+        let limit = plan.number(shift, DType::I64);
+        let wraps = plan.apply(Op::Less, &[index, limit]);
+        let forward = plan.number((length - shift) * stride, DType::I64);
+        let back = plan.number(-shift * stride, DType::I64);
+        let jump = plan.apply(Op::Where, &[wraps, forward, back]);
+        plan.apply(Op::Add, &[own, jump])
+    }
+}
+
+fn table_of(node: &Node) -> View {
+    node.view().expect("a table is stored first")
 }

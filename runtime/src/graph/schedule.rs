@@ -1,161 +1,206 @@
 //! Decides when pending nodes are computed, and which of them share a kernel.
 
-use super::lower::Met;
-use super::{Cost, Expr, Lowering, Node, State, View};
-use crate::plan::{Action, Reducer};
-use crate::shape::{self, Dims};
-use crate::{DType, backend, interrupt, lock};
+use super::backlog;
+use super::lower::{Lowering, Visit};
+use super::node::{Args, Expr, Handle, Node, State, Stored};
+use super::readers::WORTH_FREEING;
+use super::sharing::release_sparse_buffers;
+use crate::core::dtype::DType;
+use crate::core::plan::{Action, Plan, Value};
+use crate::core::primitive::{ArrayType, Elementwise};
+use crate::core::view::View;
+use crate::core::{compute, interrupt};
 use smallvec::SmallVec;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
 
-/// A pending graph past either limit is computed, so that a loop's kernels and the stack stay small.
+/// A pending graph past either limit is computed, so that a loop's kernels and the stack stay
+/// small.
 const MAX_OPERATIONS: usize = 128;
 const MAX_INPUTS: usize = 20;
 const MAX_OUTPUTS: usize = 12;
+/// A graph that has been counted exactly is cut from here on, or it would be counted again at each
+/// further operation.
+const NEARLY_MAX_OPERATIONS: usize = MAX_OPERATIONS * 5 / 8;
 /// The operations and inputs of an expression that is cheaper to leave pending than to store.
-const SHORT: usize = 24;
-/// How far back to look for pending nodes that could share a kernel or that pin memory.
-const RECENT: usize = 2 * MAX_OPERATIONS;
+const SHORT_EXPRESSION: usize = 24;
+/// An operand that is broadcast this many times over, to a result this large, is worth a launch.
+const MANY_REPEATS: usize = 8;
+const LARGE_RESULT: usize = 1 << 14;
+/// Before an allocation of this size it pays to search the pending nodes for memory to free.
+const LARGE_ALLOCATION: usize = 1 << 20;
 
 static FUSION: AtomicBool = AtomicBool::new(true);
-/// Every pending node, oldest first, among some that have since been stored or dropped.
-static PENDING: Mutex<Vec<Weak<Node>>> = Mutex::new(Vec::new());
 
-/// Switches fusion on or off. When it is off, each operation runs at once as a kernel of its own, as in CuPy.
+/// Switches fusion on or off. When it is off, each operation runs at once as a kernel of its own,
+/// as in CuPy.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// set_fusion(false);
+/// assert_eq!(timeit(|| v.exp() + 1).launches, 2.0);
+/// set_fusion(true);
+/// ```
 pub fn set_fusion(on: bool) {
     FUSION.store(on, Relaxed);
 }
 
 /// Computes every array that is still pending. The end of a cell does this by itself.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let y = ones(1000).exp();
+/// eval_pending();
+/// assert!(y.explain().contains("was computed"));
+/// ```
 #[track_caller]
 pub fn eval_pending() {
-    while let Some(node) = last_pending() {
+    for (node, is_last) in backlog::drain() {
         if node.is_held() {
-            store_with_kin(&node);
+            store_with_siblings(&node, !is_last);
         }
     }
+    release_sparse_buffers();
 }
 
-/// Takes the newest entry off the list, so that a node that fails to compute is not tried for ever.
-fn last_pending() -> Option<Arc<Node>> {
-    let mut list = lock(&PENDING);
-    std::iter::from_fn(|| list.pop()).find_map(|node| node.upgrade())
-}
-
-fn recent_held() -> Vec<Arc<Node>> {
-    let list = lock(&PENDING);
-    let recent = list[list.len().saturating_sub(RECENT)..]
-        .iter()
-        .filter_map(Weak::upgrade);
-    recent
-        .filter(|node| node.is_held() && node.is_pending())
-        .collect()
-}
-
-/// Takes note of a new pending node that an `Array` holds, and computes it if its graph is too large.
+/// A new pending node. It is computed at once if fusion is off or its graph is too large.
 #[track_caller]
-pub(crate) fn settle(node: &Arc<Node>) {
+#[inline]
+pub(super) fn defer(array_type: ArrayType, expr: Expr, args: Args) -> Handle {
     interrupt::check();
+    let (node, cost) = Node::pending(array_type, expr, args);
+    let node = Handle::new(node);
     if !FUSION.load(Relaxed) {
-        return store(node);
+        store(&node);
+        return node;
     }
-    if let Some(lowering) = lowered_if_too_large(node) {
-        cut(node, lowering);
-    }
-    let mut list = lock(&PENDING);
-    while list.last().is_some_and(|last| last.strong_count() == 0) {
-        list.pop();
-    }
-    if list.len() == list.capacity() {
-        list.retain(|node| {
-            node.upgrade()
-                .is_some_and(|node| node.is_held() && node.is_pending())
-        });
-        let length = list.len();
-        list.reserve(length.max(RECENT));
-    }
-    list.push(Arc::downgrade(node));
-}
-
-fn lowered_if_too_large(node: &Arc<Node>) -> Option<Lowering> {
-    let cost = match &*node.state() {
-        State::Pending(pending) => pending.cost,
-        State::Stored(_) => return None,
-    };
     let may_be_long = cost.operations as usize > MAX_OPERATIONS;
-    if !may_be_long
-        && (cost.leaves as usize <= MAX_INPUTS
-            || cost.leaf_marks.count_ones() as usize <= MAX_INPUTS / 2)
-    {
-        return None;
+    let may_be_wide = cost.leaves as usize > MAX_INPUTS && cost.distinct_leaves() > MAX_INPUTS / 2;
+    if may_be_long || may_be_wide {
+        cut_if_too_large(&node, may_be_long);
     }
-    let lowering = lowered(node).0;
-    let (operations, inputs) = (lowering.met.len(), lowering.plan.inputs.len());
-    if let State::Pending(pending) = &mut *node.state() {
-        (pending.cost.operations, pending.cost.leaves) = (operations as u32, inputs as u32);
-    }
-    // A graph that is near the limit is not counted again at each further operation.
-    (may_be_long && operations > MAX_OPERATIONS * 5 / 8 || inputs > MAX_INPUTS).then_some(lowering)
+    backlog::push(&node);
+    node
 }
 
-fn lowered(node: &Arc<Node>) -> (Lowering, u16) {
-    let mut lowering = Lowering::new(&node.shape, node.device);
-    let step = lowering.add(node, node.dtype);
-    (lowering, step)
-}
-
-/// Stores an operand that would otherwise be computed again for each element that it is broadcast to.
+/// A node's elements, computed first if need be.
 #[track_caller]
-pub(crate) fn prepare_operand(operand: &Arc<Node>, result_size: usize) {
-    let is_cheap =
-        |pending: &super::Pending| pending.cost.operations <= 3 && pending.cost.full_leaves <= 1;
-    if result_size / 8 >= operand.size
-        && result_size >= 1 << 14
-        && matches!(&*operand.state(), State::Pending(pending) if !is_cheap(pending))
-    {
+pub(crate) fn view(node: &Arc<Node>) -> View {
+    store(node);
+    node.view().expect("the node was just stored")
+}
+
+/// Computes a node, if it is pending. Held nodes within it that keep being recomputed are stored
+/// too.
+#[track_caller]
+pub(crate) fn store(node: &Arc<Node>) {
+    if !node.is_pending() {
+        return;
+    }
+    if node.bytes() >= WORTH_FREEING {
+        release_sparse_buffers();
+    }
+    loop {
+        let mut lowering = Lowering::new(&node.shape);
+        lowering.add(node, node.dtype);
+        if let Some(part) = lowering.part_to_split_off() {
+            store(part);
+            continue;
+        }
+        let is_extra = |other: &Node| other.is_held() && is_worth_storing(other);
+        let outputs = outputs_with(node, &lowering, usize::MAX, is_extra);
+        return run(&mut lowering, &outputs);
+    }
+}
+
+/// Lowers a node for a kernel that cannot store it, after storing the parts that keep being
+/// recomputed.
+#[track_caller]
+pub(super) fn lower_for_use(
+    node: &Arc<Node>,
+    shape: &[usize],
+    dtype: DType,
+) -> (Plan<'static>, Value) {
+    loop {
+        let mut lowering = Lowering::new(shape);
+        let value = lowering.add(node, dtype);
+        let mut newest_first = lowering.visited.iter().rev().map(|visit| &visit.node);
+        let reused = newest_first.find(|node| is_worth_storing(node));
+        if let Some(part) = reused.or_else(|| lowering.part_to_split_off()) {
+            store(part);
+            continue;
+        }
+        for visit in &lowering.visited {
+            count_use(&visit.node);
+        }
+        return (lowering.plan, value);
+    }
+}
+
+/// Stores an operand that would otherwise be computed again for each element that it is
+/// broadcast to.
+#[track_caller]
+#[inline]
+pub(super) fn prepare_operand(operand: &Arc<Node>, result_size: usize) {
+    if result_size < LARGE_RESULT || result_size / MANY_REPEATS < operand.size {
+        return;
+    }
+    let cost = operand.cost();
+    if cost.is_some_and(|cost| cost.operations > 3 || cost.full_leaves > 1) {
         store(operand);
     }
 }
 
-/// Before a large allocation, computes pending nodes that alone keep several large buffers alive.
+/// Before an allocation, frees buffers that only small slices or pending nodes keep alive.
 #[track_caller]
 pub(crate) fn make_room(bytes: usize) {
-    fn orphans(node: &Arc<Node>, seen: &mut Vec<*const Node>) -> usize {
-        if seen.contains(&Arc::as_ptr(node)) {
-            return 0;
-        }
-        seen.push(Arc::as_ptr(node));
-        match &*node.state() {
-            State::Stored(view) if !node.is_held() && Arc::strong_count(&view.buffer) == 1 => {
-                view.buffer.capacity
-            }
-            State::Stored(_) => 0,
-            State::Pending(pending) => pending
-                .expr
-                .operands()
-                .map(|operand| orphans(operand, seen))
-                .sum(),
-        }
+    if bytes >= WORTH_FREEING {
+        release_sparse_buffers();
     }
-    if bytes >= 1 << 20 {
-        for node in recent_held()
-            .iter()
-            .rev()
-            .filter(|node| orphans(node, &mut Vec::new()) > node.bytes() * 3 / 2)
-        {
+    if bytes < LARGE_ALLOCATION {
+        return;
+    }
+    for node in backlog::recent_held().iter().rev() {
+        if bytes_kept_alive(node, &mut Vec::new()) > node.bytes() * 3 / 2 {
             store(node);
         }
     }
 }
 
-/// Computes a node, if it is pending. Held nodes within it that keep being recomputed are stored too.
+/// The bytes of the buffers below a node that no array holds.
+fn bytes_kept_alive(node: &Arc<Node>, counted: &mut Vec<*const Node>) -> usize {
+    if counted.contains(&Arc::as_ptr(node)) {
+        return 0;
+    }
+    counted.push(Arc::as_ptr(node));
+    match &*node.state() {
+        State::Stored(stored) => {
+            let buffer = stored.view.buffer();
+            let is_orphan = !node.is_held() && Arc::strong_count(buffer) == 1;
+            if is_orphan { buffer.capacity() } else { 0 }
+        }
+        State::Pending(pending) => pending
+            .operands()
+            .map(|operand| bytes_kept_alive(operand, counted))
+            .sum(),
+    }
+}
+
+/// Counts a graph exactly, and cuts it if it is too large.
 #[track_caller]
-pub(crate) fn store(node: &Arc<Node>) {
-    if node.is_pending() {
-        run(lowered(node).0, |met| {
-            Arc::ptr_eq(&met.node, node) || met.node.is_held() && is_worth_storing(&met.node)
-        });
+fn cut_if_too_large(node: &Arc<Node>, may_be_long: bool) {
+    let mut lowering = Lowering::new(&node.shape);
+    lowering.add(node, node.dtype);
+    let operations = lowering.visited.len();
+    let inputs = lowering.plan.inputs.len();
+    if let State::Pending(pending) = &mut *node.state() {
+        pending.cost.operations = operations as u32;
+        pending.cost.leaves = inputs as u32;
+    }
+    let is_long = may_be_long && operations > NEARLY_MAX_OPERATIONS;
+    if is_long || inputs > MAX_INPUTS {
+        cut(node, lowering);
     }
 }
 
@@ -163,126 +208,136 @@ pub(crate) fn store(node: &Arc<Node>) {
 /// of the statement in progress are a few steps from those, and stay pending. So a loop is cut at
 /// the same place each time and settles on a few kernels.
 #[track_caller]
-fn cut(node: &Arc<Node>, lowering: Lowering) {
-    let lowering = with_kin(node, lowering);
-    let held: Vec<&Met> = lowering
-        .met
-        .iter()
-        .filter(|met| met.is_aligned && met.node.is_held())
-        .collect();
-    let (mut lengths, mut variables) = (Vec::<usize>::new(), Vec::new());
-    for (i, step) in lowering.plan.program.steps.iter().enumerate() {
-        let reads = step
-            .action
-            .reads()
-            .iter()
-            .map(|&read| lengths[usize::from(read)]);
-        let length = reads.fold(
-            usize::from(!matches!(step.action, Action::Scalar { .. })),
-            usize::saturating_add,
-        );
-        let before = variables.len();
-        if length > SHORT {
-            variables.extend(
-                held.iter()
-                    .filter(|met| usize::from(met.step) == i)
-                    .map(|met| &met.node),
-            );
-        }
-        lengths.push(if variables.len() > before { 1 } else { length });
-    }
+fn cut(node: &Arc<Node>, mut whole: Lowering) {
+    add_siblings(node, &mut whole);
+    let variables = loop_variables(&whole);
     if !(1..=MAX_OUTPUTS).contains(&variables.len()) {
-        return store_with_kin(node);
+        return store_with_siblings(node, true);
     }
-    let mut needed = Lowering::new(&node.shape, node.device);
+    let mut needed = Lowering::new(&node.shape);
     for variable in &variables {
         needed.add(variable, variable.dtype);
     }
-    run(needed, |met| {
-        variables
-            .iter()
-            .any(|variable| Arc::ptr_eq(variable, &met.node))
-    });
-    for met in &lowering.met {
-        if let State::Pending(pending) = &mut *met.node.state() {
-            pending.cost = Cost::of(&pending.expr, met.node.size);
+    if needed.plan.spare_accesses() < variables.len() {
+        return store(node);
+    }
+    let is_variable = |visit: &Visit| {
+        visit.is_aligned && variables.iter().any(|node| Arc::ptr_eq(node, &visit.node))
+    };
+    let newest_first = (0..needed.visited.len()).rev();
+    let outputs: Outputs = newest_first
+        .filter(|&number| is_variable(&needed.visited[number]))
+        .collect();
+    run(&mut needed, &outputs);
+    for visit in &whole.visited {
+        if let State::Pending(pending) = &mut *visit.node.state() {
+            pending.recount(&visit.node);
         }
     }
+}
+
+/// The held nodes that end a long expression, where such a node counts as one input of the next.
+fn loop_variables(lowering: &Lowering) -> Vec<&Arc<Node>> {
+    let is_candidate = |visit: &&Visit| visit.is_aligned && visit.node.is_held();
+    let candidates: Vec<&Visit> = lowering.visited.iter().filter(is_candidate).collect();
+    let mut variables = Vec::new();
+    let mut lengths = Vec::<usize>::new();
+    for (value, step) in (0..).zip(&lowering.plan.program.steps) {
+        let own_length = usize::from(!matches!(step.action, Action::Scalar { .. }));
+        let reads = step.action.reads().iter();
+        let mut length = reads
+            .map(|&read| lengths[usize::from(read)])
+            .fold(own_length, usize::saturating_add);
+        if length > SHORT_EXPRESSION {
+            for visit in candidates.iter().filter(|visit| visit.value == value) {
+                variables.push(&visit.node);
+                length = 1;
+            }
+        }
+        lengths.push(length);
+    }
+    variables
 }
 
 /// Computes a node, and in the same kernel the held nodes that share work with it.
 #[track_caller]
-fn store_with_kin(node: &Arc<Node>) {
-    if !node.is_pending() {
-        return;
+fn store_with_siblings(node: &Arc<Node>, may_have_siblings: bool) {
+    let mut lowering = Lowering::new(&node.shape);
+    lowering.add(node, node.dtype);
+    if may_have_siblings && !lowering.visited.is_empty() {
+        add_siblings(node, &mut lowering);
     }
-    // The node itself must be among the outputs, however many others are held.
-    let mut spare = MAX_OUTPUTS - 1;
-    run(with_kin(node, lowered(node).0), |met| {
-        Arc::ptr_eq(&met.node, node)
-            || met.node.is_held() && spare.checked_sub(1).map(|left| spare = left).is_some()
-    });
+    if !lowering.fits() {
+        return store(node);
+    }
+    let outputs = outputs_with(node, &lowering, MAX_OUTPUTS, Node::is_held);
+    run(&mut lowering, &outputs);
 }
 
-fn with_kin(node: &Arc<Node>, mut lowering: Lowering) -> Lowering {
-    for other in recent_held()
-        .iter()
-        .rev()
-        .filter(|other| other.shape == node.shape && other.device == node.device)
-    {
-        let has_room = lowering.met.len() <= MAX_OPERATIONS * 3 / 2
+/// Adds the recent held nodes of a node's shape that share work with a plan.
+fn add_siblings(node: &Node, lowering: &mut Lowering) {
+    for other in backlog::recent_held().iter().rev() {
+        let has_room = lowering.visited.len() <= MAX_OPERATIONS * 3 / 2
             && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
-        if has_room && !lowering.has_met(other) && lowering.shares_work(other, &mut Vec::new()) {
+        let is_alike = other.shape == node.shape && other.device == node.device;
+        if has_room && is_alike && !lowering.has_visited(other) && lowering.shares_work(other) {
             lowering.add(other, other.dtype);
         }
     }
-    lowering
 }
 
-/// Runs a lowered kernel, storing the nodes that `keep` picks, newest first.
+/// Which of a lowering's visits to store, by number, newest first.
+type Outputs = SmallVec<[usize; 4]>;
+
+/// The node itself and the newest extra ones, up to `most` in all or as many as fit.
+fn outputs_with(
+    node: &Arc<Node>,
+    lowering: &Lowering,
+    most: usize,
+    is_extra: impl Fn(&Node) -> bool,
+) -> Outputs {
+    let mut outputs = Outputs::new();
+    let mut extras = 0;
+    for (number, visit) in lowering.visited.iter().enumerate().rev() {
+        if !visit.is_aligned {
+            continue;
+        }
+        if Arc::ptr_eq(&visit.node, node) {
+            outputs.push(number);
+        } else if is_extra(&visit.node) && extras + 1 < most.min(lowering.plan.spare_accesses()) {
+            outputs.push(number);
+            extras += 1;
+        }
+    }
+    outputs
+}
+
+/// Runs a lowered kernel, and stores its outputs in their nodes.
 #[track_caller]
-fn run(mut lowering: Lowering, mut keep: impl FnMut(&Met) -> bool) {
-    let met = std::mem::take(&mut lowering.met);
-    let mut results = SmallVec::<[(&Arc<Node>, View); 1]>::new();
-    for met in met.iter().rev() {
-        if met.is_aligned && keep(met) {
-            let view = View::new(&met.node.shape, met.node.dtype, met.node.device);
-            lowering.write_to(met.step, &view);
-            results.push((&met.node, view));
+fn run(lowering: &mut Lowering, outputs: &[usize]) {
+    // Another thread may have stored them all already.
+    let Some(&first) = outputs.first() else {
+        return;
+    };
+    let Lowering { plan, visited, .. } = lowering;
+    let backend = visited[first].node.backend();
+    let values = outputs.iter().map(|&output| visited[output].value);
+    let mut views = SmallVec::new();
+    let mut origin = compute::evaluate_all(backend, plan, values, &mut views);
+    for (number, visit) in visited.iter().enumerate() {
+        if !outputs.contains(&number) {
+            count_use(&visit.node);
+        }
+    }
+    while let Some(view) = views.pop() {
+        let origin = if views.is_empty() {
+            origin.take()
         } else {
-            count_use(&met.node);
-        }
-    }
-    let origin = backend::map(&mut lowering.plan);
-    for (node, view) in results {
-        let stored = State::Stored(View {
-            origin: origin.clone(),
-            ..view
-        });
-        let mut state = node.state();
+            origin.clone()
+        };
+        let mut state = visited[outputs[views.len()]].node.state();
         if matches!(*state, State::Pending(_)) {
-            *state = stored;
-        }
-    }
-}
-
-/// Lowers a node for a kernel that cannot store it, after storing the parts that keep being recomputed.
-#[track_caller]
-pub(super) fn lower_for_use(node: &Arc<Node>, shape: &[usize], dtype: DType) -> (Lowering, u16) {
-    loop {
-        let mut lowering = Lowering::new(shape, node.device);
-        let step = lowering.add(node, dtype);
-        match lowering
-            .met
-            .iter()
-            .rev()
-            .find(|met| is_worth_storing(&met.node))
-        {
-            Some(met) => store(&met.node),
-            None => {
-                lowering.met.drain(..).for_each(|met| count_use(&met.node));
-                return (lowering, step);
-            }
+            *state = State::Stored(Stored::new(view, origin));
         }
     }
 }
@@ -293,53 +348,16 @@ fn count_use(node: &Node) {
     }
 }
 
-/// A node that reads more than it would write is stored at its second use, and others at their third.
+/// A node that reads more than it would write is stored at its second use, and others at their
+/// third.
 fn is_worth_storing(node: &Node) -> bool {
     let State::Pending(pending) = &*node.state() else {
         return false;
     };
-    let is_free =
-        matches!(pending.expr, Expr::Fill(_) | Expr::Position) || pending.cost.expands(node.size);
-    !is_free && pending.uses >= if pending.cost.full_leaves > 1 { 1 } else { 2 }
-}
-
-/// Reduces a node over `axes`, in `dtype`, with its pending work in the same kernel.
-#[track_caller]
-pub(crate) fn reduce(
-    node: &Arc<Node>,
-    axes: &[usize],
-    reducer: Reducer,
-    dtype: DType,
-) -> Arc<Node> {
-    let kept: Dims = (0..node.shape.len())
-        .filter(|axis| !axes.contains(axis))
-        .map(|axis| node.shape[axis])
-        .collect();
-    let (mut lowering, step) = lower_for_use(node, &node.shape, dtype);
-    lowering.plan.program.outputs.push(step);
-    if reducer.takes_position() {
-        let reduced: Dims = (0..node.shape.len())
-            .map(|axis| {
-                if axes.contains(&axis) {
-                    node.shape[axis]
-                } else {
-                    1
-                }
-            })
-            .collect();
-        let strides = shape::contiguous(&reduced)
-            .into_iter()
-            .zip(&reduced)
-            .map(|(stride, &size)| if size == 1 { 0 } else { stride });
-        let position = lowering.add_position(&strides.collect::<shape::Strides>());
-        lowering.plan.program.outputs.push(position);
-    }
-    let dtype = if reducer.takes_position() {
-        DType::I64
-    } else {
-        dtype
-    };
-    let mut view = View::new(&kept, dtype, node.device);
-    view.origin = backend::reduce(&mut lowering.plan, axes, reducer, view.address);
-    Node::stored(kept, dtype, view)
+    let is_free = matches!(
+        pending.expr,
+        Expr::Elementwise(Elementwise::Fill(_) | Elementwise::Position)
+    );
+    let free_uses = if pending.cost.full_leaves > 1 { 1 } else { 2 };
+    !is_free && pending.uses >= free_uses && !pending.cost.is_expansion(node.size)
 }

@@ -1,243 +1,160 @@
-//! Writes into part of an array without changing any other array.
+//! Writes into an array without changing any other array.
 //!
 //! When others view the buffer, one side must move: the readers take copies of what they see, or
 //! the writer takes a new buffer with a copy of what it does not overwrite. The cheaper side
 //! moves. Either way the right side of a write is read as it was before.
 
-use super::schedule::lower_for_use;
-use super::{Lowering, Node, State, View};
-use crate::plan::{Action, Op};
-use crate::shape::{Dims, Strides};
-use crate::{DType, backend, lock};
+use super::node::{Handle, Node, State};
+use super::{schedule, sharing};
+use crate::core::dtype::DType;
+use crate::core::layout::Region;
+use crate::core::operation::Op;
+use crate::core::plan::{Plan, Value};
+use crate::core::primitive::ScatterMode;
+use crate::core::view::{View, ViewMut};
+use crate::core::{command, compute};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
-/// A part of an array: evenly spaced indices along each axis.
-#[derive(Clone)]
-pub(crate) struct Region {
-    pub starts: Dims,
-    pub steps: Strides,
-    pub shape: Dims,
-}
-
-impl Region {
-    pub fn whole(shape: &[usize]) -> Self {
-        Self {
-            starts: Dims::from_elem(0, shape.len()),
-            steps: Strides::from_elem(1, shape.len()),
-            shape: shape.into(),
-        }
-    }
-
-    /// The same elements within a view.
-    pub fn within(&self, view: &View, itemsize: usize) -> View {
-        let offset: isize = self
-            .starts
-            .iter()
-            .zip(&view.strides)
-            .map(|(&start, stride)| start as isize * stride)
-            .sum();
-        let offset = if self.shape.contains(&0) { 0 } else { offset };
-        View {
-            buffer: Arc::clone(&view.buffer),
-            address: view.address.wrapping_add_signed(offset * itemsize as isize),
-            strides: view
-                .strides
-                .iter()
-                .zip(&self.steps)
-                .map(|(stride, step)| stride * step)
-                .collect(),
-            origin: None,
-        }
-    }
-
-    /// Regions that cover at least the rest of an array.
-    fn complement(&self, shape: &[usize]) -> Vec<Region> {
-        let mut rest = Self::whole(shape);
-        if self.steps.iter().any(|step| step.abs() != 1) {
-            return vec![rest];
-        }
-        let mut parts = Vec::new();
-        for (axis, &length) in self.shape.iter().enumerate() {
-            let low = if self.steps[axis] > 0 {
-                self.starts[axis]
-            } else {
-                self.starts[axis] + 1 - length
-            };
-            let mut part = |start, length, step| {
-                let mut part = rest.clone();
-                (part.starts[axis], part.shape[axis], part.steps[axis]) = (start, length, step);
-                parts.extend((length > 0).then_some(part));
-            };
-            match (low, shape[axis] - low - length) {
-                // A stencil's two borders take one kernel.
-                (1, 1) => part(0, 2, length as isize + 1),
-                (before, after) => {
-                    part(0, before, 1);
-                    part(low + length, after, 1);
-                }
-            }
-            (rest.starts[axis], rest.shape[axis]) = (low, length);
-        }
-        parts
-    }
-
-    fn size(&self) -> usize {
-        self.shape.iter().product()
-    }
-}
-
-/// Writes `value`, which broadcasts to the region, or combines it with what is there by `op` in a dtype.
-/// Returns the node that now holds the array, if that is a new one.
+/// Writes `value`, which broadcasts to the region, or combines it with what is there.
 #[track_caller]
-pub(crate) fn write(
-    target: &Arc<Node>,
+pub(super) fn write(
+    target: &mut Handle,
     region: &Region,
     value: &Arc<Node>,
-    op: Option<(Op, DType)>,
-) -> Option<Arc<Node>> {
+    combine: Option<(Op, DType)>,
+) {
     if region.size() == 0 {
-        return None;
+        return;
     }
-    let dtype = target.dtype;
+    schedule::prepare_operand(value, region.size());
+    let backend = target.backend();
     let rest = region.complement(&target.shape);
     let in_place = claim(target, rest.iter().map(Region::size).sum());
-    let old = target.view();
-    let new = if in_place {
-        old.clone()
-    } else {
-        View::new(&target.shape, dtype, target.device)
-    };
-    for part in rest.iter().filter(|_| !in_place) {
-        copy(
-            &part.within(&old, dtype.itemsize()),
-            &part.within(&new, dtype.itemsize()),
-            &part.shape,
-            dtype,
-        );
-    }
+    let work = combine.map_or(target.dtype, |(_, work)| work);
+    // This comes after the claim, which may have moved what the value reads.
+    let (mut plan, mut value) = schedule::lower_for_use(value, &region.shape, work);
 
-    let (mut lowering, mut step) =
-        lower_for_use(value, &region.shape, op.map_or(dtype, |(_, work)| work));
-    if let Some((op, work)) = op {
-        let current = lowering.add_view(&region.within(&old, dtype.itemsize()), dtype);
-        let current = lowering.cast(current, work);
-        step = lowering.push(
-            Action::Apply {
-                op,
-                args: [current, step, 0],
-            },
-            work,
-        );
-        step = lowering.cast(step, dtype);
-    }
-    lowering.write_to(step, &region.within(&new, dtype.itemsize()));
-    lowering.plan.in_place = in_place;
-    let view = View {
-        origin: backend::map(&mut lowering.plan),
-        ..new
-    };
     if in_place {
-        *target.state() = State::Stored(view);
-        return None;
+        let output = claimed(target).within(region);
+        let mut plan = plan;
+        plan.in_place = true;
+        if let Some((op, _)) = combine {
+            let current = plan.load_output(&output);
+            value = combined(&mut plan, op, current, value);
+        }
+        let origin = compute::store(backend, plan, value, output);
+        if let State::Stored(stored) = &mut *target.state() {
+            stored.origin = origin;
+        }
+        return;
     }
-    Some(Node::stored(target.shape.clone(), dtype, view))
+
+    let old = schedule::view(target);
+    sharing::release_sparse_buffers();
+    let mut new = backend.allocate(old.shape(), old.dtype());
+    for part in &rest {
+        compute::copy_into(backend, &old.within(part), new.as_mut().within(part));
+    }
+    if let Some((op, _)) = combine {
+        let current = plan.load(&old.within(region));
+        value = combined(&mut plan, op, current, value);
+    }
+    let origin = compute::store(backend, plan, value, new.as_mut().within(region));
+    *target = Handle::new(Node::stored(new, origin));
 }
 
-/// A contiguous copy of `target`, unless it is contiguous and can be made its buffer's only reader.
-#[track_caller]
-pub(crate) fn make_private(target: &Arc<Node>) -> Option<Arc<Node>> {
-    let is_contiguous = crate::shape::is_contiguous(&target.shape, &target.view().strides);
-    if is_contiguous && claim(target, target.size) {
-        let view = View {
-            origin: None,
-            ..target.view()
-        };
-        *target.state() = State::Stored(view);
-        return None;
-    }
-    Some(Node::stored(
-        target.shape.clone(),
-        target.dtype,
-        compact(target),
-    ))
+/// `current op value`, worked out in the value's dtype and cast back.
+fn combined(plan: &mut Plan, op: Op, current: Value, value: Value) -> Value {
+    let dtype = plan.program.dtype(current);
+    let current = plan.cast(current, plan.program.dtype(value));
+    let result = plan.apply(op, &[current, value]);
+    plan.cast(result, dtype)
 }
 
-/// Makes `target` the only reader of its buffer, if that copies no more than `budget` elements.
 #[track_caller]
-fn claim(target: &Arc<Node>, budget: usize) -> bool {
-    let View {
-        buffer, strides, ..
-    } = target.view();
-    let repeats_elements = strides
-        .iter()
-        .zip(&target.shape)
-        .any(|(&stride, &size)| stride == 0 && size > 1);
+pub(super) fn scatter(
+    target: &mut Handle,
+    positions: &Arc<Node>,
+    values: &Arc<Node>,
+    mode: ScatterMode,
+) {
+    // Once these are stored, they no longer hold the target through their operands.
+    schedule::store(positions);
+    schedule::store(values);
+    let backend = target.backend();
+    // This may move the other two if they share its buffer, so it comes before their views.
+    let target = make_private(target);
+    let positions = schedule::view(positions);
+    let values = schedule::view(values);
+    command::scatter(backend, target, &positions, &values, mode);
+}
+
+/// Nodes joined along an axis, each computed straight into its place.
+#[track_caller]
+pub(super) fn concat(parts: &[&Arc<Node>], axis: usize, dtype: DType) -> Handle {
+    let backend = parts[0].backend();
+    let mut shape = parts[0].shape.clone();
+    shape[axis] = parts.iter().map(|part| part.shape[axis]).sum();
+    schedule::make_room(shape.iter().product::<usize>() * dtype.itemsize());
+    let mut joined = backend.allocate(&shape, dtype);
+    let mut start = 0;
+    for part in parts.iter().filter(|part| part.size > 0) {
+        let region = Region::whole(&shape).narrowed(axis, start, part.shape[axis]);
+        let (plan, value) = schedule::lower_for_use(part, &part.shape, dtype);
+        compute::store(backend, plan, value, joined.as_mut().within(&region));
+        start += part.shape[axis];
+    }
+    Handle::from_view(joined)
+}
+
+/// The right to write all elements, which lie in row-major order.
+#[track_caller]
+pub(crate) fn make_private(target: &mut Handle) -> ViewMut<'_> {
+    let is_contiguous = schedule::view(target).layout().is_contiguous();
+    let in_place = is_contiguous && claim(target, target.size);
+    if !in_place {
+        let copy = compute::copy(target.backend(), &schedule::view(target));
+        *target = Handle::from_view(copy);
+    }
+    claimed(target)
+}
+
+/// Makes the target its buffer's only reader, if that copies no more than `budget` elements.
+#[track_caller]
+fn claim(target: &mut Handle, budget: usize) -> bool {
+    let repeats_elements = schedule::view(target).footprint() < target.bytes();
     if repeats_elements || Arc::strong_count(target) > 1 {
         return false;
     }
-    // One count is the target's, and one is `buffer` here.
-    let is_alone = || Arc::strong_count(&buffer) == 2;
-    if is_alone() {
-        return true;
-    }
-    let listed: Vec<Arc<Node>> = lock(&buffer.readers)
-        .iter()
-        .filter_map(|reader| reader.upgrade())
-        .collect();
-    let reads_buffer = |node: &Arc<Node>| matches!(&*node.state(), State::Stored(view) if Arc::ptr_eq(&view.buffer, &buffer));
-    let readers: Vec<_> = listed
-        .into_iter()
-        .filter(|node| !Arc::ptr_eq(node, target) && reads_buffer(node))
-        .collect();
-    if readers.iter().map(|node| node.size).sum::<usize>() > budget {
+    let siblings = sharing::siblings(target);
+    let to_copy = |(_, view): &(Arc<Node>, View)| view.layout().distinct_size();
+    if siblings.iter().map(to_copy).sum::<usize>() > budget {
         return false;
     }
-    readers.iter().for_each(relocate);
-    lock(&buffer.readers).retain(|reader| {
-        reader.as_ptr() == Arc::as_ptr(target)
-            || readers
-                .iter()
-                .any(|node| node.pinned.load(Relaxed) && reader.as_ptr() == Arc::as_ptr(node))
-    });
-    is_alone()
-}
-
-/// The address of a node's elements in row-major order. They stay there for as long as it is shared or borrowed.
-#[track_caller]
-pub(crate) fn pin(node: &Arc<Node>) -> usize {
-    if !crate::shape::is_contiguous(&node.shape, &node.view().strides) {
-        relocate(node);
-    }
-    {
-        let _state = node.state();
-        node.pinned.store(true, Relaxed);
-    }
-    node.view().address
-}
-
-/// Gives a node a contiguous buffer of its own, unless it is pinned.
-#[track_caller]
-fn relocate(node: &Arc<Node>) {
-    if !node.pinned.load(Relaxed) {
-        let view = compact(node);
-        let mut state = node.state();
-        if !node.pinned.load(Relaxed) {
-            *state = State::Stored(view);
+    for (sibling, view) in siblings {
+        if !sharing::move_out(&sibling, &view) {
+            return false;
         }
     }
+    target.try_mut().is_some()
 }
 
+fn claimed(target: &mut Handle) -> ViewMut<'_> {
+    let view = target.try_mut();
+    view.expect("nothing else can reach a claimed node")
+}
+
+/// A node's elements in row-major order, which stay where they are for as long as it is borrowed.
 #[track_caller]
-fn compact(node: &Arc<Node>) -> View {
-    let fresh = View::new(&node.shape, node.dtype, node.device);
-    copy(&node.view(), &fresh, &node.shape, node.dtype);
-    fresh
-}
-
-fn copy(from: &View, to: &View, shape: &[usize], dtype: DType) {
-    let mut lowering = Lowering::new(shape, to.buffer.device);
-    let step = lowering.add_view(from, dtype);
-    lowering.write_to(step, to);
-    backend::map(&mut lowering.plan);
+pub(crate) fn pin(node: &Arc<Node>) -> &View {
+    if let Some(pinned) = node.pinned.get() {
+        return pinned;
+    }
+    let mut view = schedule::view(node);
+    if !view.layout().is_contiguous() {
+        let copy = compute::copy(node.backend(), &view);
+        sharing::replace_view(node, &view, copy.clone());
+        view = copy;
+    }
+    node.pinned.get_or_init(|| Box::new(view))
 }

@@ -3,69 +3,64 @@
 //! As in NumPy, decompositions work in double precision and return the input's precision.
 
 mod decomposition;
-mod gpu;
-mod gpu_stack;
-mod host;
 
-use crate::array::create::diagonals;
-use crate::shape::{self, MAX_AXES};
-use crate::{Array, DType, Device, Int, Ints, Scalar, s, where_};
-use decomposition::{Decomposition, Failure};
-
-fn identity(shape: &[usize], dtype: DType, device: Device) -> Array {
-    diagonals(shape, device).eq(0).astype(dtype)
-}
-
-#[track_caller]
-fn identity_like(operation: &str, a: &Array) -> Array {
-    a.check_ndim(operation, 2..=MAX_AXES);
-    let matrix = &a.dims()[a.ndim() - 2..];
-    assert!(
-        matrix[0] == matrix[1],
-        "{operation}: needs a square matrix, not shape {:?}",
-        a.dims()
-    );
-    identity(matrix, a.dtype(), a.device()).broadcast_to(a.dims())
-}
+use crate::array::{Array, SliceItem::Ellipsis, diagonals, where_};
+use crate::core::device::Device;
+use crate::core::dtype::DType;
+use crate::core::primitive::Decomposition;
+use crate::core::scalar::Scalar;
+use crate::core::shape::{self, Int, Ints, MAX_AXES};
+use crate::s;
+use decomposition::decompose;
 
 /// The `x` with `a.matmul(x) == b`, for a vector or matrix `b`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// assert!(linalg::solve(&square, array([6, 7])).allclose(array([1.0, 1.0])));
+/// ```
 ///
 /// # Panics
 /// If `a` is singular.
 #[track_caller]
 pub fn solve(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
-    let (a, given) = (a.as_ref(), b.as_ref());
-    a.check_device("solve", given.device());
+    solve_for(a.as_ref(), b.as_ref())
+}
+
+#[track_caller]
+fn solve_for(a: &Array, b: &Array) -> Array {
+    a.check_device("solve", b.device());
     a.check_ndim("solve", 2..=MAX_AXES);
-    given.check_ndim("solve", 1..=MAX_AXES);
-    let b = if given.ndim() == 1 {
-        given.expand_dims(1)
+    b.check_ndim("solve", 1..=MAX_AXES);
+    let is_vector = b.ndim() == 1;
+    let sides = if is_vector {
+        b.expand_dims(1)
     } else {
-        given.clone()
+        b.clone()
     };
-    let ((a_batch, a_matrix), (b_batch, b_matrix)) = (
-        a.dims().split_at(a.ndim() - 2),
-        b.dims().split_at(b.ndim() - 2),
-    );
+    let (a_batch, a_matrix) = a.dims().split_at(a.ndim() - 2);
+    let (b_batch, b_matrix) = sides.dims().split_at(sides.ndim() - 2);
     assert!(
         a_matrix[0] == b_matrix[0],
         "solve: the rows differ: {:?} and {:?}",
         a.dims(),
-        given.dims()
+        b.dims()
     );
     let batch = shape::broadcast("solve", a_batch, b_batch);
-    let [x] = Decomposition::Solve.run(&[
-        &a.broadcast_to([&batch, a_matrix].concat()),
-        &b.broadcast_to([&batch, b_matrix].concat()),
-    ]);
-    if given.ndim() == 1 {
-        x.squeeze_axis(-1)
-    } else {
-        x
-    }
+    let a = a.broadcast_to([&batch, a_matrix].concat());
+    let sides = sides.broadcast_to([&batch, b_matrix].concat());
+    let [x] = decompose(Decomposition::Solve, &[&a, &sides]);
+    if is_vector { x.squeeze_axis(-1) } else { x }
 }
 
 /// The inverse.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// assert!(linalg::inv(&square).allclose(array([[0.3125, -0.125], [-0.125, 0.25]])));
+/// ```
 ///
 /// # Panics
 /// If the matrix is singular.
@@ -75,6 +70,12 @@ pub fn inv(a: impl AsRef<Array>) -> Array {
 }
 
 /// The determinant.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// assert!(linalg::det(&square).allclose(16.0));
+/// ```
 #[track_caller]
 pub fn det(a: impl AsRef<Array>) -> Array {
     let (sign, log) = log_determinant(a.as_ref());
@@ -82,49 +83,92 @@ pub fn det(a: impl AsRef<Array>) -> Array {
 }
 
 /// The determinant's sign and the logarithm of its size, which cannot overflow.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// let (sign, log) = linalg::slogdet(&square);
+/// assert!((sign * log.exp()).allclose(16.0));
+/// ```
 #[track_caller]
 pub fn slogdet(a: impl AsRef<Array>) -> (Array, Array) {
-    let ((sign, log), dtype) = (log_determinant(a.as_ref()), a.as_ref().dtype().quotient());
+    let (sign, log) = log_determinant(a.as_ref());
+    let dtype = a.as_ref().dtype().quotient();
     (sign.astype(dtype), log.astype(dtype.real()))
 }
 
 #[track_caller]
 fn log_determinant(a: &Array) -> (Array, Array) {
-    let [pivots] = Decomposition::Pivots.run(&[&a.astype(a.dtype().promote(DType::F64))]);
+    let [pivots] = decompose(
+        Decomposition::Pivots,
+        &[&a.astype(a.dtype().promote(DType::F64))],
+    );
     (pivots.sign().prod_axis(-1), pivots.abs().log().sum_axis(-1))
 }
 
 /// The lower triangular `l` with `l.matmul(l.t()) == a`. Only the lower triangle of `a` is read.
 ///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// assert!(linalg::cholesky(&square).allclose(array([[2.0, 0.0], [1.0, 2.0]])));
+/// ```
+///
 /// # Panics
 /// If the matrix is not positive definite.
 #[track_caller]
 pub fn cholesky(a: impl AsRef<Array>) -> Array {
-    let [lower] = Decomposition::Cholesky.run(&[a.as_ref()]);
+    let [lower] = decompose(Decomposition::Cholesky, &[a.as_ref()]);
     lower
 }
 
 /// The reduced factors `(q, r)`: orthonormal columns, and an upper triangle.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// let (q, r) = linalg::qr(&m);
+/// assert!(q.matmul(r).allclose(&m));
+/// ```
 #[track_caller]
 pub fn qr(a: impl AsRef<Array>) -> (Array, Array) {
-    Decomposition::Qr.run::<2>(&[a.as_ref()]).into()
+    decompose::<2>(Decomposition::Qr, &[a.as_ref()]).into()
 }
 
 /// The singular value decomposition `(u, s, vh)`, with square `u` and `vh`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// let (u, s, vh) = linalg::svd(&m);
+/// assert!((u * s).matmul(vh.slice(s![..2])).allclose(&m));
+/// ```
 #[track_caller]
 pub fn svd(a: impl AsRef<Array>) -> (Array, Array, Array) {
-    let [u, s, vh] = Decomposition::Svd { full: true }.run(&[a.as_ref()]);
+    let [u, s, vh] = decompose(Decomposition::Svd { full: true }, &[a.as_ref()]);
     (u, s.real(), vh)
 }
 
 /// As [`svd`], with only as many singular vectors as values: NumPy's `full_matrices=False`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// let (u, s, vh) = linalg::svd_reduced(&m);
+/// assert!((u * s).matmul(vh).allclose(&m));
+/// ```
 #[track_caller]
 pub fn svd_reduced(a: impl AsRef<Array>) -> (Array, Array, Array) {
-    let [u, s, vh] = Decomposition::Svd { full: false }.run(&[a.as_ref()]);
+    let [u, s, vh] = decompose(Decomposition::Svd { full: false }, &[a.as_ref()]);
     (u, s.real(), vh)
 }
 
 /// The singular values, largest first.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(linalg::svdvals(diag(array([2, -3]))).allclose(array([3.0, 2.0])));
+/// ```
 #[track_caller]
 pub fn svdvals(a: impl AsRef<Array>) -> Array {
     svd_reduced(a).1
@@ -132,35 +176,64 @@ pub fn svdvals(a: impl AsRef<Array>) -> Array {
 
 /// The eigenvalues, smallest first, and the eigenvectors as columns, of a symmetric or Hermitian
 /// matrix. Only its lower triangle is read.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let square = array([[4, 2], [2, 5]]);
+/// let (values, vectors) = linalg::eigh(&square);
+/// assert!(square.matmul(&vectors).allclose(&vectors * values));
+/// ```
 #[track_caller]
 pub fn eigh(a: impl AsRef<Array>) -> (Array, Array) {
-    let [values, vectors] = Decomposition::Eigh.run(&[a.as_ref()]);
+    let [values, vectors] = decompose(Decomposition::Eigh, &[a.as_ref()]);
     (values.real(), vectors)
 }
 
 /// The eigenvalues of a symmetric or Hermitian matrix, smallest first.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(linalg::eigvalsh(array([[2, 1], [1, 2]])).allclose(array([1.0, 3.0])));
+/// ```
 #[track_caller]
 pub fn eigvalsh(a: impl AsRef<Array>) -> Array {
     eigh(a).0
 }
 
 /// The pseudo-inverse.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let m = array([[1, 2, 3], [4, 5, 6]]);
+/// assert!(m.matmul(linalg::pinv(&m)).allclose(eye(2)));
+/// ```
 #[track_caller]
 pub fn pinv(a: impl AsRef<Array>) -> Array {
     let (u, s, vh) = svd_reduced(&a);
-    (u * where_(significant(&s, a.as_ref()), s.reciprocal(), 0).expand_dims(-2))
-        .matmul(vh)
-        .conj()
-        .matrix_transpose()
+    let inverted = where_(significant(&s, a.as_ref()), s.reciprocal(), 0);
+    let adjoint = (u * inverted.expand_dims(-2)).matmul(vh);
+    adjoint.conj().matrix_transpose()
 }
 
-/// The `x` that brings `a.matmul(x)` closest to `b`. NumPy also returns residuals, rank and singular values.
+/// The `x` that brings `a.matmul(x)` closest to `b`. NumPy also returns residuals, rank and
+/// singular values.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let design = array([[1, 0], [1, 1], [1, 2]]);
+/// assert!(linalg::lstsq(design, array([1, 3, 5])).allclose(array([1.0, 2.0])));
+/// ```
 #[track_caller]
 pub fn lstsq(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
     pinv(a).matmul(b)
 }
 
 /// The number of singular values that rounding cannot explain.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(linalg::matrix_rank(ones((3, 3))).item::<i64>(), 1);
+/// ```
 #[track_caller]
 pub fn matrix_rank(a: impl AsRef<Array>) -> Array {
     significant(&svdvals(&a), a.as_ref()).sum_axis(-1)
@@ -173,11 +246,17 @@ fn significant(singular_values: &Array, a: &Array) -> Array {
         f64::EPSILON
     };
     let longer_side = a.dims()[a.ndim() - 1].max(a.dims()[a.ndim() - 2]);
-    singular_values
-        .gt(singular_values.slice(s![crate::Ellipsis, ..1]) * (epsilon * longer_side as f64))
+    let largest = singular_values.slice(s![Ellipsis, ..1]);
+    singular_values.gt(largest * (epsilon * longer_side as f64))
 }
 
 /// A square matrix to an integer power.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let result = linalg::matrix_power(array([[1, 1], [1, 0]]), 10);
+/// assert!(result.array_equal(array([[89, 55], [55, 34]])));
+/// ```
 #[track_caller]
 pub fn matrix_power(a: impl AsRef<Array>, power: impl Int) -> Array {
     let base = if power.value() < 0 {
@@ -185,26 +264,28 @@ pub fn matrix_power(a: impl AsRef<Array>, power: impl Int) -> Array {
     } else {
         a.as_ref().clone()
     };
-    let (exponent, start) = (
-        power.value().unsigned_abs(),
-        identity_like("matrix_power", &base),
-    );
-    (0..u128::BITS - exponent.leading_zeros())
-        .rev()
-        .fold(start, |result, bit| {
-            let square = result.matmul(&result);
-            if exponent >> bit & 1 == 1 {
-                square.matmul(&base)
-            } else {
-                square
-            }
-        })
+    let exponent = power.value().unsigned_abs();
+    let mut result = identity_like("matrix_power", &base);
+    for bit in (0..u128::BITS - exponent.leading_zeros()).rev() {
+        result = result.matmul(&result);
+        if exponent >> bit & 1 == 1 {
+            result = result.matmul(&base);
+        }
+    }
+    result
 }
 
 /// The cross product of vectors of three elements along the last axis.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let result = linalg::cross(array([1, 0, 0]), array([0, 1, 0]));
+/// assert_eq!(result.to_vec::<i32>(), [0, 0, 1]);
+/// ```
 #[track_caller]
 pub fn cross(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
-    let (a, b) = (a.as_ref(), b.as_ref());
+    let a = a.as_ref();
+    let b = b.as_ref();
     assert!(
         a.dims().ends_with(&[3]) && b.dims().ends_with(&[3]),
         "cross: the last axes must have 3 elements: {:?} and {:?}",
@@ -215,11 +296,21 @@ pub fn cross(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
 }
 
 /// The Euclidean norm of all elements, which for a matrix is the Frobenius norm.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(linalg::norm(array([3, 4])).item::<f64>(), 5.0);
+/// ```
 pub fn norm(a: impl AsRef<Array>) -> Array {
-    norm_axis(&a, (0..a.as_ref().ndim()).collect::<Vec<_>>())
+    norm_axis(&a, a.as_ref().all_axes())
 }
 
 /// The Euclidean norm over one axis or several.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(linalg::norm_axis(array([[3, 4], [5, 12]]), 1).to_vec::<f64>(), [5.0, 13.0]);
+/// ```
 #[track_caller]
 pub fn norm_axis(a: impl AsRef<Array>, axes: impl Ints) -> Array {
     let a = a.as_ref();
@@ -230,9 +321,15 @@ pub fn norm_axis(a: impl AsRef<Array>, axes: impl Ints) -> Array {
 }
 
 /// A vector's norm of any order, or a matrix's norm of order ±1, ±2 or ±infinity.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(linalg::norm_ord(array([3, -4]), 1).allclose(7.0));
+/// ```
 #[track_caller]
 pub fn norm_ord(a: impl AsRef<Array>, order: impl Into<Scalar>) -> Array {
-    let (a, order) = (a.as_ref(), order.into().to::<f64>());
+    let a = a.as_ref();
+    let order = order.into().to::<f64>();
     a.check_ndim("norm_ord", 1..=2);
     let sizes = a.astype(a.dtype().quotient()).abs();
     let candidates = match (a.ndim(), order.abs()) {
@@ -249,4 +346,24 @@ pub fn norm_ord(a: impl AsRef<Array>, order: impl Into<Scalar>) -> Array {
     } else {
         candidates.min()
     }
+}
+
+fn identity(shape: &[usize], dtype: DType, device: Device) -> Array {
+    diagonals(shape, device).eq(0).astype(dtype)
+}
+
+#[track_caller]
+fn identity_like(operation: &str, a: &Array) -> Array {
+    a.check_ndim(operation, 2..=MAX_AXES);
+    check_square(operation, a);
+    identity(&a.dims()[a.ndim() - 2..], a.dtype(), a.device()).broadcast_to(a.dims())
+}
+
+#[track_caller]
+fn check_square(operation: &str, a: &Array) {
+    assert!(
+        matches!(a.dims(), [.., rows, columns] if rows == columns),
+        "{operation}: needs a square matrix, not shape {:?}",
+        a.dims()
+    );
 }

@@ -1,8 +1,8 @@
 //! The worker's end of its socket to the kernel.
 
-use crate::lock;
+use crate::core::lock;
 use crate::os::worker::Socket;
-use crate::wire::{Event, Numbered, Reply};
+use cuprite_doctor::wire::{Event, Numbered, Reply};
 use std::io::{BufRead, BufReader, Write};
 use std::sync::{Mutex, OnceLock};
 

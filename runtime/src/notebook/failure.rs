@@ -1,8 +1,8 @@
 //! Records why the running cell stops: its last panic, or its failed `?`.
 
 use super::arrays::{self, interrupt};
-use crate::lock;
-use crate::wire::Failure;
+use crate::core::lock;
+use cuprite_doctor::wire::Failure;
 use std::backtrace::Backtrace;
 use std::panic::Location;
 use std::sync::Mutex;

@@ -1,8 +1,13 @@
 //! What the magics expand to.
 
 use super::{fail, output, store};
-use crate::text::{self, Table, three_digits};
-use crate::{Array, Device, Kernel, Profile, Timing, bar, default_device};
+use crate::array::Array;
+use crate::charts::bar;
+use crate::core::device::Device;
+use crate::custom::Kernel;
+use crate::devices::{chosen_gpu, default_device, with_device};
+use crate::timing::{Profile, Recording, Timing};
+use cuprite_doctor::text::{self, Table, three_digits};
 use std::cell::RefCell;
 
 /// `%%cuda`. Returns the first kernel, from which the others are taken.
@@ -23,18 +28,18 @@ pub fn cuda(source: &str, names: &[&str]) -> Kernel {
 
 /// `%timeit_gpu --cpu`.
 pub fn on_both(mut time: impl FnMut(Device) -> Timing) {
-    let mut on = |device| crate::with_device(device, || time(device));
-    show_both(crate::device::chosen_gpu().map(&mut on), on(Device::Cpu));
+    let mut on = |device| with_device(device, || time(device));
+    show_both(chosen_gpu().map(&mut on), on(Device::Cpu));
 }
 
 fn show_both(gpu: Option<Timing>, cpu: Timing) {
     let timings: Vec<&Timing> = std::iter::once(&cpu).chain(&gpu).collect();
-    timings.iter().for_each(|timing| timing.show());
-    let title = match gpu
-        .as_ref()
-        .filter(|gpu| gpu.device != cpu.device)
-        .map(|gpu| cpu.wall.div_duration_f64(gpu.wall))
-    {
+    for timing in &timings {
+        timing.show();
+    }
+    let elsewhere = gpu.as_ref().filter(|gpu| gpu.device != cpu.device);
+    let speed_up = elsewhere.map(|gpu| cpu.wall.div_duration_f64(gpu.wall));
+    let title = match speed_up {
         Some(ratio @ 1.0..) => format!("The GPU is {} times as fast", three_digits(ratio)),
         Some(ratio) => format!("The CPU is {} times as fast", three_digits(1.0 / ratio)),
         None if gpu.is_some() => {
@@ -72,7 +77,7 @@ impl Movable for Vec<Array> {
     }
 }
 
-thread_local!(static RECORDING: RefCell<Option<crate::timing::Recording>> = const { RefCell::new(None) });
+thread_local!(static RECORDING: RefCell<Option<Recording>> = const { RefCell::new(None) });
 
 /// The start of `%%profile`.
 pub fn start_profile() {

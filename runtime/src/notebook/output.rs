@@ -1,10 +1,15 @@
 //! Shows values in a notebook, or prints them in an ordinary program.
 
 use super::channel;
-use crate::doctor::{self, Report, Usage};
-use crate::text::Table;
-use crate::wire::{Bundle, DISPLAY_LIMIT, Event, PROGRAM_VARIABLE, Reply};
-use crate::{Array, Comparison, Plot, Profile, Timing, counters, interrupt};
+use crate::array::Array;
+use crate::charts::Plot;
+use crate::core::activity::counters;
+use crate::core::interrupt;
+use crate::timing::{Comparison, Profile, Timing};
+use crate::{graph, memory};
+use cuprite_doctor::text::{self, Table};
+use cuprite_doctor::wire::{Bundle, DISPLAY_LIMIT, Event, PROGRAM_VARIABLE, Reply};
+use cuprite_doctor::{self as doctor, Report, Usage};
 use std::fmt::{self, Write};
 
 /// The most text that one value shows.
@@ -18,8 +23,8 @@ pub(super) fn display(forms: &[(&str, String)]) {
     } else if size > DISPLAY_LIMIT {
         eprintln!(
             "An output of {} was not shown: the limit is {}.",
-            crate::text::bytes(size as u64),
-            crate::text::bytes(DISPLAY_LIMIT as u64)
+            text::bytes(size as u64),
+            text::bytes(DISPLAY_LIMIT as u64)
         );
     } else {
         channel::send(Event::Display(
@@ -64,14 +69,15 @@ pub fn result_text(text: fmt::Arguments) {
 /// Marks what is shown next as the cell's result.
 pub(super) fn announce_result() {
     // A cell whose arrays cannot be computed fails before it shows anything.
-    crate::eval_pending();
+    graph::eval_pending();
     channel::send(Event::ResultFollows);
 }
 
 macro_rules! shown {
-    ($($type:ty: |$value:ident| $body:expr;)*) => {$(
+    ($($(#[$doc:meta])* $type:ty: |$value:ident| $body:expr;)*) => {$(
         impl $type {
-            /// Shows this as an output of the cell, at once. An ordinary program prints its text form.
+            $(#[$doc])*
+
             pub fn show(&self) {
                 let $value = self;
                 $body
@@ -86,13 +92,44 @@ macro_rules! shown {
 }
 
 shown! {
+    /// Shows the array as an output of the cell, at once. An ordinary program prints it.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let v = array([1.0, 4.0, 9.0]);
+    /// for power in 1..=2 { v.pow(power).show(); }
+    /// ```
     Array: |array| result_text(format_args!("{array:?}"));
+    /// Shows the timing as an output of the cell, at once. An ordinary program prints it.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// timeit(|| ones(1000).sum()).show();
+    /// ```
     Timing: |timing| result_text(format_args!("{timing}"));
+    /// Shows the chart as an output of the cell, at once. An ordinary program prints its title.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// plot([1, 2, 3], [1, 4, 9]).show();
+    /// ```
     Plot: |plot| display(&[("text/plain", format!("{plot:?}")), ("image/svg+xml", plot.svg())]);
+    /// Shows the chart and the table at once. An ordinary program prints the table.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// compare([1000], |n| move || ones(n).sum()).show();
+    /// ```
     Comparison: |comparison| {
         comparison.chart().show();
         display_table(&comparison.table());
     };
+    /// Shows the table and the timeline at once. An ordinary program prints the table.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// profile(|| ones(1000).sum()).show();
+    /// ```
     Profile: |profile| {
         display_table(&profile.table());
         if !profile.rows.is_empty() {
@@ -101,7 +138,13 @@ shown! {
     };
 }
 
-/// Asks for a line of text: in Jupyter's input field, or from standard input in an ordinary program.
+/// Asks for a line of text: in Jupyter's input field, or from standard input in an ordinary
+/// program.
+///
+/// ```no_run
+/// # use cuprite::prelude::*;
+/// let age: u32 = input("Your age: ").parse().unwrap();
+/// ```
 ///
 /// # Panics
 /// If the notebook is being run by a tool that takes no input.
@@ -111,6 +154,11 @@ pub fn input(prompt: &str) -> String {
 }
 
 /// As [`input`], with the text hidden in a notebook.
+///
+/// ```no_run
+/// # use cuprite::prelude::*;
+/// let token = input_password("Token: ");
+/// ```
 #[track_caller]
 pub fn input_password(prompt: &str) -> String {
     ask(prompt, true)
@@ -141,6 +189,11 @@ fn ask(prompt: &str, password: bool) -> String {
 }
 
 /// The `%gpuinfo` report as values: devices, versions, libraries, and each fault with its fix.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// for finding in gpuinfo().findings { println!("{}: {}", finding.code, finding.fix); }
+/// ```
 pub fn gpuinfo() -> Report {
     let mut facts = std::env::var_os(PROGRAM_VARIABLE)
         .map_or_else(doctor::probe_in_thread, |program| {
@@ -154,7 +207,7 @@ pub fn gpuinfo() -> Report {
 pub(super) fn usage() -> Usage {
     let counters = counters();
     let mut usage = Usage::default();
-    usage.memory = crate::memory::all_usage();
+    usage.memory = memory::all_usage();
     usage.kernels_compiled = counters.compiled;
     usage.kernels_from_disk = counters.from_disk;
     usage.launches = counters.launches;

@@ -6,8 +6,8 @@
 
 use super::cell::{Host, Identity, Shared, Slot, Value};
 use super::{arrays, failure, output};
-use crate::Array;
-use crate::wire::{Key, Outcome, Run};
+use crate::array::Array;
+use cuprite_doctor::wire::{Key, Outcome, Run};
 use std::alloc::Layout;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};

@@ -7,8 +7,9 @@ use super::arrays::{self, interrupt};
 use super::cell::Host;
 use super::store::{self, Store, Transaction};
 use super::{channel, failure, magics, output};
-use crate::wire::{CELL_FUNCTION, DESCRIPTORS_VARIABLE, Event, Outcome, Reply, Run, Task};
-use crate::{lock, os};
+use crate::core::lock;
+use crate::os;
+use cuprite_doctor::wire::{CELL_FUNCTION, DESCRIPTORS_VARIABLE, Event, Outcome, Reply, Run, Task};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::panic::catch_unwind;
@@ -25,7 +26,7 @@ pub fn run_worker() -> std::io::Result<()> {
     let (requests, mut answers) = take_descriptors()?;
     catch_interrupts();
     failure::watch_panics();
-    crate::doctor::show_reports_with(output::display);
+    cuprite_doctor::show_reports_with(output::display);
     crate::charts::register_fonts();
     std::thread::spawn(keep_house);
     for request in BufReader::new(requests).split(b'\n') {

@@ -1,3 +1,129 @@
 //! Every call to Unix that the runtime makes.
 
 pub(crate) mod worker;
+
+use rustix::mm::{Advice, MapFlags, MprotectFlags, ProtFlags};
+use std::fs;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// The size of a transparent huge page on x86-64.
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+/// Makes the first touch of a large block several times cheaper.
+pub(crate) fn prefer_huge_pages(block: &mut [MaybeUninit<u8>]) {
+    if block.len() < 2 * HUGE_PAGE {
+        return;
+    }
+    let skipped = block.as_ptr().align_offset(HUGE_PAGE);
+    let aligned = &mut block[skipped..];
+    let length = aligned.len() / HUGE_PAGE * HUGE_PAGE;
+    // SAFETY: the range lies inside the block, and this advice changes no contents.
+    let _ =
+        unsafe { rustix::mm::madvise(aligned.as_mut_ptr().cast(), length, Advice::LinuxHugepage) };
+}
+
+/// The bytes that this process could still use: what the machine has, within the limits of its
+/// control groups.
+pub(crate) fn available_memory() -> usize {
+    let machine = number_in("/proc/meminfo".as_ref(), "MemAvailable:")
+        .map_or(usize::MAX, |kibibytes| kibibytes * 1024);
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let own_group = groups.lines().find_map(|line| line.strip_prefix("0::"));
+    let own_group = PathBuf::from(format!("/sys/fs/cgroup{}", own_group.unwrap_or("")));
+    let room_in = |group: &Path| {
+        let limit = number_in(&group.join("memory.max"), "")?;
+        let used = number_in(&group.join("memory.stat"), "anon ")?;
+        Some(limit.saturating_sub(used))
+    };
+    own_group
+        .ancestors()
+        .filter_map(room_in)
+        .fold(machine, usize::min)
+}
+
+/// The number that follows `label` at the start of a line.
+fn number_in(file: &Path, label: &str) -> Option<usize> {
+    fs::read_to_string(file).ok()?.lines().find_map(|line| {
+        let rest = line.strip_prefix(label)?;
+        rest.split_whitespace().next()?.parse().ok()
+    })
+}
+
+/// Pages with inaccessible address space on both sides, so that a stray access faults.
+pub(crate) struct GuardedPages {
+    mapping: *mut u8,
+    guard: usize,
+    length: usize,
+}
+
+impl GuardedPages {
+    /// Both sizes are multiples of the page size.
+    pub fn new(length: usize, guard: usize) -> io::Result<Self> {
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
+        let whole = length + 2 * guard;
+        // SAFETY: the system chooses an unused place for the mapping.
+        let mapping = unsafe {
+            rustix::mm::mmap_anonymous(std::ptr::null_mut(), whole, ProtFlags::empty(), flags)?
+        };
+        let pages = Self {
+            mapping: mapping.cast(),
+            guard,
+            length,
+        };
+        pages.protect(MprotectFlags::READ | MprotectFlags::WRITE)?;
+        Ok(pages)
+    }
+
+    /// From now on a write faults.
+    pub fn make_read_only(&mut self) -> io::Result<()> {
+        self.protect(MprotectFlags::READ)
+    }
+
+    fn protect(&self, flags: MprotectFlags) -> io::Result<()> {
+        // SAFETY: the range is the middle of our own mapping.
+        unsafe { rustix::mm::mprotect(self.mapping.add(self.guard).cast(), self.length, flags)? };
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: these pages are readable for as long as the mapping lives.
+        unsafe { std::slice::from_raw_parts(self.mapping.add(self.guard), self.length) }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.add(self.guard), self.length) }
+    }
+}
+
+impl Drop for GuardedPages {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and nothing borrows it.
+        let _ = unsafe { rustix::mm::munmap(self.mapping.cast(), self.length + 2 * self.guard) };
+    }
+}
+
+/// The system's number for a thread.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ThreadNumber(i32);
+
+pub(crate) fn current_thread() -> ThreadNumber {
+    ThreadNumber(rustix::thread::gettid().as_raw_nonzero().get())
+}
+
+/// The threads that this process has now.
+pub(crate) fn threads() -> Vec<ThreadNumber> {
+    let entries = fs::read_dir("/proc/self/task").into_iter().flatten();
+    entries
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .map(ThreadNumber)
+        .collect()
+}
+
+/// The permissions that a newly created file asks for, before the user's mask.
+pub(crate) fn new_file_permissions() -> fs::Permissions {
+    fs::Permissions::from_mode(0o666)
+}

@@ -1,8 +1,12 @@
 //! Times the same code on the CPU and the GPU over a range of sizes.
 
 use super::{Timing, timeit};
-use crate::text::{Table, duration, three_digits};
-use crate::{Device, Int, Plot, shape, with_device};
+use crate::charts::Plot;
+use crate::core::device::Device;
+use crate::core::error::PanicKind;
+use crate::core::shape::{self, Int};
+use crate::devices::{chosen_gpu, with_device};
+use cuprite_doctor::text::{Table, duration, three_digits};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// What [`compare`] measured. It shows as a chart and a table.
@@ -19,7 +23,8 @@ pub struct Comparison {
     title: String,
 }
 
-/// Times on the CPU and on the GPU, for each size. `prepare` is not timed; the closure that it returns is.
+/// Times on the CPU and on the GPU, for each size. `prepare` is not timed; the closure that it
+/// returns is.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -38,40 +43,44 @@ pub fn compare<I: Int, W: FnMut() -> T, T>(
         .into_iter()
         .map(|size| shape::length("compare", size))
         .collect();
+    compare_on_both(sizes, &mut |size| timeit(prepare(size)))
+}
+
+fn compare_on_both(sizes: Vec<usize>, time: &mut dyn FnMut(usize) -> Timing) -> Comparison {
     let mut on = |device: Device| {
-        sizes
-            .iter()
-            .map(|&size| if_it_fits(&mut || with_device(device, || timeit(prepare(size)))))
-            .collect()
+        let time_size = |&size: &usize| if_it_fits(|| with_device(device, || time(size)));
+        sizes.iter().map(time_size).collect()
     };
-    let (cpu, gpu) = (
-        on(Device::Cpu),
-        crate::device::chosen_gpu().map(on).unwrap_or_default(),
-    );
     Comparison {
+        cpu: on(Device::Cpu),
+        gpu: chosen_gpu().map(on).unwrap_or_default(),
         sizes,
-        cpu,
-        gpu,
         title: String::new(),
     }
 }
 
-fn if_it_fits(work: &mut dyn FnMut() -> Timing) -> Option<Timing> {
-    match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(timing) => Some(timing),
-        Err(panic)
-            if panic
-                .downcast_ref::<String>()
-                .is_some_and(|message| message.starts_with("out of memory")) =>
-        {
-            None
-        }
-        Err(panic) => resume_unwind(panic),
+fn if_it_fits(work: impl FnOnce() -> Timing) -> Option<Timing> {
+    let panic = match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(timing) => return Some(timing),
+        Err(panic) => panic,
+    };
+    match panic
+        .downcast_ref::<String>()
+        .map(|message| PanicKind::of(message))
+    {
+        Some(PanicKind::OutOfMemory) => None,
+        _ => resume_unwind(panic),
     }
 }
 
 impl Comparison {
     /// The same with a title on its chart.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let sums = compare([1000], |n| move || ones(n).sum());
+    /// sums.title("Sums").show();
+    /// ```
     pub fn title(&self, title: impl Into<String>) -> Self {
         Self {
             title: title.into(),
@@ -80,6 +89,12 @@ impl Comparison {
     }
 
     /// The log-log chart of time against size, to which more lines can be added.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let sums = compare([1000], |n| move || ones(n).sum());
+    /// sums.chart().points([1000], [1e-6]).label("goal").show();
+    /// ```
     pub fn chart(&self) -> Plot {
         let sizes: Vec<f64> = self.sizes.iter().map(|&size| size as f64).collect();
         let mut chart = Plot::default()
@@ -89,16 +104,13 @@ impl Comparison {
             .log_x()
             .log_y()
             .seconds_on_y();
+        let in_seconds = |timing: &Option<Timing>| match timing {
+            Some(timing) => timing.wall.as_secs_f64(),
+            None => f64::NAN,
+        };
         for timings in [&self.cpu, &self.gpu] {
             if let Some(any) = timings.iter().flatten().next() {
-                let seconds: Vec<f64> = timings
-                    .iter()
-                    .map(|timing| {
-                        timing
-                            .as_ref()
-                            .map_or(f64::NAN, |timing| timing.wall.as_secs_f64())
-                    })
-                    .collect();
+                let seconds: Vec<f64> = timings.iter().map(in_seconds).collect();
                 chart = chart.line(&sizes, seconds).markers().label(any.place());
             }
         }
@@ -118,11 +130,13 @@ impl Comparison {
         for (i, size) in self.sizes.iter().enumerate() {
             let mut row = [&[size.to_string()][..], &cells(&self.cpu[i])].concat();
             if let Some(gpu) = self.gpu.get(i) {
-                let ratio = self.cpu[i]
-                    .as_ref()
-                    .zip(gpu.as_ref())
-                    .map(|(cpu, gpu)| three_digits(cpu.wall.div_duration_f64(gpu.wall)) + "×");
-                row.extend(cells(gpu).into_iter().chain([ratio.unwrap_or_default()]));
+                row.extend(cells(gpu));
+                row.push(match (&self.cpu[i], gpu) {
+                    (Some(cpu), Some(gpu)) => {
+                        three_digits(cpu.wall.div_duration_f64(gpu.wall)) + "×"
+                    }
+                    _ => String::new(),
+                });
             }
             table.row(row);
         }

@@ -7,10 +7,23 @@ pub use compare::{Comparison, compare};
 pub(crate) use profile::Recording;
 pub use profile::{Profile, ProfileRow, profile};
 
-use crate::text::{self, duration, three_digits};
-use crate::{Device, Int, counters, eval_pending, interrupt, shape, synchronize};
+use crate::core::activity::counters;
+use crate::core::device::Device;
+use crate::core::interrupt;
+use crate::core::shape::{self, Int};
+use crate::devices::{self, synchronize};
+use crate::graph::{self, eval_pending};
+use cuprite_doctor::text::{self, duration, three_digits};
 use std::fmt;
 use std::time::{Duration, Instant};
+
+/// A run has enough loops to last this long, so that the clocks and the last wait count for little.
+const RUN_TIME: Duration = Duration::from_millis(20);
+const MAX_LOOPS: usize = 10_000_000;
+const RUNS: usize = 7;
+/// Calls that are this slow get fewer runs.
+const SLOW_CALL: Duration = Duration::from_secs(1);
+const SLOW_RUNS: usize = 3;
 
 /// What [`timeit`] measured. Every time is for one finished call.
 #[derive(Clone)]
@@ -41,6 +54,8 @@ pub struct Timing {
     pub device: Device,
     /// Whether a CUDA kernel was emulated on the CPU.
     pub emulated: bool,
+    /// Whether the calls made lazy arrays.
+    makes_arrays: bool,
 }
 
 /// Times a closure. It must return its result, because an array that is dropped is never computed.
@@ -57,150 +72,171 @@ pub fn timeit<T>(work: impl FnMut() -> T) -> Timing {
 }
 
 /// As [`timeit`], with `runs` runs of `loops` calls each. For 0, it chooses.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let timing = timeit_with(10, 3, || ones(1000).exp());
+/// assert_eq!((timing.loops, timing.runs), (10, 3));
+/// ```
 #[track_caller]
 pub fn timeit_with<T>(loops: impl Int, runs: impl Int, mut work: impl FnMut() -> T) -> Timing {
-    measure(
-        shape::length("timeit", loops),
-        shape::length("timeit", runs),
-        &mut || {
-            let result = std::hint::black_box(work());
-            eval_pending();
-            drop(result);
-        },
-    )
+    let loops = shape::length("timeit", loops);
+    let runs = shape::length("timeit", runs);
+    measure(loops, runs, &mut || {
+        let result = std::hint::black_box(work());
+        eval_pending();
+        drop(result);
+    })
+}
+
+/// The time of one call in a run.
+struct Run {
+    wall: Duration,
+    gpu: Duration,
 }
 
 #[track_caller]
 fn measure(loops: usize, runs: usize, call: &mut dyn FnMut()) -> Timing {
-    const RUN_TIME: Duration = Duration::from_millis(20);
     eval_pending();
     synchronize();
-    let mut run = |loops: usize| {
-        let marks: Vec<_> = crate::cuda::opened().map(|gpu| (gpu, gpu.mark())).collect();
-        let start = Instant::now();
-        for _ in 0..loops {
-            interrupt::check();
-            call();
-        }
-        let on_gpu = marks
-            .iter()
-            .map(|(gpu, start)| gpu.mark().since(start))
-            .max();
-        synchronize();
-        (
-            start.elapsed().div_f64(loops as f64),
-            on_gpu.unwrap_or_default().div_f64(loops as f64),
-        )
-    };
-    let first = run(1).0;
-    let (mut trial, mut warm) = (1, first);
-    while loops == 0 && trial <= 1_000_000 && (trial == 1 || warm * trial < RUN_TIME) {
-        warm = run(trial as usize).0;
-        trial *= 10;
-    }
-    let loops = if loops > 0 {
-        loops
-    } else {
-        RUN_TIME.div_duration_f64(warm).clamp(1.0, 1e7) as usize
+    let first = run(1, call).wall;
+    let (loops, warm) = match loops {
+        0 => choose_loops(call),
+        given => (given, first),
     };
     let runs = match runs {
-        0 if warm.as_secs() >= 1 => 3,
-        0 => 7,
-        runs => runs,
+        0 if warm >= SLOW_CALL => SLOW_RUNS,
+        0 => RUNS,
+        given => given,
     };
 
     let before = counters();
-    let (mut wall, mut gpu): (Vec<_>, Vec<_>) = (0..runs).map(|_| run(loops)).unzip();
-    let (done, calls) = (counters() - before, runs as f64 * loops as f64);
-    wall.sort();
-    gpu.sort();
-    let median = |times: &[Duration]| (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+    let deferred_before = graph::deferred_count();
+    let results: Vec<Run> = (0..runs).map(|_| run(loops, call)).collect();
+    let done = counters() - before;
+    let per_call = |total: u64| total as f64 / (runs as f64 * loops as f64);
+    let wall = sorted(results.iter().map(|run| run.wall));
+    let on_gpu = sorted(results.iter().map(|run| run.gpu));
     let used_gpu = done.gpu_launches + done.transferred > 0;
+    let gpu = used_gpu.then(devices::chosen_gpu).flatten();
     Timing {
         wall: median(&wall),
         min: wall[0],
         max: wall[runs - 1],
         first,
-        gpu: used_gpu.then(|| median(&gpu)),
+        gpu: used_gpu.then(|| median(&on_gpu)),
         runs,
         loops,
-        launches: done.launches as f64 / calls,
-        bytes: done.bytes as f64 / calls,
-        transferred: done.transferred as f64 / calls,
-        device: used_gpu
-            .then(crate::device::chosen_gpu)
-            .flatten()
-            .unwrap_or(Device::Cpu),
+        launches: per_call(done.launches),
+        bytes: per_call(done.bytes),
+        transferred: per_call(done.transferred),
+        device: gpu.unwrap_or(Device::Cpu),
         emulated: done.emulated_launches > 0,
+        makes_arrays: graph::deferred_count() > deferred_before,
     }
+}
+
+/// The loops that fill a run, and the time of a warm call.
+#[track_caller]
+fn choose_loops(call: &mut dyn FnMut()) -> (usize, Duration) {
+    let mut trial = 1;
+    loop {
+        let warm = run(trial, call).wall;
+        trial *= 10;
+        if trial >= MAX_LOOPS || warm * trial as u32 >= RUN_TIME {
+            let loops = RUN_TIME.div_duration_f64(warm) as usize;
+            return (loops.clamp(1, MAX_LOOPS), warm);
+        }
+    }
+}
+
+#[track_caller]
+fn run(loops: usize, call: &mut dyn FnMut()) -> Run {
+    let gpus = devices::in_use().filter(|backend| backend.device() != Device::Cpu);
+    let gpu_starts: Vec<_> = gpus.map(|gpu| (gpu, gpu.mark())).collect();
+    let start = Instant::now();
+    for _ in 0..loops {
+        interrupt::check();
+        call();
+    }
+    let gpu_times = gpu_starts
+        .iter()
+        .map(|(gpu, start)| gpu.mark().since(&**start));
+    let on_gpu = gpu_times.max().unwrap_or_default();
+    synchronize();
+    Run {
+        wall: start.elapsed().div_f64(loops as f64),
+        gpu: on_gpu.div_f64(loops as f64),
+    }
+}
+
+fn sorted(times: impl Iterator<Item = Duration>) -> Vec<Duration> {
+    let mut times: Vec<Duration> = times.collect();
+    times.sort();
+    times
+}
+
+fn median(sorted: &[Duration]) -> Duration {
+    (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2
 }
 
 impl Timing {
     /// Gigabytes a second that kernels and copies moved.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let x = ones(100_000);
+    /// println!("{:.1} GB/s", timeit(|| &x + 1).gb_per_second());
+    /// ```
     pub fn gb_per_second(&self) -> f64 {
         (self.bytes + self.transferred) / self.wall.as_secs_f64().max(1e-12) / 1e9
     }
 
     /// The device, for a label.
     pub(crate) fn place(&self) -> String {
-        format!(
-            "{} ({}{})",
-            self.device,
-            self.device.name(),
-            if self.emulated { ", CUDA emulated" } else { "" }
-        )
+        let emulated = if self.emulated { ", CUDA emulated" } else { "" };
+        format!("{} ({}{emulated})", self.device, self.device.name())
+    }
+
+    fn describe_work(&self) -> String {
+        let launches = (self.launches * 100.0).round() / 100.0;
+        let noun = if launches == 1.0 {
+            "launch"
+        } else {
+            "launches"
+        };
+        let rate = three_digits(self.gb_per_second());
+        let detail = if self.transferred > 0.0 {
+            let copied = text::bytes(self.transferred as u64);
+            format!("{copied} copied to or from the host, {rate} GB/s")
+        } else if self.bytes > 0.0 || self.launches > 0.0 {
+            format!("{rate} GB/s")
+        } else if self.makes_arrays {
+            "so no array was computed. A lazy result that is dropped never runs.".into()
+        } else {
+            "so this times only Rust code on the host. Naming or viewing an array that was \
+             computed earlier does no work: time the expression that makes it."
+                .into()
+        };
+        format!("{launches} {noun} per call, {detail}")
     }
 }
 
 impl fmt::Display for Timing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            wall,
-            min,
-            max,
-            first,
-            ..
-        } = *self;
-        writeln!(f, "{} per call on {}", duration(wall), self.place())?;
-        let (runs, loops) = (
-            text::count(self.runs, "run"),
-            text::count(self.loops, "loop"),
-        );
+        let [wall, min, max, first] = [self.wall, self.min, self.max, self.first].map(duration);
+        let runs = text::count(self.runs, "run");
+        let loops = text::count(self.loops, "loop");
+        writeln!(f, "{wall} per call on {}", self.place())?;
         writeln!(
             f,
-            "  wall time   median {}, spread {} to {}, over {runs} of {loops}",
-            duration(wall),
-            duration(min),
-            duration(max)
+            "  wall time   median {wall}, spread {min} to {max}, over {runs} of {loops}"
         )?;
         if let Some(gpu) = self.gpu {
             writeln!(f, "  GPU time    median {}", duration(gpu))?;
         }
-        writeln!(f, "  first call  {}, not counted above", duration(first))?;
-        let launches = (self.launches * 100.0).round() / 100.0;
-        write!(
-            f,
-            "  work        {launches} {} per call, ",
-            if launches == 1.0 {
-                "launch"
-            } else {
-                "launches"
-            }
-        )?;
-        if self.bytes + self.transferred == 0.0 {
-            return write!(
-                f,
-                "so no array was computed. A lazy result that is dropped never runs."
-            );
-        }
-        if self.transferred > 0.0 {
-            write!(
-                f,
-                "{} copied to or from the host, ",
-                text::bytes(self.transferred as u64)
-            )?;
-        }
-        write!(f, "{} GB/s", three_digits(self.gb_per_second()))
+        writeln!(f, "  first call  {first}, not counted above")?;
+        write!(f, "  work        {}", self.describe_work())
     }
 }
 

@@ -1,9 +1,15 @@
 //! Lists the kernels and copies that some code runs.
 
-use crate::activity::{self, RECORD_LIMIT, Span};
-use crate::text::{Table, duration, three_digits};
-use crate::{Device, Plot, eval_pending, synchronize};
+use crate::charts::Plot;
+use crate::core::activity::{self, RECORD_LIMIT, Record};
+use crate::core::backend::Mark;
+use crate::core::device::Device;
+use crate::devices::{self, synchronize};
+use crate::graph::eval_pending;
+use cuprite_doctor::text::{Table, duration, three_digits};
 use std::time::{Duration, Instant};
+
+const TIMELINE_ROWS: usize = 20;
 
 /// What [`profile`] recorded. It shows as a table and a timeline.
 #[derive(Clone)]
@@ -37,6 +43,13 @@ pub struct ProfileRow {
 }
 
 /// Runs a closure once, forces its result, and records each kernel and copy.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// let recorded = profile(|| v.exp().sum());
+/// assert_eq!(recorded.rows[0].name, "exp, sum");
+/// ```
 pub fn profile<T>(work: impl FnOnce() -> T) -> Profile {
     let recording = Profile::start();
     let _result = work();
@@ -46,85 +59,90 @@ pub fn profile<T>(work: impl FnOnce() -> T) -> Profile {
 /// A profile that is being recorded. Dropping it stops that.
 pub(crate) struct Recording {
     start: Instant,
-    gpu_starts: Vec<(Device, crate::cuda::Event)>,
+    /// The start on each device's own clock.
+    zeros: Vec<(Device, Box<dyn Mark>)>,
 }
 
 impl Profile {
     pub(crate) fn start() -> Recording {
         eval_pending();
         // Opening the GPU later would leave its clock with no zero.
-        crate::default_device();
+        devices::default_device();
         synchronize();
         activity::set_recording(true);
         Recording {
-            gpu_starts: crate::cuda::opened()
-                .map(|gpu| (gpu.device(), gpu.mark()))
-                .collect(),
             start: Instant::now(),
+            zeros: devices::in_use()
+                .map(|backend| (backend.device(), backend.mark()))
+                .collect(),
         }
+    }
+
+    /// A chart of when each kind of work ran. It has the 20 kinds that came first.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// profile(|| ones(1000).cumsum(0)).timeline().show();
+    /// ```
+    pub fn timeline(&self) -> Plot {
+        let rows = self.rows.iter().take(TIMELINE_ROWS);
+        let rows = rows.map(|row| (row.name.clone(), row.spans.clone()));
+        Plot::timeline(rows.collect(), self.wall.as_secs_f64())
     }
 
     pub(crate) fn table(&self) -> Table {
         let mut table = Table::new(&["operation", "device", "calls", "time", "per call", "GB/s"]);
-        for ProfileRow {
-            name,
-            device,
-            calls,
-            time,
-            bytes,
-            ..
-        } in &self.rows
-        {
-            let rate = three_digits(*bytes as f64 / time.as_secs_f64().max(1e-12) / 1e9);
-            table.row([
-                name.clone(),
-                device.to_string(),
-                calls.to_string(),
-                duration(*time),
-                duration(*time / *calls as u32),
-                rate,
-            ]);
+        for row in &self.rows {
+            table.row(row.cells());
         }
         if !self.set_up.is_zero() {
-            table.row([
-                "compiling and loading, once only",
-                "",
-                "",
-                &duration(self.set_up),
-                "",
-                "",
-            ]);
+            let time = duration(self.set_up);
+            table.row(["compiling and loading, once only", "", "", &time, "", ""]);
         }
-        let (calls, busy) = (
-            self.rows.iter().map(|row| row.calls).sum::<usize>(),
-            self.rows.iter().map(|row| row.time).sum(),
-        );
+        let calls: usize = self.rows.iter().map(|row| row.calls).sum();
+        let busy = duration(self.rows.iter().map(|row| row.time).sum());
         let scope = if calls >= RECORD_LIMIT {
-            "the first calls, of a wall time of"
+            "the first calls"
         } else {
-            "all, of a wall time of"
+            "all"
         };
-        table.row([
-            format!("{scope} {}", duration(self.wall)),
-            String::new(),
-            calls.to_string(),
-            duration(busy),
-            String::new(),
-            String::new(),
-        ]);
+        let heading = format!("{scope}, of a wall time of {}", duration(self.wall));
+        table.row([&heading, "", &calls.to_string(), &busy, "", ""]);
         table
     }
 
-    /// A chart of when each kind of work ran. It has the 20 kinds that came first.
-    pub fn timeline(&self) -> Plot {
-        Plot::timeline(
-            self.rows
-                .iter()
-                .take(20)
-                .map(|row| (row.name.clone(), row.spans.clone()))
-                .collect(),
-            self.wall.as_secs_f64(),
-        )
+    fn row_for(&mut self, record: &Record) -> &mut ProfileRow {
+        let is_match = |row: &ProfileRow| row.name == record.name && row.device == record.device;
+        let index = self
+            .rows
+            .iter()
+            .position(is_match)
+            .unwrap_or(self.rows.len());
+        if index == self.rows.len() {
+            self.rows.push(ProfileRow {
+                name: record.name.clone(),
+                device: record.device,
+                calls: 0,
+                time: Duration::ZERO,
+                bytes: 0,
+                spans: Vec::new(),
+            });
+        }
+        &mut self.rows[index]
+    }
+}
+
+impl ProfileRow {
+    fn cells(&self) -> [String; 6] {
+        let gb_per_second = self.bytes as f64 / self.time.as_secs_f64().max(1e-12) / 1e9;
+        [
+            self.name.clone(),
+            self.device.to_string(),
+            self.calls.to_string(),
+            duration(self.time),
+            duration(self.time / self.calls as u32),
+            three_digits(gb_per_second),
+        ]
     }
 }
 
@@ -132,44 +150,27 @@ impl Recording {
     pub fn finish(self) -> Profile {
         eval_pending();
         synchronize();
-        let (wall, mut rows) = (self.start.elapsed(), Vec::<ProfileRow>::new());
-        let mut set_up = Duration::ZERO;
+        let mut profile = Profile {
+            rows: Vec::new(),
+            wall: self.start.elapsed(),
+            set_up: Duration::ZERO,
+        };
         for record in activity::set_recording(false) {
-            set_up += record.set_up;
-            let (offset, time) = match &record.span {
-                Span::Host(start, end) => (*start - self.start, *end - *start),
-                Span::Gpu(start, end) => {
-                    let zero = self
-                        .gpu_starts
-                        .iter()
-                        .find(|(device, _)| *device == record.device);
-                    (
-                        zero.map_or(Duration::ZERO, |(_, zero)| start.since(zero)),
-                        end.since(start),
-                    )
-                }
-            };
-            let index = rows
+            let zero = self
+                .zeros
                 .iter()
-                .position(|row| row.name == record.name && row.device == record.device)
-                .unwrap_or_else(|| {
-                    rows.push(ProfileRow {
-                        name: record.name,
-                        device: record.device,
-                        calls: 0,
-                        time: Duration::ZERO,
-                        bytes: 0,
-                        spans: Vec::new(),
-                    });
-                    rows.len() - 1
-                });
-            let row = &mut rows[index];
-            (row.calls, row.time, row.bytes) =
-                (row.calls + 1, row.time + time, row.bytes + record.bytes);
+                .find(|(device, _)| *device == record.device);
+            let start = zero.map_or(Duration::ZERO, |(_, zero)| record.start.since(&**zero));
+            let time = record.end.since(&*record.start);
+            profile.set_up += record.set_up;
+            let row = profile.row_for(&record);
+            row.calls += 1;
+            row.time += time;
+            row.bytes += record.bytes;
             row.spans
-                .push([offset.as_secs_f64(), (offset + time).as_secs_f64()]);
+                .push([start.as_secs_f64(), (start + time).as_secs_f64()]);
         }
-        Profile { rows, wall, set_up }
+        profile
     }
 }
 

@@ -8,7 +8,8 @@ use cuprite::prelude::*;
 fn cost<T>(work: impl FnOnce() -> T) -> (Counters, u64) {
     eval_pending();
     reset_peak_memory();
-    let (before, held) = (counters(), memory_usage(default_device()).live);
+    let before = counters();
+    let held = memory_usage(default_device()).live;
     let _result = work();
     eval_pending();
     (
@@ -87,7 +88,8 @@ fn a_loop_stores_its_variables_and_not_its_temporaries() {
     let _turn = turn();
     let c = linspace(-1, 0.2, 1 << 18);
     let (_, peak) = cost(|| {
-        let (mut x, mut y) = (zeros_like(&c), zeros_like(&c));
+        let mut x = zeros_like(&c);
+        let mut y = zeros_like(&c);
         for _ in 0..200 {
             (x, y) = (
                 &x * &x - &y * &y + &c,
@@ -110,10 +112,8 @@ fn an_accumulator_does_not_hoard_its_terms() {
 #[test]
 fn a_reduction_over_pairs_builds_no_table() {
     let _turn = turn();
-    let (x, points) = (
-        linspace(0, 1, 20_000).astype(F32),
-        random::uniform((3000, 3), F32),
-    );
+    let x = linspace(0, 1, 20_000).astype(F32);
+    let points = random::uniform((3000, 3), F32);
     let (_, peak) = cost(|| {
         let d = x.expand_dims(1) - &x;
         let e = points.expand_dims(1) - &points;
@@ -140,10 +140,8 @@ fn showing_an_array_fetches_only_its_corners() {
 #[test]
 fn operations_stay_on_their_device() {
     let _turn = turn();
-    let (a, v) = (
-        random::uniform((300, 300), F32),
-        random::uniform(90_000, F32),
-    );
+    let a = random::uniform((300, 300), F32);
+    let v = random::uniform(90_000, F32);
     let (counted, _) = cost(|| {
         (
             a.sort(0),
@@ -189,4 +187,44 @@ fn timing_forces_results_and_leaves_set_up_out() {
         "only a GPU compiles, and that is counted apart"
     );
     assert!(x.exp().explain().contains("v1: F32 = exp(v0)") && x.explain().contains("__global__"));
+}
+
+#[test]
+fn kept_slices_do_not_keep_their_sources() {
+    let _turn = turn();
+    let ways: [fn(&Array) -> Array; 5] = [
+        |field| field.slice(s![17]),
+        |field| field.slice(s![.., 17]),
+        |field| field.diagonal(),
+        |field| field.slice(s![17]) * 2.0,
+        |field| field.flatten().slice(s![..;1000]).broadcast_to((3, 1000)),
+    ];
+    for (number, keep) in ways.into_iter().enumerate() {
+        let held = memory_usage(default_device()).live;
+        let mut field = ones((1000, 1000));
+        let mut kept = Vec::new();
+        let (_, peak) = cost(|| {
+            for _ in 0..40 {
+                field = &field + 1.0;
+                kept.push(keep(&field));
+            }
+        });
+        let added = memory_usage(default_device()).live - held;
+        let size = field.nbytes() as u64;
+        assert!(
+            added < size * 5 / 4 && peak < size * 7 / 2,
+            "{number}: {added} {peak}"
+        );
+        let scale = kept[0].mean().item::<f64>() / 2.0;
+        assert_eq!(kept[38].mean().item::<f64>(), 40.0 * scale);
+    }
+}
+
+#[test]
+fn timing_says_why_nothing_ran() {
+    let _turn = turn();
+    let x = ones(10).copy();
+    for timing in [timeit_with(1, 1, || x.clone()), timeit_with(1, 1, || 2 + 2)] {
+        assert!(timing.to_string().contains("computed earlier"), "{timing}");
+    }
 }

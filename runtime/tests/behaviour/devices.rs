@@ -21,10 +21,8 @@ fn both_back_ends_agree() {
     let on = |device| {
         with_device(device, || {
             random::seed(7);
-            let (x, y) = (
-                random::uniform(3_000_001, F32),
-                random::normal(3_000_001, F64),
-            );
+            let x = random::uniform(3_000_001, F32);
+            let y = random::normal(3_000_001, F64);
             let exact = [
                 random::normal(999, F32),
                 random::integers(0..10, 99),
@@ -47,7 +45,8 @@ fn both_back_ends_agree() {
             )
         })
     };
-    let (cpu, gpu) = (on(Device::Cpu), on(Device::Gpu(0)));
+    let cpu = on(Device::Cpu);
+    let gpu = on(Device::Gpu(0));
     for (i, (a, b)) in cpu.0.iter().zip(gpu.0).enumerate() {
         assert!(
             a.array_equal(&b) && a.to(Device::Gpu(0)).to(Device::Cpu).array_equal(a),

@@ -97,10 +97,8 @@ fn kernels_use_the_language() {
 #[test]
 fn mistakes_are_refused_before_the_launch() {
     let _turn = turn();
-    let (scale, x) = (
-        Kernel::compile(SOURCE, "scale").unwrap(),
-        ones(4).astype(F32),
-    );
+    let scale = Kernel::compile(SOURCE, "scale").unwrap();
+    let x = ones(4).astype(F32);
     let cases: [(&dyn Fn(), &str); 10] = unsafe {
         [
             (&|| scale.launch(1, 4, (&x, &x)), "takes 4 arguments"),
@@ -150,10 +148,8 @@ fn mistakes_are_refused_before_the_launch() {
 fn emulation_names_the_thread_at_fault() {
     let _turn = turn();
     with_device(Device::Cpu, || {
-        let (scale, x) = (
-            Kernel::compile(SOURCE, "scale").unwrap(),
-            ones(10).astype(F32),
-        );
+        let scale = Kernel::compile(SOURCE, "scale").unwrap();
+        let x = ones(10).astype(F32);
         let mut out = ones(6).astype(F32);
         let past = refusal(|| unsafe { scale.launch(3, 4, (&mut out, &x, 10, 1.0)) });
         assert!(

@@ -5,6 +5,8 @@ mod costs;
 mod devices;
 mod fusion;
 mod kernels;
+mod limits;
+mod threads;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

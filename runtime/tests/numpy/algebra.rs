@@ -11,12 +11,10 @@ fn products() {
                 sample(shape, dtype, seed)
             }
         };
-        let (a, b, v, t) = (
-            exact(&[37, 45], 1),
-            exact(&[45, 33], 2),
-            exact(&[45], 3),
-            exact(&[2, 3, 4, 45], 4),
-        );
+        let a = exact(&[37, 45], 1);
+        let b = exact(&[45, 33], 2);
+        let v = exact(&[45], 3);
+        let t = exact(&[2, 3, 4, 45], 4);
         same!(a, b, v, t;
             a.matmul(&b) => "a @ b"; a.matmul(&v) => "a @ v"; v.matmul(&b) => "v @ b"; v.matmul(&v) => "v @ v"; b.t().matmul(a.t()) => "b.T @ a.T";
             t.matmul(&b) => "t @ b"; t.matmul(t.slice(s![0]).matrix_transpose()) => "t @ t[0].mT"; a.slice(s![..;-2, ..;5]).matmul(b.slice(s![..9, 3..9])) => "a[::-2, ::5] @ b[:9, 3:9]";
@@ -33,11 +31,9 @@ fn products() {
 #[test]
 fn products_of_many_tiny_matrices() {
     for dtype in [Bool, I32, F32, C128] {
-        let (p, r, t) = (
-            sample((30_000, 3), dtype, 1),
-            sample((3, 3), dtype, 2),
-            sample((9000, 4, 2), dtype, 3),
-        );
+        let p = sample((30_000, 3), dtype, 1);
+        let r = sample((3, 3), dtype, 2);
+        let t = sample((9000, 4, 2), dtype, 3);
         same!(p, r, t; p.matmul(&r) => "p @ r"; r.matmul(p.t()) => "r @ p.T"; t.matmul(t.matrix_transpose()) => "t @ t.mT";);
     }
 }
@@ -45,18 +41,17 @@ fn products_of_many_tiny_matrices() {
 #[test]
 fn long_convolutions() {
     for dtype in [Bool, U8, I64, F32, F64, C128] {
-        let (v, k, a) = (
-            sample(5001, dtype, 1),
-            sample(777, dtype, 2),
-            sample((5, 2100), dtype, 3),
-        );
+        let v = sample(5001, dtype, 1);
+        let k = sample(777, dtype, 2);
+        let a = sample((5, 2100), dtype, 3);
         same!(v, k, a;
             v.convolve(&k, ConvolveMode::Full) => "np.convolve(v, k)"; v.convolve(k.slice(s![..9]), ConvolveMode::Same) => "np.convolve(v, k[:9], 'same')";
             v.convolve(&k, ConvolveMode::Valid) => "np.convolve(v, k, 'valid')"; v.convolve(&v, ConvolveMode::Full) => "np.convolve(v, v)";
             a.convolve(a.slice(s![..3, ..17]), ConvolveMode::Full) => "convolve2d(a, a[:3, :17])";
         );
     }
-    let (v, k) = (ones(3000), array([1.0, 2.0, f64::INFINITY, 3.0]));
+    let v = ones(3000);
+    let k = array([1.0, 2.0, f64::INFINITY, 3.0]);
     same!(v, k; v.convolve(&k, ConvolveMode::Full) => "np.convolve(v, k)";);
 }
 
@@ -70,11 +65,10 @@ fn stacks_of_matrices() {
         (F64, 9, 32),
         (F64, 9, 40),
     ] {
-        let (a, b) = (
-            sample((count, n, n), dtype, 1) + eye(n) * 20 * n,
-            sample((count, n, 3), dtype, 2),
-        );
-        let (h, swapped) = (&a + a.conj().matrix_transpose(), a.flip(1) / (20 * n));
+        let a = sample((count, n, n), dtype, 1) + eye(n) * 20 * n;
+        let b = sample((count, n, 3), dtype, 2);
+        let h = &a + a.conj().matrix_transpose();
+        let swapped = a.flip(1) / (20 * n);
         same!(a, b, h, swapped;
             linalg::solve(&swapped, &b) => "np.linalg.solve(swapped, b)"; linalg::inv(&a) => "np.linalg.inv(a)"; linalg::det(&swapped) => "np.linalg.det(swapped)";
             linalg::cholesky(h.tril(0)) => "np.linalg.cholesky(h)"; linalg::eigvalsh(h.tril(0)) => "np.linalg.eigvalsh(h)"; linalg::svdvals(&b) => "np.linalg.svdvals(b)";
@@ -87,11 +81,10 @@ fn stacks_of_matrices() {
 
     // Matrices of low rank and of extreme scales, among ordinary ones.
     let a = sample((4, 4), F64, 3);
-    let (h, scales) = (&a + a.t(), array([1.0, 1e-200, 1e200, 1e-20]));
-    let (odd, scaled) = (
-        stack([&h, &zeros((4, 4)), &ones((4, 4))], 0),
-        &h * scales.reshape((4, 1, 1)),
-    );
+    let h = &a + a.t();
+    let scales = array([1.0, 1e-200, 1e200, 1e-20]);
+    let odd = stack([&h, &zeros((4, 4)), &ones((4, 4))], 0);
+    let scaled = &h * scales.reshape((4, 1, 1));
     let gram = |u: Array| u.matrix_transpose().matmul(&u);
     same!(h, odd;
         linalg::det(&odd) => "np.linalg.det(odd)"; linalg::matrix_rank(&odd) => "np.linalg.matrix_rank(odd)"; linalg::pinv(&odd) => "np.linalg.pinv(odd)";
@@ -105,11 +98,9 @@ fn stacks_of_matrices() {
 #[test]
 fn decompositions() {
     for dtype in [I64, F32, F64, C64, C128] {
-        let (a, b, tall) = (
-            sample((2, 5, 5), dtype, 1),
-            sample((5, 3), dtype, 2),
-            sample((7, 4), dtype, 3),
-        );
+        let a = sample((2, 5, 5), dtype, 1);
+        let b = sample((5, 3), dtype, 2);
+        let tall = sample((7, 4), dtype, 3);
         let h = (a.matmul(a.conj().matrix_transpose()) + eye(5).astype(dtype)).copy();
         // Factors are unique only up to signs, so their sizes and their products are compared.
         let rebuilt = |m: &Array| {
@@ -150,7 +141,8 @@ fn fourier_transforms() {
             fft::ifft_axis(&a, [0, 2]) => "np.fft.ifftn(a, axes=(0, 2))"; fft::irfft_axis(&a, 8, 1) => "np.fft.irfft(a, 8, 1)";
         );
     }
-    let (v, z) = (sample(1001, F64, 2), sample(513, C128, 3));
+    let v = sample(1001, F64, 2);
+    let z = sample(513, C128, 3);
     same!(v, z;
         fft::rfft(v.slice(s![1..])) => "np.fft.rfft(v[1:])"; fft::rfft(v.slice(s![..1])) => "np.fft.rfft(v[:1])"; fft::rfft(zeros((0, 4))) => "np.fft.rfft(np.zeros((0, 4)))";
         fft::irfft(&z) => "np.fft.irfft(z)"; fft::irfft_n(&z, 1) => "np.fft.irfft(z, 1)"; { drop([fft::irfft(&z), fft::fft(&z)]); z.clone() } => "z";

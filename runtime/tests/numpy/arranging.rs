@@ -3,7 +3,8 @@ use cuprite::prelude::*;
 
 #[test]
 fn creation() {
-    let (a, v) = (sample((3, 4), I32, 1), sample(3, F32, 2));
+    let a = sample((3, 4), I32, 1);
+    let v = sample(3, F32, 2);
     same!(a, v;
         zeros(5) => "np.zeros(5)"; ones([2, 3]) => "np.ones((2, 3))"; empty(()) => "0.0"; full((2usize, 1u8), 7) => "np.full((2, 1), 7.0)"; full(2, true) => "[True, True]";
         full_dtype(2, u64::MAX, U64) => "np.full(2, 2**64 - 1)"; zeros_like(&a) => "np.zeros_like(a)"; ones_like(&v) => "np.ones_like(v)"; full_like(&a, 2.9) => "np.full_like(a, 2.9)";
@@ -21,7 +22,8 @@ fn creation() {
 
 #[test]
 fn shapes_of_stored_and_pending_arrays() {
-    let (stored, v) = (sample((2, 3, 4), F32, 1), sample(4, I64, 2));
+    let stored = sample((2, 3, 4), F32, 1);
+    let v = sample(4, I64, 2);
     let makers: [&dyn Fn() -> Array; 3] = [&|| stored.clone(), &|| &stored * 1, &|| {
         stored.t().copy().t()
     }];
@@ -47,11 +49,9 @@ fn shapes_of_stored_and_pending_arrays() {
 #[test]
 fn indices_and_masks() {
     for dtype in [U8, F32, C128] {
-        let (a, i, m) = (
-            sample((5, 4, 3), dtype, 1),
-            array([[4, -1], [0, 2]]),
-            sample((5, 4), Bool, 2),
-        );
+        let a = sample((5, 4, 3), dtype, 1);
+        let i = array([[4, -1], [0, 2]]);
+        let m = sample((5, 4), Bool, 2);
         same!(a, i, m;
             a.take(&i, 0) => "a[i]"; a.take([2, 0, 2], -1) => "a[..., [2, 0, 2]]"; a.take(Vec::<usize>::new(), 1) => "a[:, []]";
             a.take_along_axis(a.real().argsort(1), 1) => "np.take_along_axis(a, a.real.argsort(1, stable=True), 1)"; a.take_points([[0, 4], [1, -1]]) => "a[[0, 4], [1, -1]]";
@@ -70,11 +70,9 @@ fn indices_and_masks() {
 #[test]
 fn writes_change_only_their_own_array() {
     for dtype in [U8, I32, F32, I64, F64, C64] {
-        let (a, m, i) = (
-            sample((9, 8), dtype, 1),
-            sample((9, 8), Bool, 2),
-            sample(4000, I64, 3) % 9,
-        );
+        let a = sample((9, 8), dtype, 1);
+        let m = sample((9, 8), Bool, 2);
+        let i = sample(4000, I64, 3) % 9;
         type Write<'a> = &'a dyn Fn(&mut Array);
         let cases: &[(Write, &str)] = &[
             (&|u| u.assign(s![0, ..], 7), "u[0] = 7"),
@@ -164,4 +162,39 @@ fn a_rust_slice_stays_valid_and_private() {
         (seen, whole.slice(s![..3;-1]).as_slice::<i64>()),
         (&[0, 1][..], &[2, 8, 9][..])
     );
+}
+
+#[test]
+fn a_list_for_a_mask_is_a_list_even_if_it_would_broadcast() {
+    let a = array([[1.0, -2.0], [3.0, -4.0]]);
+    let cube = sample((3, 2, 4), F64, 1);
+    let m = a.lt(0);
+    let rows = array([[true, true], [false, false], [false, false]]);
+    let written = |source: &Array, mask: &Array, value: Array| {
+        let mut u = source.copy();
+        u.assign_where(mask, value);
+        u
+    };
+    same! { a, m, cube, rows;
+        written(&a, &m, a.filter(&m) * 10.0) => "updated(a, 'u[m] = u[m] * 10')";
+        written(&cube, &rows, -cube.filter(&rows).flip(0)) => "updated(cube, 'u[rows] = -u[rows][::-1]')";
+        written(&cube, &rows, arange(4)) => "updated(cube, 'u[rows] = np.arange(4)')";
+        written(&cube, &rows, array([[7], [8]])) => "updated(cube, 'u[rows] = [[7], [8]]')";
+        written(&a, &m, &a * 10.0) => "np.where(m, a * 10, a)";
+        written(&a, &a.lt(3.5).logical_and(a.ne(1)), array([7, 8])) => "np.array([[1.0, 8], [7, 8]])";
+    }
+}
+
+#[test]
+fn a_list_of_arrays_stacks() {
+    let a = sample((3, 4), F32, 1);
+    let i = sample(4, I32, 2);
+    same! { a, i;
+        array([a.mean(), a.std()]) => "np.array([a.mean(), a.std()])";
+        array(vec![&i, &a.slice(s![0])]) => "np.array([i, a[0]])";
+        array([[i.min(), i.max()], [i.max(), i.min()]]) => "np.array([[i.min(), i.max()], [i.max(), i.min()]])";
+        array(&a) => "a";
+        array(Vec::<Array>::new()) => "np.array([])";
+    }
+    assert!(crate::refusal(|| array([&a, &i])).contains("rows differ in shape: [3, 4] and [4]"));
 }

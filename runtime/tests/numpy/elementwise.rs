@@ -108,7 +108,8 @@ fn functions_of_one_array() {
 #[test]
 fn functions_of_two_arrays() {
     for &dtype in DType::ALL {
-        let (a, b) = (values(dtype, 1), values(dtype, 4));
+        let a = values(dtype, 1);
+        let b = values(dtype, 4);
         same!(a, b;
             &a + &b => "a + b"; &a - &b => "a - b"; &a * &b => "a * b"; &a / &b => "a / b";
             &a & &b => "a & b"; &a | &b => "a | b"; &a ^ &b => "a ^ b";
@@ -131,7 +132,8 @@ fn functions_of_two_arrays() {
         }
     }
     for dtype in REAL {
-        let (a, b) = (values(dtype, 1), values(dtype, 4));
+        let a = values(dtype, 1);
+        let b = values(dtype, 4);
         for (name, ours) in named_pairs!(
             maximum,
             minimum,
@@ -192,10 +194,8 @@ fn dtypes_promote_and_scalars_are_weak() {
     for exponent in [-0.5, 1.5, -1.5, 2.5, -2.5, -2.0, -3.0, 4.0] {
         same!(x; x.pow(exponent) => format!("x ** np.full(9, {exponent:?})"); 1 / x.pow(exponent) => format!("1 / x ** np.full(9, {exponent:?})"););
     }
-    let (big, signed) = (
-        array([u64::MAX, (1 << 60) + 1, 0]),
-        array([-1, 1i64 << 60, 0]),
-    );
+    let big = array([u64::MAX, (1 << 60) + 1, 0]);
+    let signed = array([-1, 1i64 << 60, 0]);
     same!(big, signed; big.gt(&signed) => "big > signed"; signed.eq(&big) => "signed == big";);
 }
 
@@ -216,7 +216,8 @@ fn casts_saturate() {
 
 #[test]
 fn operators_in_place_keep_the_dtype() {
-    let (a, b) = (sample(9, F32, 1), sample(9, F64, 2));
+    let a = sample(9, F32, 1);
+    let b = sample(9, F64, 2);
     let changed = |change: &dyn Fn(&mut Array)| {
         let mut u = a.clone();
         change(&mut u);
@@ -234,11 +235,9 @@ fn operators_in_place_keep_the_dtype() {
 #[test]
 fn views_of_every_kind_are_operands() {
     for dtype in [U8, F32, F64, C128] {
-        let (a, b, e) = (
-            sample((131, 260), dtype, 1),
-            sample((6, 50, 70), dtype, 2),
-            sample((0, 3), dtype, 3),
-        );
+        let a = sample((131, 260), dtype, 1);
+        let b = sample((6, 50, 70), dtype, 2);
+        let e = sample((0, 3), dtype, 3);
         same!(a, b, e;
             a.slice(s![.., ..131]) + a.slice(s![.., 7..138]).t() => "a[:, :131] + a[:, 7:138].T";
             a.slice(s![1..-1, 2..]) * a.slice(s![2.., 1..-1]) => "a[1:-1, 2:] * a[2:, 1:-1]";

@@ -100,7 +100,7 @@ fn tables_load_as_people_save_them() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let alike: [&[u8]; 12] = [
+    let alike: [&[u8]; 14] = [
         b"1.5,-2\n3,4000",
         b"\xef\xbb\xbf1.5,-2\r\n3,4e3\r\n\r\n",
         b"Run of 3 May, 2024\n# note\n\nt,temp \xb0C\n1.5, -2\n,\n3, 4000\n",
@@ -112,6 +112,8 @@ fn tables_load_as_people_save_them() {
         b"a\tb\n1,5\t\xe2\x88\x922\n3\t4000\n",
         b"year,2020\n1.5,-2\n3,4D3\n",
         &utf16,
+        &utf16[2..],
+        b"1,5;-2\n3;4\xa0000\n",
         "１．５,－２\n3,4000".as_bytes(),
     ];
     for bytes in alike {
@@ -141,6 +143,7 @@ fn a_bad_table_names_its_line() {
         ("1\t1,234\n", "decimals or thousands"),
         ("x\n1,5\n2,5\n", "two columns or a decimal comma"),
         ("1.5;2,5\n", "line 1, column 2"),
+        ("1,2\n3,4\0\0\0\x005\n", "line 2 holds zero bytes"),
         ("", "no rows"),
     ];
     for (text, expected) in cases {

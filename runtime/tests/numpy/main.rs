@@ -48,7 +48,8 @@ fn refusal<T>(work: impl FnOnce() -> T) -> String {
 
 #[test]
 fn mistakes_are_named() {
-    let (a, b) = (ones((3, 4)), ones((5, 2)));
+    let a = ones((3, 4));
+    let b = ones((5, 2));
     let cases: &[(&dyn Fn() -> Array, &str)] = &[
         (
             &|| a.matmul(&b),

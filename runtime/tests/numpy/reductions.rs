@@ -60,11 +60,10 @@ fn nan_ties_views_and_no_elements() {
 #[test]
 fn rows_that_start_between_vectors() {
     for dtype in [U8, F32, F64] {
-        let (a, b) = (sample((9, 1001), dtype, 5), sample((9, 1001), I32, 6));
-        let (v, w) = (
-            sample(300_000, dtype, 7).slice(s![3..]),
-            sample(9, I64, 8).expand_dims(1),
-        );
+        let a = sample((9, 1001), dtype, 5);
+        let b = sample((9, 1001), I32, 6);
+        let v = sample(300_000, dtype, 7).slice(s![3..]);
+        let w = sample(9, I64, 8).expand_dims(1);
         same!(a, b, v, w;
             a.sum_axis(1) => "a.sum(1)"; a.argmax_axis(1) => "a.argmax(1)"; a.slice(s![..;-1, 5..]).min_axis(1) => "a[::-1, 5:].min(1)";
             (&w * &a + &b).sum_axis(1) => "(w * a + b).sum(1)"; v.sum() => "v.sum()"; v.argmin() => "v.argmin()";
@@ -92,7 +91,8 @@ fn long_reductions_in_every_layout() {
             );
         }
     }
-    let (p, z) = (sample((400, 3), F64, 5), sample(30_000, C128, 6));
+    let p = sample((400, 3), F64, 5);
+    let z = sample(30_000, C128, 6);
     let pairs = || p.expand_dims(0) - p.expand_dims(1);
     same!(p, z;
         (pairs() * pairs().square().sum_axis(2).sqrt().expand_dims(2)).sum_axis(1) => "((d := p[None] - p[:, None]) * np.sqrt((d * d).sum(2))[..., None]).sum(1)";
@@ -104,11 +104,9 @@ fn long_reductions_in_every_layout() {
 #[test]
 fn short_rows() {
     for length in [1, 2, 3, 7, 16, 33, 100, 129, 2048, 2049] {
-        let (a, bytes, w) = (
-            sample((70, length), F32, 1),
-            sample((70, length), U8, 2),
-            sample((70, 1), F32, 3),
-        );
+        let a = sample((70, length), F32, 1);
+        let bytes = sample((70, length), U8, 2);
+        let w = sample((70, 1), F32, 3);
         same!(a, bytes, w;
             a.sum_axis(1) => "a.sum(1)"; a.argmax_axis(1) => "a.argmax(1)"; bytes.max_axis(1) => "bytes.max(1)"; (&a * &w).sum_axis(0) => "(a * w).sum(0)";
             a.cumsum(1) => "a.cumsum(1)"; (&bytes | 1).cumprod(1) => "(bytes | 1).cumprod(1)";
@@ -131,10 +129,8 @@ fn searches_of_tables_of_every_size() {
                 .randint(0..size / 2 + 2, count)
                 .astype(dtype)
         };
-        let (table, v) = (
-            drawn(size, 1).sort(0),
-            concat([drawn(3000, 2), array([-1.0, 1e9]).astype(dtype)], 0),
-        );
+        let table = drawn(size, 1).sort(0);
+        let v = concat([drawn(3000, 2), array([-1.0, 1e9]).astype(dtype)], 0);
         same!(table, v;
             table.searchsorted(&v) => "np.searchsorted(table, v)"; table.searchsorted_right(&v) => "np.searchsorted(table, v, 'right')"; v.isin(&table) => "np.isin(v, table)";
         );
@@ -158,11 +154,9 @@ fn a_mean_of_twenty_million_ones_is_one_along_any_axis() {
 #[test]
 fn sorting_and_sets() {
     for dtype in REAL {
-        let (a, long, rows) = (
-            sample((5, 37), dtype, 1),
-            sample(200_003, dtype, 2),
-            sample((3, 9001), dtype, 3),
-        );
+        let a = sample((5, 37), dtype, 1);
+        let long = sample(200_003, dtype, 2);
+        let rows = sample((3, 9001), dtype, 3);
         same!(a, long, rows;
             a.sort(0) => "np.sort(a, 0)"; a.argsort(1) => "np.argsort(a, 1, stable=True)";
             long.sort(0) => "np.sort(long)"; long.argsort(0) => "np.argsort(long, stable=True)"; rows.argsort(-1) => "np.argsort(rows, stable=True)";
@@ -181,13 +175,11 @@ fn sorting_and_sets() {
         0.0,
         f64::NEG_INFINITY,
     ]);
-    let (wide, e) = (
-        concat(
-            [random::RandomState::new(1).randn(300_000), odd.tile(40)],
-            0,
-        ),
-        zeros((0, 2)),
+    let wide = concat(
+        [random::RandomState::new(1).randn(300_000), odd.tile(40)],
+        0,
     );
+    let e = zeros((0, 2));
     same!(odd, wide, e;
         odd.argsort(0) => "np.argsort(odd, stable=True)"; odd.unique() => "np.unique(odd)"; odd.sort(0).searchsorted(&odd) => "np.searchsorted(np.sort(odd), odd)";
         wide.argsort(0) => "np.argsort(wide, stable=True)"; wide.astype(F32).sort(0) => "np.sort(wide.astype('f4'))"; e.sort(0) => "np.sort(e, 0)"; e.unique() => "np.unique(e)";
@@ -214,11 +206,9 @@ fn long_sorts_of_integers_in_any_range() {
 
 #[test]
 fn statistics() {
-    let (a, n, w) = (
-        random::RandomState::new(3).randn((40, 500)),
-        sample(5000, U8, 1),
-        sample(5000, F32, 2),
-    );
+    let a = random::RandomState::new(3).randn((40, 500));
+    let n = sample(5000, U8, 1);
+    let w = sample(5000, F32, 2);
     same!(a, n, w;
         a.var_ddof(1) => "a.var(ddof=1)"; a.std_ddof(1) => "a.std(ddof=1)"; a.std_axis_ddof(0, 2) => "a.std(0, ddof=2)"; a.var_axis_ddof(1, 1) => "a.var(1, ddof=1)";
         a.quantile(0.3) => "np.quantile(a, 0.3)"; a.quantile_axis(0.9, 1) => "np.quantile(a, 0.9, 1)"; a.percentile(100) => "np.percentile(a, 100)";
@@ -255,10 +245,8 @@ fn random_arrays_have_their_distributions() {
         )
     };
     for dtype in [F32, F64] {
-        let (u, z) = (
-            random::uniform(1_000_000, dtype),
-            random::normal(1_000_000, dtype),
-        );
+        let u = random::uniform(1_000_000, dtype);
+        let z = random::normal(1_000_000, dtype);
         assert!((u.ge(0) & u.lt(1)).all().item::<bool>());
         near(u.mean(), 0.5);
         near(z.mean(), 0.0);
@@ -269,7 +257,8 @@ fn random_arrays_have_their_distributions() {
         random::integers(1..=6, 5000).unique().to_vec::<i32>(),
         [1, 2, 3, 4, 5, 6]
     );
-    let (order, all) = (random::permutation(5000), arange(5000));
+    let order = random::permutation(5000);
+    let all = arange(5000);
     assert!(
         order.sort(0).array_equal(&all)
             && !order.array_equal(&all)
@@ -279,4 +268,42 @@ fn random_arrays_have_their_distributions() {
         random::choice(array([4, 9]), 500).unique().to_vec::<i32>(),
         [4, 9]
     );
+}
+
+#[test]
+fn a_search_finds_a_place_for_any_number() {
+    let tables = [
+        array([1u8, 200, 255, 255]),
+        array([0u32, 0, 7]),
+        array([i32::MIN, 5, i32::MAX]),
+        array([0, 3, i64::MAX - 4096]),
+        array([f32::NEG_INFINITY, 0.1, 0.7, 16_777_216.0, f32::INFINITY]),
+        array([false, true]),
+        zeros(0).astype(U8),
+    ];
+    let wholes = [
+        -1,
+        0,
+        255,
+        300,
+        16_777_217,
+        -(1 << 40),
+        1 << 40,
+        1i128 << 63,
+    ];
+    let floats = [0.1, 0.7, 199.5, 1e300, -1e300, f64::INFINITY];
+    for table in tables {
+        let numbers = wholes
+            .iter()
+            .map(|&whole| (whole.into(), whole.to_string()));
+        let numbers =
+            numbers.chain(floats.map(|float| (float.into(), format!("float('{float:e}')"))));
+        for (number, text) in numbers {
+            let number: cuprite::Scalar = number;
+            same! { table;
+                table.searchsorted(number) => format!("np.searchsorted(table, {text})");
+                table.searchsorted_right(number) => format!("np.searchsorted(table, {text}, 'right')");
+            }
+        }
+    }
 }

@@ -172,11 +172,6 @@ fn describe(driver: &Driver, index: c_int) -> Option<DeviceInfo> {
     })
 }
 
-/// Turns a driver call's result into the driver's own words.
-pub fn describe_error(result: sys::CUresult) -> String {
-    describe_error_code(result as i32)
-}
-
 /// Turns any code that the driver in use has returned into the driver's own words.
 pub fn describe_error_code(code: i32) -> String {
     let words = error_string(code);

@@ -1,0 +1,223 @@
+//! Element types, and NumPy's rules for combining them.
+
+pub(crate) mod table;
+
+pub(crate) use table::{for_each_type, with_type};
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+/// What the table says of one dtype.
+struct Row {
+    itemsize: usize,
+    class: Class,
+    npy_code: &'static str,
+    cuda_name: &'static str,
+    c_types: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Boolean,
+    Unsigned,
+    Signed,
+    Float,
+    Complex,
+}
+
+/// Kinds of number, each able to hold those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Bool,
+    Int,
+    Float,
+    Complex,
+}
+
+/// The Rust type in which a dtype's elements lie in memory.
+pub(crate) trait Native: Copy + Default + Send + Sync + 'static {
+    const DTYPE: DType;
+}
+
+macro_rules! define {
+    (
+        []
+        $($(#[$doc:meta])* $variant:ident, $type:ty, $class:ident, $npy:tt, $cuda:tt, $c:tt;)*
+    ) => {
+        /// The type of an array's elements.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl DType {
+            /// Every dtype.
+            pub const ALL: &[DType] = &[$(DType::$variant),*];
+
+            const fn row(self) -> &'static Row {
+                match self {
+                    $(DType::$variant => &Row {
+                        itemsize: size_of::<$type>(),
+                        class: Class::$class,
+                        npy_code: $npy,
+                        cuda_name: $cuda,
+                        c_types: &$c,
+                    },)*
+                }
+            }
+        }
+
+        $(impl Native for $type {
+            const DTYPE: DType = DType::$variant;
+        })*
+    };
+}
+table::dtypes!([define] []);
+
+impl DType {
+    /// Bytes in one element.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(F32.itemsize(), 4);
+    /// ```
+    pub const fn itemsize(self) -> usize {
+        self.row().itemsize
+    }
+
+    /// The smallest dtype that holds both, as NumPy's `promote_types`.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(I32.promote(F32), F64);
+    /// ```
+    #[inline]
+    pub fn promote(self, other: DType) -> DType {
+        if self == other {
+            self
+        } else {
+            self.promote_unlike(other)
+        }
+    }
+
+    fn promote_unlike(self, other: DType) -> DType {
+        if self.holds(other) {
+            return self;
+        }
+        if other.holds(self) {
+            return other;
+        }
+        Self::smallest(|dtype| dtype.holds(self) && dtype.holds(other))
+    }
+
+    /// NumPy's safe casts. It counts `F64` as holding every integer.
+    fn holds(self, other: DType) -> bool {
+        let size = self.part_size();
+        let other_size = other.part_size();
+        match (self.row().class, other.row().class) {
+            _ if self.kind() < other.kind() => false,
+            (_, Class::Boolean) => true,
+            (Class::Unsigned, Class::Signed) => false,
+            (Class::Signed, Class::Unsigned) => size > other_size,
+            (Class::Float | Class::Complex, Class::Signed | Class::Unsigned) => {
+                size > other_size || size == size_of::<f64>()
+            }
+            _ => size >= other_size,
+        }
+    }
+
+    fn smallest(suits: impl Fn(DType) -> bool) -> DType {
+        let suitable = Self::ALL.iter().copied().filter(|&dtype| suits(dtype));
+        suitable
+            .min_by_key(|dtype| (dtype.kind(), dtype.itemsize()))
+            .expect("the table has a dtype for every rule")
+    }
+
+    /// Bytes in the real part.
+    fn part_size(self) -> usize {
+        match self.row().class {
+            Class::Complex => self.itemsize() / 2,
+            _ => self.itemsize(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn kind(self) -> Kind {
+        match self.row().class {
+            Class::Boolean => Kind::Bool,
+            Class::Unsigned | Class::Signed => Kind::Int,
+            Class::Float => Kind::Float,
+            Class::Complex => Kind::Complex,
+        }
+    }
+
+    pub(crate) fn is_signed_integer(self) -> bool {
+        self.row().class == Class::Signed
+    }
+
+    /// The dtype in which float functions work on this one.
+    #[inline]
+    pub(crate) fn inexact(self) -> DType {
+        match self.kind() {
+            Kind::Bool | Kind::Int => self.promote(Self::F32),
+            Kind::Float | Kind::Complex => self,
+        }
+    }
+
+    /// The dtype of a quotient or a mean.
+    pub(crate) fn quotient(self) -> DType {
+        match self.kind() {
+            Kind::Bool | Kind::Int => Self::F64,
+            Kind::Float | Kind::Complex => self,
+        }
+    }
+
+    /// The dtype of a sum or a product.
+    pub(crate) fn total(self) -> DType {
+        match self.row().class {
+            Class::Boolean | Class::Signed => Self::I64,
+            Class::Unsigned => Self::U64,
+            Class::Float | Class::Complex => self,
+        }
+    }
+
+    /// The dtype of the real part.
+    pub(crate) fn real(self) -> DType {
+        if self.kind() != Kind::Complex {
+            return self;
+        }
+        Self::smallest(|dtype| dtype.kind() == Kind::Float && dtype.itemsize() == self.part_size())
+    }
+
+    /// The values of an integer dtype.
+    pub(crate) fn range(self) -> Option<RangeInclusive<i128>> {
+        let bits = self.itemsize() * 8;
+        match self.row().class {
+            Class::Unsigned => Some(0..=(1 << bits) - 1),
+            Class::Signed => Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1),
+            _ => None,
+        }
+    }
+
+    /// NumPy's name for it in a file's header, without the byte order.
+    pub(crate) fn npy_code(self) -> &'static str {
+        self.row().npy_code
+    }
+
+    /// Its name in the runtime's own CUDA source.
+    pub(crate) fn cuda_name(self) -> &'static str {
+        self.row().cuda_name
+    }
+
+    /// The C types that stand for it in users' kernels, the usual one first.
+    pub(crate) fn c_types(self) -> &'static [&'static str] {
+        self.row().c_types
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
+    }
+}

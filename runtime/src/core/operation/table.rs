@@ -1,0 +1,524 @@
+//! The one table of elementwise operations. It drives both back ends and `Array`'s methods.
+//!
+//! A row has: the `Op`; `method` if `Array` gets a method of that name, or `inner`; the name and
+//! operands; the type [`Rule`](super::Rule); the CUDA text, whose helpers are in `cuda/ops.cu`;
+//! and, for each set of dtypes that it works in, the CPU loop and its expression. `simd` loops are
+//! built for several instruction sets, `plain` loops call a library, and `vector` names a loop
+//! in `cpu/loops.rs`. `T` is the operands' type.
+
+macro_rules! operations {
+    ($consumer:ident) => { $consumer! {
+        Add inner add(a, b) Same "$a + $b" {
+            bool simd a | b;
+            int simd a.wrapping_add(b);
+            inexact simd a + b;
+        }
+        Subtract inner subtract(a, b) Same "$a - $b" {
+            int simd a.wrapping_sub(b);
+            inexact simd a - b;
+        }
+        Multiply inner multiply(a, b) Same "$a * $b" {
+            bool simd a & b;
+            int simd a.wrapping_mul(b);
+            inexact simd a * b;
+        }
+        Divide inner divide(a, b) Quotient "$a / $b" {
+            float simd a / b;
+            complex plain a.quotient(b);
+        }
+        Remainder inner remainder(a, b) Number "floor_remainder($a, $b)" {
+            int plain a.floor_div_rem(b).1;
+            float plain a.floor_div_rem(b).1;
+        }
+        Negative inner negative(a) Same "-$a" { int simd a.wrapping_neg(); inexact simd -a; }
+        And inner bitwise_and(a, b) Same "$a & $b" { exact simd a & b; }
+        Or inner bitwise_or(a, b) Same "$a | $b" { exact simd a | b; }
+        Xor inner bitwise_xor(a, b) Same "$a ^ $b" { exact simd a ^ b; }
+        Invert inner invert(a) Same "invert($a)" { exact simd !a; }
+        LeftShift inner left_shift(a, b) Number "shift_left($a, $b)" {
+            int simd a.unbounded_shl((b as u64).min(64) as u32);
+        }
+        RightShift inner right_shift(a, b) Number "shift_right($a, $b)" {
+            int simd a.unbounded_shr((b as u64).min(64) as u32);
+        }
+        Power inner pow(a, b) Number "power($a, $b)" {
+            int plain a.power(b);
+            float plain a.powf(b);
+            complex plain a.power(b);
+        }
+        Where inner where_(c, a, b) Select "$a ? $b : $c" { any simd if c { a } else { b }; }
+        MultiplyHigh inner multiply_high(a, b) Number "multiply_high($a, $b)" {
+            int plain ((u128::from(a as u64) * u128::from(b as u64)) >> 64) as T;
+        }
+        Pair inner complex(a, b) Pair "make_complex($a, $b)" { float plain Complex::new(a, b); }
+        Normal inner normal(a, b) Float "standard_normal($a, $b)" {
+            float simd a.standard_normal(b);
+        }
+
+        /// The quotient rounded down, as Python's `//`. An integer divided by zero gives 0.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([7, -7]).floor_divide(2).to_vec::<i32>(), [3, -4]);
+        /// ```
+        FloorDivide method floor_divide(a, b) Number "floor_divide($a, $b)" {
+            int plain a.floor_div_rem(b).0;
+            float plain a.floor_div_rem(b).0;
+        }
+        /// The larger of each pair. NaN wins.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.maximum(2).to_vec::<f64>(), [2.0, 4.0, 9.0]);
+        /// ```
+        Maximum method maximum(a, b) Same "larger($a, $b)" {
+            exact simd a.max(b);
+            float simd if a > b || a.is_nan() { a } else { b };
+        }
+        /// The smaller of each pair. NaN wins.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.minimum(2).to_vec::<f64>(), [1.0, 2.0, 2.0]);
+        /// ```
+        Minimum method minimum(a, b) Same "smaller($a, $b)" {
+            exact simd a.min(b);
+            float simd if a < b || a.is_nan() { a } else { b };
+        }
+        /// Where the elements are equal.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.eq(4).to_vec::<bool>(), [false, true, false]);
+        /// ```
+        Equal method eq(a, b) Test "$a == $b" { any simd a == b; }
+        /// Where the elements differ.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.ne(4).to_vec::<bool>(), [true, false, true]);
+        /// ```
+        NotEqual method ne(a, b) Test "$a != $b" { any simd a != b; }
+        /// Where this array is less.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.lt(4).to_vec::<bool>(), [true, false, false]);
+        /// ```
+        Less method lt(a, b) Test "$a < $b" { real simd a.lt(&b); }
+        /// Where this array is less or equal.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.le(4).to_vec::<bool>(), [true, true, false]);
+        /// ```
+        LessEqual method le(a, b) Test "$a <= $b" { real simd a.le(&b); }
+        /// Where this array is greater.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.gt(4).to_vec::<bool>(), [false, false, true]);
+        /// ```
+        Greater method gt(a, b) Test "$a > $b" { real simd a.gt(&b); }
+        /// Where this array is greater or equal.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.ge(4).to_vec::<bool>(), [false, true, true]);
+        /// ```
+        GreaterEqual method ge(a, b) Test "$a >= $b" { real simd a.ge(&b); }
+        /// Where both are non-zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.gt(1).logical_and(v.lt(9)).to_vec::<bool>(), [false, true, false]);
+        /// ```
+        LogicalAnd method logical_and(a, b) Logical "$a && $b" { bool simd a & b; }
+        /// Where either is non-zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.lt(4).logical_or(v.gt(4)).to_vec::<bool>(), [true, false, true]);
+        /// ```
+        LogicalOr method logical_or(a, b) Logical "$a || $b" { bool simd a | b; }
+        /// Where exactly one is non-zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// let v = array([1.0, 4.0, 9.0]);
+        /// assert_eq!(v.gt(1).logical_xor(v.gt(4)).to_vec::<bool>(), [false, true, false]);
+        /// ```
+        LogicalXor method logical_xor(a, b) Logical "$a != $b" { bool simd a ^ b; }
+        /// Where the elements are zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([0, 5]).logical_not().to_vec::<bool>(), [true, false]);
+        /// ```
+        LogicalNot method logical_not(a) Logical "!$a" { bool simd !a; }
+        /// Where the elements are NaN.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.0, f64::NAN]).isnan().to_vec::<bool>(), [false, true]);
+        /// ```
+        IsNan method isnan(a) Test "$a != $a" {
+            exact plain { let _ = a; false };
+            inexact simd a.is_nan();
+        }
+        /// Where the elements are infinite.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.0, f64::INFINITY]).isinf().to_vec::<bool>(), [false, true]);
+        /// ```
+        IsInf method isinf(a) Test "is_infinite($a)" {
+            exact plain { let _ = a; false };
+            float simd a.is_infinite();
+            complex plain a.re.is_infinite() || a.im.is_infinite();
+        }
+        /// Where the elements are neither infinite nor NaN.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.0, f64::NAN]).isfinite().to_vec::<bool>(), [true, false]);
+        /// ```
+        IsFinite method isfinite(a) Test "$a == $a && !is_infinite($a)" {
+            exact plain { let _ = a; true };
+            inexact simd a.is_finite();
+        }
+        /// Where the sign bit is set, as it is in -0.0.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([-0.0, 2.0]).signbit().to_vec::<bool>(), [true, false]);
+        /// ```
+        SignBit method signbit(a) Test "sign_bit($a)" {
+            exact plain a.lt(&T::default());
+            float simd a.is_sign_negative();
+        }
+
+        /// The absolute value, or a complex number's modulus.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([-2, 3]).abs().to_vec::<i32>(), [2, 3]);
+        /// ```
+        Abs method abs(a) Part "magnitude($a)" {
+            bool plain a;
+            int simd a.max(if a < T::default() { a.wrapping_neg() } else { a });
+            float simd a.abs();
+            complex plain a.norm();
+        }
+        /// -1, 0 or 1 by sign, or a complex number divided by its modulus.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([-2, 0, 3]).sign().to_vec::<i32>(), [-1, 0, 1]);
+        /// ```
+        Sign method sign(a) Same "sign($a)" {
+            int simd T::from(a > T::default()).wrapping_sub(T::from(a < T::default()));
+            float simd if a == 0.0 { 0.0 } else { a.signum() };
+            complex plain if a == T::default() { a } else { a / a.norm() };
+        }
+        /// The real part.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(complex(1.0, 2.0).real().item::<f64>(), 1.0);
+        /// ```
+        Real method real(a) Part "real_part($a)" { real plain a; complex simd a.re; }
+        /// The imaginary part.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(complex(1.0, 2.0).imag().item::<f64>(), 2.0);
+        /// ```
+        Imag method imag(a) Part "imaginary_part($a)" {
+            real plain { let _ = a; T::default() };
+            complex simd a.im;
+        }
+        /// The complex conjugate.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(complex(1.0, 2.0).conj().imag().item::<f64>(), -2.0);
+        /// ```
+        Conj method conj(a) Number "conjugate($a)" { real plain a; complex simd a.conj(); }
+        /// Each element times itself.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([2, -3]).square().to_vec::<i32>(), [4, 9]);
+        /// ```
+        Square method square(a) Number "$a * $a" { int simd a.wrapping_mul(a); inexact simd a * a; }
+        /// One divided by each element. Integers give `F64`.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([2, 4]).reciprocal().to_vec::<f64>(), [0.5, 0.25]);
+        /// ```
+        Reciprocal method reciprocal(a) Quotient "decltype($a)(1) / $a" {
+            float simd 1.0 / a;
+            complex plain T::ONE.quotient(a);
+        }
+        /// The square root.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([4.0, 9.0]).sqrt().to_vec::<f64>(), [2.0, 3.0]);
+        /// ```
+        Sqrt method sqrt(a) Float "sqrt($a)" { float simd a.sqrt(); complex plain a.root(); }
+        /// The cube root.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([-8.0, 27.0]).cbrt().allclose(array([-2.0, 3.0])));
+        /// ```
+        Cbrt method cbrt(a) Float "cbrt($a)" { float plain a.cbrt(); }
+        /// Rounds down.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.5, -1.5]).floor().to_vec::<f64>(), [1.0, -2.0]);
+        /// ```
+        Floor method floor(a) Same "round_down($a)" { exact plain a; float simd a.floor(); }
+        /// Rounds up.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.5, -1.5]).ceil().to_vec::<f64>(), [2.0, -1.0]);
+        /// ```
+        Ceil method ceil(a) Same "round_up($a)" { exact plain a; float simd a.ceil(); }
+        /// Rounds towards zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.5, -1.5]).trunc().to_vec::<f64>(), [1.0, -1.0]);
+        /// ```
+        Trunc method trunc(a) Same "round_to_zero($a)" { exact plain a; float simd a.trunc(); }
+        /// Rounds to the nearest whole number, and halves to the even one.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.5, 2.5]).round().to_vec::<f64>(), [2.0, 2.0]);
+        /// ```
+        Round method round(a) Same "round_to_even($a)" {
+            exact plain a;
+            float simd a.round_ties_even();
+            complex plain T::new(a.re.round_ties_even(), a.im.round_ties_even());
+        }
+
+        /// e to the power of each element.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 2.0]).exp().allclose(array([1.0, 7.38906])));
+        /// ```
+        Exp method exp(a) Float "exp($a)" { float vector exp::<T>; complex plain a.exp(); }
+        /// 2 to the power of each element.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([-1.0, 3.0]).exp2().allclose(array([0.5, 8.0])));
+        /// ```
+        Exp2 method exp2(a) Float "exp2($a)" { inexact plain a.exp2(); }
+        /// `exp(x) - 1`, accurate near zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.001, 1.0]).expm1().allclose(array([0.0010005, 1.71828])));
+        /// ```
+        Expm1 method expm1(a) Float "expm1($a)" { inexact plain a.exp_m1(); }
+        /// The natural logarithm.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 3.0]).log().allclose(array([0.0, 1.09861])));
+        /// ```
+        Log method log(a) Float "log($a)" { float vector log::<T>; complex plain a.ln(); }
+        /// The logarithm to base 2.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 8.0]).log2().allclose(array([0.0, 3.0])));
+        /// ```
+        Log2 method log2(a) Float "log2($a)" { inexact plain a.log2(); }
+        /// The logarithm to base 10.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 1000.0]).log10().allclose(array([0.0, 3.0])));
+        /// ```
+        Log10 method log10(a) Float "log10($a)" { inexact plain a.log10(); }
+        /// `log(1 + x)`, accurate near zero.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.001, 2.0]).log1p().allclose(array([0.0009995, 1.09861])));
+        /// ```
+        Log1p method log1p(a) Float "log1p($a)" {
+            float plain a.ln_1p();
+            complex plain (a + 1.0).ln();
+        }
+        /// `log(exp(a) + exp(b))`, without overflow.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1000.0]).logaddexp(1.0).allclose(array([1.31326, 1000.0])));
+        /// ```
+        LogAddExp method logaddexp(a, b) Float "log_add_exp($a, $b)" {
+            float plain a.log_add_exp(b);
+        }
+        /// The sine, of radians.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).sin().allclose(array([0.0, 0.841471])));
+        /// ```
+        Sin method sin(a) Float "sin($a)" { float vector sin::<T>; complex plain a.sin(); }
+        /// The cosine, of radians.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).cos().allclose(array([1.0, 0.540302])));
+        /// ```
+        Cos method cos(a) Float "cos($a)" { float vector cos::<T>; complex plain a.cos(); }
+        /// The tangent, of radians.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).tan().allclose(array([0.0, 1.55741])));
+        /// ```
+        Tan method tan(a) Float "tan($a)" {
+            float plain a.tan();
+            complex plain a.times_i().hyperbolic_tangent().over_i();
+        }
+        /// The inverse sine.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 0.6]).asin().allclose(array([0.0, 0.643501])));
+        /// ```
+        Asin method asin(a) Float "asin($a)" { float plain a.asin(); complex plain a.arc_sine(); }
+        /// The inverse cosine.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 0.6]).acos().allclose(array([0.0, 0.927295])));
+        /// ```
+        Acos method acos(a) Float "acos($a)" { float plain a.acos(); complex plain a.arc_cosine(); }
+        /// The inverse tangent.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 2.0]).atan().allclose(array([0.0, 1.10715])));
+        /// ```
+        Atan method atan(a) Float "atan($a)" {
+            float plain a.atan();
+            complex plain a.times_i().area_tangent().over_i();
+        }
+        /// The angle of the point with this `y` and the other `x`.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, -1.0]).atan2(-1.0).allclose(array([2.35619, -2.35619])));
+        /// ```
+        Atan2 method atan2(a, b) Float "atan2($a, $b)" { float plain a.atan2(b); }
+        /// The hyperbolic sine.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).sinh().allclose(array([0.0, 1.1752])));
+        /// ```
+        Sinh method sinh(a) Float "sinh($a)" { inexact plain a.sinh(); }
+        /// The hyperbolic cosine.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).cosh().allclose(array([1.0, 1.54308])));
+        /// ```
+        Cosh method cosh(a) Float "cosh($a)" { inexact plain a.cosh(); }
+        /// The hyperbolic tangent.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).tanh().allclose(array([0.0, 0.761594])));
+        /// ```
+        Tanh method tanh(a) Float "tanh($a)" {
+            float plain a.tanh();
+            complex plain a.hyperbolic_tangent();
+        }
+        /// The inverse hyperbolic sine.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).asinh().allclose(array([0.0, 0.881374])));
+        /// ```
+        Asinh method asinh(a) Float "asinh($a)" {
+            float plain Libm::<T>::asinh(a);
+            complex plain a.times_i().arc_sine().over_i();
+        }
+        /// The inverse hyperbolic cosine.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 2.0]).acosh().allclose(array([0.0, 1.31696])));
+        /// ```
+        Acosh method acosh(a) Float "acosh($a)" {
+            float plain if a < 1.0 { T::NAN } else { Libm::<T>::acosh(a) };
+            complex plain a.area_cosine();
+        }
+        /// The inverse hyperbolic tangent.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 0.5]).atanh().allclose(array([0.0, 0.549306])));
+        /// ```
+        Atanh method atanh(a) Float "atanh($a)" {
+            float plain Libm::<T>::atanh(a);
+            complex plain a.area_tangent();
+        }
+        /// The error function.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).erf().allclose(array([0.0, 0.842701])));
+        /// ```
+        Erf method erf(a) Float "erf($a)" { float plain Libm::<T>::erf(a); }
+        /// `sqrt(a² + b²)`, without overflow.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([3.0, 0.0]).hypot(4.0).allclose(array([5.0, 4.0])));
+        /// ```
+        Hypot method hypot(a, b) Float "hypot($a, $b)" { float plain a.hypot(b); }
+        /// This array's magnitudes with the other's signs.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array([1.0, -2.0]).copysign(-1.0).to_vec::<f64>(), [-1.0, -2.0]);
+        /// ```
+        CopySign method copysign(a, b) Float "copysign($a, $b)" { float simd a.copysign(b); }
+        /// The next float in the direction of the other.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert_eq!(array(1.0).nextafter(2.0).item::<f64>(), 1.0 + f64::EPSILON);
+        /// ```
+        NextAfter method nextafter(a, b) Float "nextafter($a, $b)" {
+            float plain Libm::<T>::nextafter(a, b);
+        }
+    } };
+}
+pub(crate) use operations;

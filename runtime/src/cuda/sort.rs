@@ -1,0 +1,158 @@
+//! Sorts rows by the kernels of `kernels/sort.cu`: short ones whole, and long ones by digits.
+
+use super::family::Family;
+use super::module::LaunchConfig;
+use super::{Gpu, scan};
+use crate::core::backend::Backend;
+use crate::core::compute;
+use crate::core::dtype::{DType, Kind, with_type};
+use crate::core::plan::Plan;
+use crate::core::pointer::Pointer;
+use crate::core::primitive::{Reducer, SortResult};
+use crate::core::shape::Dims;
+use crate::core::view::View;
+
+const THREADS: usize = 512;
+/// The places that one block sorts whole.
+const SHORT_ROW: usize = 2048;
+/// A tile fills this much shared memory.
+const TILE_BYTES: usize = 32 << 10;
+const DIGIT_BITS: usize = 8;
+/// From this many integers on, it pays to find out which of their digits differ.
+const WORTH_BOUNDING: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Args<'a> {
+    input: Pointer<'a>,
+    output: Pointer<'a>,
+    positions_in: Pointer<'a>,
+    positions_out: Pointer<'a>,
+    counts: Pointer<'a>,
+    rows: usize,
+    length: usize,
+    /// The tiles in a long row, or the padded length of a short one.
+    tiles: usize,
+    shift: usize,
+    least: u64,
+}
+
+/// The elements of a tile that each thread takes.
+pub(super) fn elements_each(dtype: DType, result: SortResult) -> usize {
+    let widest = dtype.itemsize().max(result.dtype(dtype).itemsize());
+    TILE_BYTES / widest.max(size_of::<u32>()) / THREADS
+}
+
+pub(super) fn sort(gpu: &Gpu, input: &View, result: SortResult) -> View {
+    let length = input.shape()[input.shape().len() - 1];
+    let args = Args {
+        input: input.start(),
+        output: Pointer::NULL,
+        positions_in: Pointer::NULL,
+        positions_out: Pointer::NULL,
+        counts: Pointer::NULL,
+        rows: input.size() / length,
+        length,
+        tiles: 0,
+        shift: 0,
+        least: 0,
+    };
+    if length <= SHORT_ROW {
+        sort_whole(gpu, input, result, args)
+    } else {
+        sort_by_digits(gpu, input, result, args)
+    }
+}
+
+fn sort_whole(gpu: &Gpu, input: &View, result: SortResult, args: Args) -> View {
+    let mut sorted = gpu.allocate(input.shape(), result.dtype(input.dtype()));
+    let output = sorted.as_mut().start();
+    let padded = args.length.next_power_of_two();
+    let args = Args {
+        output,
+        positions_out: output,
+        tiles: padded,
+        ..args
+    };
+    let config = LaunchConfig::new(args.rows.div_ceil(SHORT_ROW / padded), THREADS);
+    let kernel = gpu.kernel(Family::Sort(result), input.dtype(), "sort_short");
+    // SAFETY: the kernel writes one of its two outputs, which has room for every row.
+    unsafe { kernel.launch_with(config, &args) };
+    sorted
+}
+
+fn sort_by_digits(gpu: &Gpu, input: &View, result: SortResult, args: Args) -> View {
+    let dtype = input.dtype();
+    let (least, passes) = digits_that_differ(gpu, input);
+    let tiles = args.length.div_ceil(THREADS * elements_each(dtype, result));
+    let config = LaunchConfig::new(args.rows * tiles, THREADS);
+    let count_digits = gpu.kernel(Family::Sort(result), dtype, "count_digits");
+    let move_digits = gpu.kernel(Family::Sort(result), dtype, "move_digits");
+
+    let pair = |dtype: DType| [(); 2].map(|()| gpu.allocate(input.shape(), dtype));
+    let mut values = pair(dtype);
+    let mut positions = (result == SortResult::Indices).then(|| pair(DType::I64));
+    let mut counts = gpu.allocate(&[args.rows, 1 << DIGIT_BITS, tiles], DType::I64);
+    let value_places = places(&mut values);
+    let position_places = positions.as_mut().map_or([Pointer::NULL; 2], places);
+
+    let mut args = Args {
+        tiles,
+        least,
+        ..args
+    };
+    for pass in 0..passes {
+        // Passes alternate within each pair, so that the last one writes the first view.
+        let side = (passes - 1 - pass) % 2;
+        args.output = value_places[side];
+        args.positions_out = position_places[side];
+        args.shift = DIGIT_BITS * pass;
+        // SAFETY: each pass reads what the one before wrote, and all places have the input's size.
+        unsafe {
+            let to_fill = counts.as_mut().start();
+            count_digits.launch_with(
+                config,
+                &Args {
+                    counts: to_fill,
+                    ..args
+                },
+            );
+            scan::sum_in_place(gpu, counts.as_mut());
+            move_digits.launch_with(
+                config,
+                &Args {
+                    counts: counts.start(),
+                    ..args
+                },
+            );
+        }
+        args.input = args.output;
+        args.positions_in = args.positions_out;
+    }
+    let [sorted, _] = positions.unwrap_or(values);
+    sorted
+}
+
+fn places(pair: &mut [View; 2]) -> [Pointer<'_>; 2] {
+    pair.each_mut().map(|view| view.as_mut().start())
+}
+
+/// The least key, and the number of digits in which keys differ from it.
+fn digits_that_differ(gpu: &Gpu, input: &View) -> (u64, usize) {
+    let dtype = input.dtype();
+    if dtype.kind() != Kind::Int || dtype.itemsize() == 1 || input.size() < WORTH_BOUNDING {
+        return (0, dtype.itemsize());
+    }
+    let axes: Dims = (0..input.shape().len()).collect();
+    let ends = [Reducer::Min, Reducer::Max].map(|reducer| {
+        let mut plan = Plan::new(input.shape());
+        let value = plan.load(input);
+        compute::reduce(gpu, plan, value, &axes, reducer).0
+    });
+    let [least, greatest] =
+        ends.map(|end| with_type!(int: dtype, T => i128::from(compute::to_vec::<T>(gpu, &end)[0])));
+    // An integer's key is its distance from the least of its type.
+    let least_of_type = *dtype.range().expect("the dtype is an integer").start();
+    let bits = (greatest - least).max(1).ilog2() as usize + 1;
+    ((least - least_of_type) as u64, bits.div_ceil(DIGIT_BITS))
+}

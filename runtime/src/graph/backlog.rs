@@ -1,0 +1,85 @@
+//! The list of the nodes that are still to be computed.
+
+use super::node::Node;
+use crate::core::lock;
+use std::sync::{Arc, Mutex, Weak};
+
+/// How far back to look for nodes that could share a kernel: the length of two full kernels.
+const RECENT: usize = 256;
+
+static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
+    entries: Vec::new(),
+    next_serial: 0,
+});
+
+struct Backlog {
+    /// Every pending node, oldest first, among some that have since been stored or dropped.
+    entries: Vec<Entry>,
+    next_serial: u64,
+}
+
+struct Entry {
+    serial: u64,
+    node: Weak<Node>,
+}
+
+pub(super) fn push(node: &Arc<Node>) {
+    let mut backlog = lock(&BACKLOG);
+    let serial = backlog.next_serial;
+    backlog.next_serial += 1;
+    let entries = &mut backlog.entries;
+    while entries
+        .last()
+        .is_some_and(|last| last.node.strong_count() == 0)
+    {
+        entries.pop();
+    }
+    if entries.len() == entries.capacity() {
+        entries.retain(|entry| entry.held_and_pending().is_some());
+        entries.reserve(entries.len().max(RECENT));
+    }
+    let node = Arc::downgrade(node);
+    entries.push(Entry { serial, node });
+}
+
+/// How many nodes have ever been left pending.
+pub(crate) fn deferred_count() -> u64 {
+    lock(&BACKLOG).next_serial
+}
+
+/// The newest pending nodes that arrays hold, oldest first.
+pub(super) fn recent_held() -> Vec<Arc<Node>> {
+    let entries = &lock(&BACKLOG).entries;
+    let recent = &entries[entries.len().saturating_sub(RECENT)..];
+    recent.iter().filter_map(Entry::held_and_pending).collect()
+}
+
+/// The nodes that are listed now, newest first, since another thread may go on adding for ever.
+/// Each comes with whether it is the last, and leaves the list as it is taken, so that one that
+/// fails to compute is not tried again.
+pub(super) fn drain() -> impl Iterator<Item = (Arc<Node>, bool)> {
+    let mut end = None;
+    let mut is_done = false;
+    std::iter::from_fn(move || {
+        while !is_done {
+            let mut backlog = lock(&BACKLOG);
+            let end = *end.get_or_insert(backlog.next_serial);
+            let newest = backlog
+                .entries
+                .iter()
+                .rposition(|entry| entry.serial < end)?;
+            is_done = newest == 0;
+            if let Some(node) = backlog.entries.remove(newest).node.upgrade() {
+                return Some((node, is_done));
+            }
+        }
+        None
+    })
+}
+
+impl Entry {
+    fn held_and_pending(&self) -> Option<Arc<Node>> {
+        let node = self.node.upgrade()?;
+        (node.is_held() && node.is_pending()).then_some(node)
+    }
+}

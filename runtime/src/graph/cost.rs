@@ -1,0 +1,109 @@
+//! Cheap upper bounds on the size of a pending graph. Only near a limit is it counted exactly.
+
+/// A smaller node is stored without a thought.
+const LEAST_EXPANSION: usize = 1 << 18;
+/// How many times larger than its largest leaf an expansion is.
+const EXPANSION_FACTOR: usize = 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct Cost {
+    pub operations: u32,
+    /// What a kernel would take as inputs: stored arrays, and positions to count.
+    pub leaves: u32,
+    /// One bit for each leaf, chosen by a hash. Unlike `leaves`, it counts none twice.
+    leaf_marks: u128,
+    /// Leaves about as large as the node.
+    pub full_leaves: u32,
+    /// Elements in the largest leaf.
+    largest_leaf: usize,
+    /// The serial number of the oldest pending node, or 0 if that bounds nothing.
+    oldest: u64,
+}
+
+/// The cost of a new node while its operands are being added.
+pub(super) struct Tally {
+    cost: Cost,
+    serial: u64,
+    size: usize,
+}
+
+impl Cost {
+    /// Starts on the node with this serial number, of `size` elements.
+    pub fn tally(serial: u64, size: usize) -> Tally {
+        let cost = Self {
+            operations: 1,
+            leaves: 0,
+            leaf_marks: 0,
+            full_leaves: 0,
+            largest_leaf: 0,
+            oldest: serial,
+        };
+        Tally { cost, serial, size }
+    }
+
+    /// A stored operand with so many distinct elements.
+    pub fn leaf(identity: u64, elements: usize) -> Self {
+        Self {
+            operations: 0,
+            leaves: 1,
+            leaf_marks: mark(identity),
+            full_leaves: 1,
+            largest_leaf: elements,
+            oldest: u64::MAX,
+        }
+    }
+
+    /// A lower bound on the number of distinct leaves.
+    pub fn distinct_leaves(&self) -> usize {
+        self.leaf_marks.count_ones() as usize
+    }
+
+    /// Whether a node of `size` elements is far larger than all that it reads, as a table of pairs
+    /// is. Computing such a node again costs less than storing it.
+    pub fn is_expansion(&self, size: usize) -> bool {
+        size >= LEAST_EXPANSION && (1..=size / EXPANSION_FACTOR).contains(&self.largest_leaf)
+    }
+}
+
+impl Tally {
+    /// Adds positions that the node counts for itself, which cost as much as reading `arrays`.
+    pub fn add_counter(&mut self, arrays: u32) {
+        // No node has such a number.
+        let identity = !(self.serial << 1 | u64::from(self.cost.leaves));
+        let counter = Cost {
+            full_leaves: arrays,
+            ..Cost::leaf(identity, self.size)
+        };
+        self.add(counter, self.size);
+    }
+
+    /// Adds an operand of `size` elements.
+    pub fn add(&mut self, operand: Cost, size: usize) {
+        let cost = &mut self.cost;
+        cost.operations += operand.operations;
+        cost.leaves = cost.leaves.saturating_add(operand.leaves);
+        cost.leaf_marks |= operand.leaf_marks;
+        if size >= self.size {
+            cost.full_leaves = cost.full_leaves.saturating_add(operand.full_leaves);
+        }
+        cost.largest_leaf = cost.largest_leaf.max(operand.largest_leaf);
+        cost.oldest = cost.oldest.min(operand.oldest);
+    }
+
+    /// Notes that one node below may be computed several times, in different orientations.
+    pub fn allow_repeats(&mut self) {
+        self.cost.oldest = 0;
+    }
+
+    pub fn finish(mut self) -> Cost {
+        // Adding up counts shared nodes twice. The age of the oldest node is a second bound.
+        let age = u32::try_from(self.serial - self.cost.oldest + 1).unwrap_or(u32::MAX);
+        self.cost.operations = self.cost.operations.min(age);
+        self.cost
+    }
+}
+
+/// One of 128 bits, by Fibonacci hashing.
+fn mark(identity: u64) -> u128 {
+    1 << (identity.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57)
+}

@@ -1,0 +1,141 @@
+//! The one way in which an operation enters the graph.
+
+use super::node::{Arg, Args, Expr, Handle, Node};
+use super::{reduce, reindex, schedule, write};
+use crate::core::backend::Backend;
+use crate::core::command::Command;
+use crate::core::compute;
+use crate::core::device::Device;
+use crate::core::layout::Region;
+use crate::core::primitive::{ArrayType, Elementwise, Failure, Primitive, Reindex, Routine};
+use crate::core::scalar::Raw;
+use crate::core::view::View;
+use crate::devices;
+use smallvec::{SmallVec, smallvec};
+use std::sync::Arc;
+
+pub(crate) enum Input<'a> {
+    Array(&'a Arc<Node>),
+    /// A number in the dtype that an elementwise operation works in.
+    Scalar(Raw),
+    /// The array that a write or a scatter changes.
+    Target(&'a mut Handle),
+}
+
+pub(crate) type Results = SmallVec<[Handle; 1]>;
+
+/// Applies a primitive: lazily if it can fuse, and else at once. One that changes its target has
+/// no results.
+#[track_caller]
+pub(crate) fn dispatch(primitive: Primitive, inputs: &mut [Input]) -> Result<Results, Failure> {
+    use Input::{Array, Target};
+    let result = match (primitive, inputs) {
+        (Primitive::Elementwise(action, result), inputs) => elementwise(action, result, inputs),
+        (Primitive::Reindex(how), [Array(node)]) => reindex::reindex(node, how),
+        (
+            Primitive::Reduce {
+                reducer,
+                axes,
+                dtype,
+            },
+            [Array(node)],
+        ) => reduce::reduce(node, reducer, &axes, dtype),
+        (Primitive::Concat { axis, dtype }, parts) => write::concat(&arrays(parts), axis, dtype),
+        (Primitive::Roll { axis, shift }, [Array(node)]) => roll(node, axis, shift),
+        (Primitive::Transfer(device), [Array(node)]) => transfer(node, device),
+        (Primitive::Routine(routine), inputs) => return run_routine(routine, &arrays(inputs)),
+        (Primitive::Write { region, combine }, [Target(target), Array(value)]) => {
+            write::write(target, &region, value, combine);
+            return Ok(Results::new());
+        }
+        (Primitive::Scatter(mode), [Target(target), Array(positions), Array(values)]) => {
+            write::scatter(target, positions, values, mode);
+            return Ok(Results::new());
+        }
+        (primitive, _) => unreachable!("{primitive:?} got the wrong inputs"),
+    };
+    Ok(Results::from_buf([result]))
+}
+
+fn arrays<'a>(inputs: &[Input<'a>]) -> Vec<&'a Arc<Node>> {
+    let array = |input: &Input<'a>| match *input {
+        Input::Array(node) => node,
+        _ => unreachable!("this primitive takes only arrays"),
+    };
+    inputs.iter().map(array).collect()
+}
+
+#[track_caller]
+fn elementwise(action: Elementwise, result: ArrayType, inputs: &[Input]) -> Handle {
+    let size = result.shape.iter().product();
+    let mut args = Args::new();
+    for input in inputs {
+        let is_table = matches!(action, Elementwise::Gather) && args.is_empty();
+        args.push(match *input {
+            Input::Array(table) if is_table => Arg::Node(reindex::contiguous(table)),
+            Input::Array(node) => {
+                schedule::prepare_operand(node, size);
+                Arg::Node(Arc::clone(node))
+            }
+            Input::Scalar(value) => Arg::Scalar(value),
+            Input::Target(_) => unreachable!("elementwise work makes a new array"),
+        });
+    }
+    schedule::defer(result, Expr::Elementwise(action), args)
+}
+
+#[track_caller]
+fn roll(node: &Arc<Node>, axis: usize, shift: usize) -> Handle {
+    if node.backend().fuses_rolls() {
+        let table = smallvec![Arg::Node(reindex::contiguous(node))];
+        let result = node.type_with(node.shape.clone());
+        return schedule::defer(result, Expr::Roll { axis, shift }, table);
+    }
+    let block = |start: usize, length: usize| {
+        let region = Region::whole(&node.shape).narrowed(axis, start, length);
+        let sources = (0..node.shape.len()).map(Some).collect();
+        reindex::reindex(node, Reindex::Slice { region, sources })
+    };
+    let staying = node.shape[axis] - shift;
+    let wrapped = block(staying, shift);
+    let shifted = block(0, staying);
+    write::concat(&[&wrapped, &shifted], axis, node.dtype)
+}
+
+#[track_caller]
+fn transfer(node: &Arc<Node>, device: Device) -> Handle {
+    let view = schedule::view(node);
+    schedule::make_room(node.bytes());
+    Handle::from_view(moved(&view, devices::backend(device)))
+}
+
+/// The same elements on another back end. Between two GPUs they go through the host.
+#[track_caller]
+fn moved(view: &View, to: &dyn Backend) -> View {
+    let from = devices::backend(view.device());
+    if from.device() == Device::Cpu || to.device() == Device::Cpu {
+        return compute::transfer(view, from, to);
+    }
+    moved(&moved(view, devices::backend(Device::Cpu)), to)
+}
+
+#[track_caller]
+fn run_routine(routine: Routine, nodes: &[&Arc<Node>]) -> Result<Results, Failure> {
+    let backend = nodes[0].backend();
+    let mut inputs = Vec::new();
+    for node in nodes {
+        inputs.push(schedule::view(node));
+    }
+    // Results are mostly as large as the largest input.
+    schedule::make_room(nodes.iter().map(|node| node.bytes()).max().unwrap_or(0));
+
+    let results = if backend.supports(routine) {
+        Command { routine, inputs }.run(backend)?
+    } else {
+        let host = devices::backend(Device::Cpu);
+        let inputs = inputs.iter().map(|view| moved(view, host)).collect();
+        let results = Command { routine, inputs }.run(host)?;
+        results.iter().map(|view| moved(view, backend)).collect()
+    };
+    Ok(results.into_iter().map(Handle::from_view).collect())
+}

@@ -1,0 +1,280 @@
+//! The values behind arrays, each either stored or pending.
+
+use super::cost::Cost;
+use super::readers::Reader;
+use crate::core::backend::Backend;
+use crate::core::device::Device;
+use crate::core::dtype::DType;
+use crate::core::lock;
+use crate::core::plan::{AxisMap, Origin};
+use crate::core::primitive::{ArrayType, Elementwise};
+use crate::core::scalar::Raw;
+use crate::core::shape::{self, Dims};
+use crate::core::view::{View, ViewMut};
+use crate::devices;
+use smallvec::SmallVec;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+/// One array value. It may be computed or moved to another buffer by any thread, but its value
+/// changes only while a single [`Handle`] owns it.
+pub(crate) struct Node {
+    /// Counts up from 1 as nodes are made. Unlike an address, it is never used again.
+    pub(super) serial: u64,
+    pub shape: Dims,
+    pub size: usize,
+    pub dtype: DType,
+    pub device: Device,
+    handles: AtomicUsize,
+    /// The view that Rust slices borrow from, once there has been one.
+    pub(super) pinned: OnceLock<Box<View>>,
+    state: Mutex<State>,
+}
+
+/// An array's hold on a node, as against another node's. Only a held node can be asked for again.
+pub(crate) struct Handle(Arc<Node>);
+
+pub(super) enum State {
+    Stored(Stored),
+    Pending(Pending),
+}
+
+pub(super) struct Stored {
+    pub view: View,
+    pub origin: Option<Arc<Origin>>,
+    /// Set once the buffer has been shared with another node.
+    pub reader: Option<Reader>,
+}
+
+pub(super) struct Pending {
+    pub expr: Expr,
+    pub args: Args,
+    pub cost: Cost,
+    /// How many kernels have computed it without storing it.
+    pub uses: u8,
+}
+
+/// A primitive in the form in which it fuses.
+#[derive(Clone, Copy)]
+pub(super) enum Expr {
+    /// The table of a gather is stored and contiguous.
+    Elementwise(Elementwise),
+    Rearrange(AxisMap),
+    /// Its operand is stored and contiguous.
+    Roll {
+        axis: usize,
+        shift: usize,
+    },
+}
+
+pub(super) type Args = SmallVec<[Arg; 2]>;
+
+pub(super) enum Arg {
+    Node(Arc<Node>),
+    Scalar(Raw),
+}
+
+impl Node {
+    pub(super) fn stored(view: View, origin: Option<Arc<Origin>>) -> Arc<Self> {
+        let array_type = ArrayType {
+            shape: shape::copied(view.shape()),
+            dtype: view.dtype(),
+            device: view.device(),
+        };
+        Self::new(
+            next_serial(),
+            array_type,
+            State::Stored(Stored::new(view, origin)),
+        )
+    }
+
+    /// A pending node, and its cost.
+    #[inline]
+    pub(super) fn pending(array_type: ArrayType, expr: Expr, args: Args) -> (Arc<Self>, Cost) {
+        let serial = next_serial();
+        let cost = cost_of(serial, array_type.shape.iter().product(), expr, &args);
+        let pending = Pending {
+            cost,
+            expr,
+            args,
+            uses: 0,
+        };
+        (Self::new(serial, array_type, State::Pending(pending)), cost)
+    }
+
+    #[inline(always)]
+    fn new(serial: u64, array_type: ArrayType, state: State) -> Arc<Self> {
+        Arc::new(Self {
+            serial,
+            size: array_type.shape.iter().product(),
+            shape: array_type.shape,
+            dtype: array_type.dtype,
+            device: array_type.device,
+            handles: AtomicUsize::new(0),
+            pinned: OnceLock::new(),
+            state: Mutex::new(state),
+        })
+    }
+
+    /// Locks are taken from a node towards its operands, so they cannot deadlock.
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(*self.state(), State::Pending(_))
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        self.handles.load(Relaxed) > 0
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.size * self.dtype.itemsize()
+    }
+
+    pub fn backend(&self) -> &'static dyn Backend {
+        devices::backend(self.device)
+    }
+
+    /// Its type with another shape.
+    pub(super) fn type_with(&self, shape: Dims) -> ArrayType {
+        ArrayType {
+            shape,
+            dtype: self.dtype,
+            device: self.device,
+        }
+    }
+
+    /// Its cost, if it is pending.
+    pub(super) fn cost(&self) -> Option<Cost> {
+        match &*self.state() {
+            State::Pending(pending) => Some(pending.cost),
+            State::Stored(_) => None,
+        }
+    }
+
+    /// Its elements, if it is stored.
+    pub(super) fn view(&self) -> Option<View> {
+        match &*self.state() {
+            State::Stored(stored) => Some(stored.view.clone()),
+            State::Pending(_) => None,
+        }
+    }
+
+    /// The fused kernel that made it, if one did.
+    pub fn origin(&self) -> Option<Arc<Origin>> {
+        match &*self.state() {
+            State::Stored(stored) => stored.origin.clone(),
+            State::Pending(_) => None,
+        }
+    }
+}
+
+impl Stored {
+    pub fn new(view: View, origin: Option<Arc<Origin>>) -> Self {
+        Self {
+            view,
+            origin,
+            reader: None,
+        }
+    }
+}
+
+impl Pending {
+    pub fn operands(&self) -> impl Iterator<Item = &Arc<Node>> {
+        operands(&self.args)
+    }
+
+    /// Works the cost out afresh, after some operands have been stored.
+    pub fn recount(&mut self, node: &Node) {
+        self.cost = cost_of(node.serial, node.size, self.expr, &self.args);
+    }
+}
+
+fn operands(args: &[Arg]) -> impl Iterator<Item = &Arc<Node>> {
+    args.iter().filter_map(|arg| match arg {
+        Arg::Node(node) => Some(node),
+        Arg::Scalar(_) => None,
+    })
+}
+
+fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+fn cost_of(serial: u64, size: usize, expr: Expr, args: &[Arg]) -> Cost {
+    let mut tally = Cost::tally(serial, size);
+    match expr {
+        Expr::Elementwise(Elementwise::Position) => tally.add_counter(0),
+        // Random bits are dear enough to count as two arrays.
+        Expr::Elementwise(Elementwise::Random(_)) => tally.add_counter(2),
+        Expr::Elementwise(_) => {}
+        Expr::Rearrange(_) => tally.allow_repeats(),
+        Expr::Roll { .. } => {
+            tally.add_counter(0);
+            tally.add_counter(0);
+        }
+    }
+    for operand in operands(args) {
+        let cost = match &*operand.state() {
+            State::Pending(pending) => pending.cost,
+            State::Stored(stored) => {
+                Cost::leaf(operand.serial, stored.view.layout().distinct_size())
+            }
+        };
+        tally.add(cost, operand.size);
+    }
+    tally.finish()
+}
+
+impl Handle {
+    pub fn new(node: Arc<Node>) -> Self {
+        node.handles.fetch_add(1, Relaxed);
+        Self(node)
+    }
+
+    pub fn from_view(view: View) -> Self {
+        Self::new(Node::stored(view, None))
+    }
+
+    /// The right to write the elements, if no other node or thread can see them.
+    pub(super) fn try_mut(&mut self) -> Option<ViewMut<'_>> {
+        if Arc::strong_count(&self.0) > 1 {
+            return None;
+        }
+        // Other threads can reach a node through the lists that it is on. A new one is on none.
+        if Arc::get_mut(&mut self.0).is_none() {
+            *self = Self::from_view(self.0.view()?);
+        }
+        let node = Arc::get_mut(&mut self.0)?;
+        node.pinned.take();
+        let state = node.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let State::Stored(stored) = state else {
+            return None;
+        };
+        stored.origin = None;
+        stored.view.try_mut()
+    }
+}
+
+impl std::ops::Deref for Handle {
+    type Target = Arc<Node>;
+
+    fn deref(&self) -> &Arc<Node> {
+        &self.0
+    }
+}
+
+impl Clone for Handle {
+    fn clone(&self) -> Self {
+        Self::new(Arc::clone(&self.0))
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.0.handles.fetch_sub(1, Relaxed);
+    }
+}

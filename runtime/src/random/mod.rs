@@ -1,0 +1,208 @@
+//! Random arrays. A seed gives the same numbers on every device.
+
+mod legacy;
+
+pub use legacy::RandomState;
+
+use crate::array::{self, Array, Span, apply, array_type, where_};
+use crate::core::dtype::DType;
+use crate::core::lock;
+use crate::core::operation::Op;
+use crate::core::primitive::Elementwise;
+use crate::core::scalar::Scalar;
+use crate::core::shape::{self, Int, Ints};
+use crate::devices::{default_device, with_device};
+use std::hash::BuildHasher;
+use std::sync::Mutex;
+
+/// Up to this many values, the remainder of 64 random bits has a bias below 2^-32, which no test
+/// could find.
+const SMALL_RANGE: u64 = 1 << 32;
+/// Marks the streams that replace biased draws. No program makes enough arrays to reach them.
+const SPARE_STREAMS: [u64; 2] = [1 << 63, 1 << 62];
+
+/// The last key that was used. Each array is one stream of Philox.
+static LAST_KEY: Mutex<Option<Key>> = Mutex::new(None);
+
+#[derive(Clone, Copy)]
+struct Key {
+    seed: u64,
+    stream: u64,
+}
+
+/// Makes the following random arrays repeatable. Without it, each run differs.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// random::seed(1);
+/// let first = random::uniform(3, F64);
+/// random::seed(1);
+/// assert!(random::uniform(3, F64).array_equal(first));
+/// ```
+pub fn seed(seed: impl Int) {
+    *lock(&LAST_KEY) = Some(Key {
+        seed: seed.value() as u64,
+        stream: 0,
+    });
+}
+
+/// Uniform values from 0 up to but not including 1, in `F32` or `F64`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let x = random::uniform((2, 3), F32);
+/// assert!((x.ge(0) & x.lt(1)).all().item::<bool>());
+/// ```
+#[track_caller]
+pub fn uniform(shape: impl Ints, dtype: DType) -> Array {
+    unit("random::uniform", &shape.values(), dtype)
+}
+
+/// Normal values with mean 0 and standard deviation 1, in `F32` or `F64`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let heights = 170 + 8 * random::normal(10_000, F64);
+/// assert!(heights.mean().allclose_tol(170, 0.01, 0.0));
+/// ```
+#[track_caller]
+pub fn normal(shape: impl Ints, dtype: DType) -> Array {
+    let shape = shape.values();
+    let radial = unit("random::normal", &shape, dtype);
+    let angular = unit("random::normal", &shape, dtype);
+    apply(Op::Normal, &[radial.into(), angular.into()])
+}
+
+/// Uniform `I64` values from a range such as `0..10` or `1..=6`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let dice = random::integers(1..=6, 1000);
+/// assert!(dice.unique().array_equal(arange(1..=6)));
+/// ```
+#[track_caller]
+pub fn integers(range: impl Span, shape: impl Ints) -> Array {
+    let (low, count) = whole_range("random::integers", range);
+    let shape = shape::dims("random::integers", &shape.values());
+    below(count, &shape).astype(DType::I64) + low
+}
+
+/// The numbers `0..n` in random order.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(random::permutation(5).sort(0).array_equal(arange(5)));
+/// ```
+#[track_caller]
+pub fn permutation(n: impl Int) -> Array {
+    let n = shape::length("random::permutation", n);
+    Key::next().bits(&[n], DType::U64).argsort(0)
+}
+
+/// An array's slices along the first axis, in random order.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert!(random::shuffled(&v).sort(0).array_equal(&v));
+/// ```
+#[track_caller]
+pub fn shuffled(array: impl AsRef<Array>) -> Array {
+    let array = array.as_ref();
+    let order = with_device(array.device(), || permutation(array.len()));
+    array.take(order, 0)
+}
+
+/// Slices along an array's first axis, drawn with replacement.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let v = array([1.0, 4.0, 9.0]);
+/// assert!(random::choice(&v, 10).isin(&v).all().item::<bool>());
+/// ```
+#[track_caller]
+pub fn choice(array: impl AsRef<Array>, shape: impl Ints) -> Array {
+    let array = array.as_ref();
+    let indices = with_device(array.device(), || integers(0..array.len(), shape));
+    array.take(indices, 0)
+}
+
+/// As many random bits as the dtype's significand holds, scaled to below 1.
+#[track_caller]
+fn unit(operation: &str, shape: &[i128], dtype: DType) -> Array {
+    let shape = shape::dims(operation, shape);
+    let (whole, digits) = match dtype {
+        DType::F32 => {
+            let bits = Key::next().bits(&shape, DType::U32) >> (u32::BITS - f32::MANTISSA_DIGITS);
+            // Signed integers convert faster on a CPU.
+            (bits.astype(DType::I32), f32::MANTISSA_DIGITS)
+        }
+        DType::F64 => {
+            let bits = Key::next().bits(&shape, DType::U64) >> (u64::BITS - f64::MANTISSA_DIGITS);
+            (bits, f64::MANTISSA_DIGITS)
+        }
+        _ => panic!(
+            "{operation}: the dtype must be F32 or F64, not {dtype}; for whole numbers use random::integers"
+        ),
+    };
+    whole.astype(dtype) * 0.5f64.powi(digits as i32)
+}
+
+/// Uniform `U64` values below `count`.
+fn below(count: u64, shape: &[usize]) -> Array {
+    let key = Key::next();
+    let bits = key.bits(shape, DType::U64);
+    if count <= SMALL_RANGE || count.is_power_of_two() {
+        return bits % count;
+    }
+    // Bits past the last whole multiple of `count` would favour low values. They are replaced by a
+    // fraction of 128 new bits times `count`, whose bias is below 2^-64.
+    let [high, low] = SPARE_STREAMS.map(|spare| {
+        let stream = key.stream | spare;
+        Key { stream, ..key }.bits(shape, DType::U64)
+    });
+    let upper_word = |word: &Array| apply(Op::MultiplyHigh, &[word.into(), count.into()]);
+    let from_low = upper_word(&low);
+    let carry = (&high * count + &from_low).lt(&from_low);
+    let replacement = upper_word(&high) + carry;
+    where_(
+        bits.lt(u64::MAX / count * count),
+        &bits % count,
+        replacement,
+    )
+}
+
+/// The first value of a range, and the number of its values.
+#[track_caller]
+fn whole_range(operation: &str, range: impl Span) -> (i64, u64) {
+    let (Scalar::Int(low), Scalar::Int(high), inclusive) = range.bounds() else {
+        panic!("{operation}: the range must be of integers")
+    };
+    let last = high - i128::from(!inclusive);
+    match (
+        i64::try_from(low),
+        i64::try_from(last),
+        u64::try_from(last - low + 1),
+    ) {
+        (Ok(first), Ok(_), Ok(count @ 1..)) => (first, count),
+        _ => panic!("{operation}: the range from {low} to {high} is empty or does not fit in I64"),
+    }
+}
+
+impl Key {
+    fn next() -> Self {
+        let mut last = lock(&LAST_KEY);
+        let key = last.get_or_insert_with(|| Key {
+            seed: std::hash::RandomState::new().hash_one(0),
+            stream: 0,
+        });
+        key.stream += 1;
+        *key
+    }
+
+    #[track_caller]
+    fn bits(self, shape: &[usize], dtype: DType) -> Array {
+        let random = Elementwise::Random([self.seed, self.stream]);
+        array::generate(random, array_type(shape, dtype, default_device()))
+    }
+}
