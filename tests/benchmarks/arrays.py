@@ -41,6 +41,14 @@ TRANSFERS = ["upload", "download"]
 FIXED_SIZE = ["small exp", "tiny product", "matmul"]
 
 
+def workloads_for(on_gpu: bool) -> list[str]:
+    return [name for name in peers.WORKLOADS if on_gpu or name not in [*PROGRAMS, *TRANSFERS, "first call"]]
+
+
+def default_size(on_gpu: bool) -> int:
+    return 100_000_000 if on_gpu else 10_000_000
+
+
 def make_inputs(folder: Path, size: int, on_gpu: bool) -> None:
     generator = np.random.default_rng(1)
 
@@ -166,13 +174,11 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=peers.WORKLOADS, metavar="WORKLOAD")
     options = parser.parse_args()
     on_gpu = options.device == "gpu"
-    names = [name for name in peers.WORKLOADS if name == "copy" or name in (options.only or peers.WORKLOADS)]
-    if not on_gpu:
-        names = [name for name in names if name not in [*PROGRAMS, *TRANSFERS, "first call"]]
+    names = [name for name in workloads_for(on_gpu) if name == "copy" or name in (options.only or peers.WORKLOADS)]
 
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        size = int(options.size or (1e8 if on_gpu else 1e7))
+        size = int(options.size or default_size(on_gpu))
         make_inputs(folder, size, on_gpu)
         results = {"Cuprite": measure([options.program], folder, names, options.device)}
         for library in ["CuPy", "PyTorch", "JAX"] if on_gpu else ["NumPy", "numexpr"]:
