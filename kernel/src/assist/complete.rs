@@ -36,8 +36,8 @@ pub fn complete(evaluator: &mut Evaluator, code: &str, cursor: usize) -> Complet
     }
     let word = snippet::word_at(code, cursor);
     let mut code = snippet::without_macros(code, cursor);
-    // Only what is before the cursor has been typed of this path.
-    code.replace_range(cursor..end_of_path(&code, word.end), "");
+    // Only what is before the cursor has been typed of this name.
+    code.replace_range(cursor..word.end, "");
     // The analyser needs every bracket closed.
     code += "\n";
     code += &snippet::closers(&code);
@@ -45,12 +45,10 @@ pub fn complete(evaluator: &mut Evaluator, code: &str, cursor: usize) -> Complet
     let path = path_at(&code, cursor);
     let mut asked_at = cursor;
     if let Some(path) = &path {
-        // The analyser panics when it searches for terms of an expected type. A statement that
-        // follows another has none.
-        const OPENING: &str = "{();";
+        // The analyser panics when it searches for terms of an expected type. A statement has none.
         code.insert_str(cursor, ";}");
-        code.insert_str(path.start, OPENING);
-        asked_at += OPENING.len();
+        code.insert(path.start, '{');
+        asked_at += 1;
     }
     let mut found = evaluator
         .completions_at(&code, asked_at)
@@ -68,16 +66,6 @@ pub fn complete(evaluator: &mut Evaluator, code: &str, cursor: usize) -> Complet
         found.matches.retain(|found| public.contains(&found.text));
     }
     found
-}
-
-/// Where a path ends, given the end of one of its names.
-fn end_of_path(code: &str, mut end: usize) -> usize {
-    while let Some(rest) = code[end..].strip_prefix("::")
-        && rest.starts_with(snippet::is_word_character)
-    {
-        end = snippet::word_at(code, end + "::".len()).end;
-    }
-    end
 }
 
 /// A path that is being typed as an expression.

@@ -60,8 +60,6 @@ pub fn rank(found: &mut Completions, code: &str, variables: &Variables, words: &
             !is_variable,
             Reverse(words.of(text, follows_dot) + in_cell.of(text, follows_dot)),
             commonness.unwrap_or(usize::MAX),
-            // Variants, constants and fields come before methods.
-            is_member && *kind != "instance",
             is_member && SELDOM.split(' ').any(|name| name == text),
             text.to_lowercase(),
         )
