@@ -84,3 +84,11 @@ def test_a_misused_magic_gets_the_right_form(running, code, expected):
 def test_an_import_does_not_hide_a_shell_command(nb):
     nb.ok("use std::env;")
     assert "PATH=" in nb.ok("!env").stdout
+
+
+def test_timeit_says_why_there_was_no_work(nb):
+    nb.ok("let y = ones(10).exp();")
+    for code in ["y", "y.t()", "(0..100).sum::<u64>()"]:
+        text = nb.value(f"%timeit_gpu -n 1 -r 1 {code}")
+        assert "computed earlier" in text and "dropped" not in text
+    assert "dropped" in nb.value("%timeit_gpu -n 1 -r 1 drop(y.exp())")
