@@ -89,6 +89,18 @@ def test_what_cannot_be_kept_runs_and_a_later_use_says_why(nb, code, reason):
     assert reason in nb.error("m") and nb.value("v.len()") == "2"
 
 
+def test_a_variable_that_is_gone_is_not_mistaken_for_a_function(nb):
+    nb.ok("let v = vec![1]; let input = &v; let stack = &v; let f = || v.len();")
+    for code in ["input.len()", "stack[0]"]:
+        assert "was not kept" in nb.error(code)
+    nb.ok("drop(f);")
+    assert "was dropped" in nb.error("f()")
+
+
+def test_the_runtimes_crates_do_not_disturb_inference(nb):
+    nb.ok("assert_eq!(ones(2).sum().shape(), vec![]); assert!(ones(2).size() == [1_usize, 1].iter().sum());")
+
+
 def test_the_users_own_borrow_errors_stay_errors(nb):
     nb.ok("let mut v = vec![1];")
     assert "E0502" in nb.error('let first = &v[0]; v.push(2); println!("{first}");')
@@ -103,7 +115,8 @@ def test_a_later_cell_settles_a_type(nb):
     assert nb.value("(total, half * 3.0_f32)") == "(2, 1.5)" and "total: usize" in nb.value(":vars")
     for code in ["let mut w = Vec::new();", "let add = |a, b| a + b;", "let (tx, rx) = std::sync::mpsc::channel();"]:
         assert "left for a later cell" in nb.ok(code).stderr
-    nb.ok("w.push(add(1_u8, 2)); tx.send('x')?;")
+    nb.ok("let unset: u8;")
+    nb.ok("unset = 1; w.push(add(unset, 2)); tx.send('x')?;")
     assert nb.value("(&w, rx.recv()?)") == "([3], 'x')"
     nb.ok("let mut changed = 1; changed += 1;")
     assert "E0308" in nb.error("let byte: u8 = changed;")
@@ -177,6 +190,8 @@ def test_odd_cells_are_rust(nb):
     nb.ok("//! About this notebook.\nconst FLAG: bool = true;")
     assert (nb.value("!FLAG"), nb.value("vec! {1}")) == ("false", "[1]")
     assert nb.ok('let n: u8 = "1".parse()?;\nOk(())').displays == []
+    nb.ok("macro_rules! leave { () => { return } }")
+    assert nb.ok('print!("a"); if true { leave!(); } print!("b");').stdout == "a"
     assert "`main()`" in nb.ok('fn main() { println!("hello"); }').stderr
     assert nb.ok("main()").stdout == "hello\n"
 
@@ -235,6 +250,7 @@ def test_an_unchanged_cell_compiles_nothing_and_a_deleted_cache_comes_back(tmp_p
         compiled = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("lib.rs") if "cells" in path.parts}
         assert len(compiled) >= 2 and nb.value(cell) == "1"
         assert compiled == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("lib.rs") if "cells" in path.parts}
+        assert not list(tmp_path.rglob("cell.o")), "the direct link failed, and rustc had to compile again"
         shutil.rmtree(tmp_path / "cuprite")
         assert (nb.value(cell), nb.value("kept + 1")) == ("1", "8")
 

@@ -10,6 +10,9 @@ def test_errors_show_the_cells_own_line(nb):
     first = nb.ok("fn fail(n: usize) -> i32 {\n    vec![1].remove(n)\n}").reply["execution_count"]
     message = nb.error("let a = 1;\nlet b = fail(std::hint::black_box(4));")
     assert f"cell [{first}], line 2\n        vec![1].remove(n)" in message and "let b = fail" in message
+    nb.ok("let k = 1;\nlet at = |i: usize| {\n    vec![k][i]\n};")
+    message = nb.error("let a = 1;\nat(3);")
+    assert "line 3\n        vec![k][i]" in message and "line 2\n    at(3);" in message
     message = nb.error("let a = ones((3, 4));\nlet b = ones((5, 2));\na.matmul(&b)")
     assert "inner sizes differ: [3, 4] and [5, 2]" in message and "line 3\n    a.matmul(&b)" in message
     assert "line 2" in nb.error('let a = 1;\nlet b = load("absent.npy")?;')

@@ -98,7 +98,7 @@ fn run(command: Command) -> Result<ExitCode> {
 fn gpuinfo(as_json: bool) -> ExitCode {
     let report = diagnosis::report(None);
     let text = if as_json {
-        report.json()
+        serde_json::to_string_pretty(&report).expect("a report is plain data")
     } else {
         report.to_string()
     };

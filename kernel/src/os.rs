@@ -89,6 +89,20 @@ pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<(
     std::os::unix::fs::symlink(target, link)
 }
 
+/// The path of a shared library that this process has loaded, by a name such as `libc`.
+pub fn loaded_library(name: &str) -> Option<std::path::PathBuf> {
+    let maps = fs::read_to_string("/proc/self/maps").ok()?;
+    let mut paths = maps
+        .lines()
+        .filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+    // Before glibc 2.34, the files have names such as `libc-2.28.so`.
+    let is_named = |path: &&Path| {
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        file.split(['.', '-']).next() == Some(name)
+    };
+    paths.find(is_named).map(Into::into)
+}
+
 // Pipes and sockets
 
 /// The reading end, then the writing end.

@@ -76,8 +76,26 @@ println!("accuracy {:.3}", right.astype(F64).mean().item::<f64>());
 plot(arange(losses.len()), &losses).title("Loss").xlabel("step")
 """
 
-SCALAR_LOOP = """
+TIMED = """
 let start = std::time::Instant::now();
+LOOP
+println!("{}", start.elapsed().as_secs_f64());
+"""
+
+FLOAT_LOOP = """
+let mut inside = 0;
+for pixel in 0..std::hint::black_box(250_000) {
+    let (re, im) = ((pixel % 500) as f64 / 200.0 - 2.0, (pixel / 500) as f64 / 200.0 - 1.25);
+    let (mut x, mut y, mut steps) = (0.0, 0.0, 0);
+    while x * x + y * y < 4.0 && steps < 200 {
+        (x, y, steps) = (x * x - y * y + re, 2.0 * x * y + im, steps + 1);
+    }
+    inside += steps / 200;
+}
+std::hint::black_box(inside);
+"""
+
+INTEGER_LOOP = """
 let mut longest = 0_u32;
 for first in 1..std::hint::black_box(300_000_u64) {
     let (mut n, mut steps) = (first, 0);
@@ -88,7 +106,6 @@ for first in 1..std::hint::black_box(300_000_u64) {
     longest = longest.max(steps);
 }
 std::hint::black_box(longest);
-println!("{}", start.elapsed().as_secs_f64());
 """
 
 
@@ -150,10 +167,15 @@ def against_rustc(client: Any, folder: Path) -> None:
             ours.append(seconds(client, cell.replace("ROUND", str(index + 1 if changes else 1))))
         row(f"{name}, against the yardstick", statistics.median(ours[1:]), statistics.median(theirs[1:]), target)
 
-    compile_seconds(f"fn main() {{ {SCALAR_LOOP} }}", folder / "loop")
-    pairs = [(printed(client, SCALAR_LOOP), subprocess.check_output([folder / "loop"])) for _ in range(ROUNDS)]
-    in_cell, in_program = (min(map(float, column)) for column in zip(*pairs, strict=True))
-    row("a scalar loop's running time, against `rustc -O`", in_cell, in_program, 1.2)
+
+def scalar_loops(client: Any, folder: Path) -> None:
+    """A cell checks for overflow, which `-O` alone does not. That can cost a loop over integers half its speed."""
+    for kind, loop, options in [("floats", FLOAT_LOOP, []), ("integers", INTEGER_LOOP, ["-Coverflow-checks"])]:
+        cell = TIMED.replace("LOOP", loop)
+        compile_seconds(f"fn main() {{ {cell} }}", folder / "loop", *options)
+        pairs = [(printed(client, cell), subprocess.check_output([folder / "loop"])) for _ in range(ROUNDS)]
+        in_cell, in_program = (min(map(float, column)) for column in zip(*pairs, strict=True))
+        row(f"running a loop over {kind}, against `{' '.join(['rustc -O', *options])}`", in_cell, in_program, 1.2)
 
 
 def by_length(client: Any) -> None:
@@ -211,6 +233,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         with started("cuprite", specs) as (client, _):
             against_rustc(client, Path(folder))
+            scalar_loops(client, Path(folder))
             by_length(client)
         first_cell(specs)
         if peer:

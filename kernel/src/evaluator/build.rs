@@ -4,7 +4,7 @@ use super::errors::Renderer;
 use super::plan::{
     Choices, Kind, Listing, Plan, Refusal, Role, Verdict, generate, is_users_own, revise,
 };
-use super::rustc::{Compiled, Job};
+use super::rustc::{Compiled, Goal, Job};
 use super::{Evaluator, Failed};
 use crate::protocol::Exception;
 use cargo_metadata::diagnostic::Diagnostic;
@@ -40,7 +40,7 @@ impl Evaluator {
                 self.add_dependency(TOKIO)?;
             }
             let (listing, compiled) =
-                self.compile(&plan, &choices, Some(&self.opt_level(&plan)))?;
+                self.compile(&plan, &choices, Goal::Build(&self.opt_level(&plan)))?;
             if compiled.errors.is_empty() {
                 return Ok(Built {
                     plan,
@@ -81,12 +81,13 @@ impl Evaluator {
         &mut self,
         plan: &Plan,
         choices: &Choices,
-        opt_level: Option<&str>,
+        goal: Goal,
     ) -> Result<(Listing, Compiled), Failed> {
         let listing = generate(plan, choices, &self.notebook.settings);
         let compiled = self.compiler.compile(&Job {
             source: &listing.text,
-            opt_level,
+            goal,
+            uses_runtime: choices.has_prelude,
             is_repeatable: plan.is_repeatable,
         })?;
         Ok((listing, compiled))
@@ -124,7 +125,7 @@ impl Evaluator {
             suspects[count..]
                 .iter()
                 .for_each(|role| trial.refuse(*role, Refusal::Borrows));
-            let (listing, compiled) = self.compile(plan, &trial, None)?;
+            let (listing, compiled) = self.compile(plan, &trial, Goal::Check)?;
             Ok(self.may_be_kept_too_long(&compiled.errors, plan, &listing))
         };
         if suspects.is_empty() || fails_when_keeping(0)? {

@@ -72,7 +72,7 @@ impl Evaluator {
             (":types", _) => settings.shows_types ^= true,
             (":timing", _) => self.shows_timing ^= true,
             (":build_env", Some((variable, value))) => self.compiler.set_variable(variable, value),
-            (":env", _) => self.compiler.dismiss_spare(),
+            (":env", _) => self.compiler.dismiss_spares(),
             (":load_config", _) => self.add_dependency("")?,
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! Renders compile errors and panics at the cell's own lines, with nothing of the generated code.
 
 use super::plan::{Listing, Owner, Place, in_cell_crate};
-use super::{Variables, hints};
+use super::{Variables, frames, hints};
 use crate::protocol::Exception;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use cuprite_doctor::text::printable;
@@ -61,21 +61,30 @@ pub fn syntax_error(message: &str, place: &Place, variables: &Variables) -> Exce
 /// A panic or a failed `?`, with the cells' lines among the calls that led there.
 pub fn failure(failure: &Failure, listings: &HashMap<String, Listing>) -> Exception {
     let mut exception = Exception::new(&failure.name, &failure.message);
-    let place = |(file, line): &(String, u32)| {
-        let (_, library) = file.strip_suffix("/lib.rs")?.rsplit_once("cells/")?;
-        listings.get(library)?.place_of_line(*line as usize)
+    let listing_of = |file: &str| {
+        let (_, within) = file.rsplit_once("cells/")?;
+        listings.get(within.split('/').next()?)
     };
+    let in_cells = failure
+        .frames
+        .iter()
+        .filter(|(library, _)| listing_of(library).is_some());
+    let callers = in_cells.flat_map(|(library, offset)| frames::calls_at(library, *offset));
+    let calls = failure
+        .location
+        .clone()
+        .into_iter()
+        .chain(callers.flatten());
     let mut shown = Vec::new();
-    if failure.name != "CudaCompileError" {
-        for lines in failure
-            .calls
-            .iter()
-            .filter_map(place)
-            .map(|place| excerpt(&place))
-        {
-            if !shown.contains(&lines) && shown.len() < MAX_ERRORS {
-                shown.push(lines);
-            }
+    for (file, line) in calls.filter(|_| failure.name != "CudaCompileError") {
+        let place = listing_of(&file).and_then(|listing| listing.place_of_line(line as usize));
+        shown.extend(
+            place
+                .map(|place| excerpt(&place))
+                .filter(|lines| !shown.contains(lines)),
+        );
+        if shown.len() == MAX_ERRORS {
+            break;
         }
     }
     exception.traceback.extend(shown.concat());

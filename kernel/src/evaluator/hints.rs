@@ -36,11 +36,21 @@ pub fn for_error(error: &Error) -> Option<String> {
             return needs_type(error);
         }
         "E0423" | "E0425" => (error.missing)(quoted)?,
-        // The name of a variable that is gone may have come to mean one of the runtime's functions.
-        _ if error.details.contains(&format!("{{{marked}")) || error.details.contains("fn item") => (error.missing)(marked)?,
-        _ => return None,
+        _ => return mistaken_for_function(error),
     };
     Some(hint)
+}
+
+/// The name of a variable that is gone may have come to mean one of the runtime's functions.
+fn mistaken_for_function(error: &Error) -> Option<String> {
+    let (_, line, _) = error.place?.line();
+    let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let is_function = |word: &&str| {
+        error.details.contains(&format!("::{word}}}"))
+            || error.details.contains(&format!("{{{word}::<"))
+            || error.details.contains(&format!("::{word}::<"))
+    };
+    words.filter(is_function).find_map(error.missing)
 }
 
 /// A program would infer the type from a later line, which in a notebook may be a later cell's.

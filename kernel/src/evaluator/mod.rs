@@ -5,6 +5,7 @@ mod build;
 mod commands;
 mod errors;
 mod evcxr;
+mod frames;
 mod hints;
 mod interrupts;
 mod mapped;

@@ -5,7 +5,7 @@
 
 use super::Evaluator;
 use super::plan::{Binding, Plan, Type, in_cell_crate, types};
-use super::rustc::Job;
+use super::rustc::{Goal, Job};
 use anyhow::Result;
 use cargo_metadata::diagnostic::Diagnostic;
 use cuprite_doctor::wire::Key;
@@ -30,7 +30,15 @@ impl Evaluator {
         let paths = stored
             .iter()
             .flat_map(|(_, name)| types::unknown_paths(name, &plan.items));
-        self.learn_paths(paths.collect())?;
+        // rustc searches every crate that it is given for each path, which takes time.
+        let is_of_std = |path: &&str| {
+            ["alloc::", "core::", "std::"]
+                .iter()
+                .any(|name| path.starts_with(name))
+        };
+        let (of_std, others) = paths.partition(is_of_std);
+        self.learn_paths(of_std, Goal::CheckWithStdOnly)?;
+        self.learn_paths(others, Goal::Check)?;
 
         let mut named = BTreeMap::new();
         for (key, name) in stored {
@@ -53,7 +61,7 @@ impl Evaluator {
     }
 
     /// Has rustc try each path on a line of its own.
-    fn learn_paths(&mut self, mut paths: BTreeSet<&str>) -> Result<()> {
+    fn learn_paths(&mut self, mut paths: BTreeSet<&str>, goal: Goal) -> Result<()> {
         paths.retain(|path| !self.public_paths.contains_key(*path));
         if paths.is_empty() {
             return Ok(());
@@ -65,7 +73,8 @@ impl Evaluator {
         let source = aliases.collect::<String>() + "extern crate alloc;";
         let job = Job {
             source: &source,
-            opt_level: None,
+            goal,
+            uses_runtime: false,
             is_repeatable: true,
         };
         let errors = self.compiler.compile(&job)?.errors;

@@ -135,7 +135,7 @@ impl Notebook {
     }
 
     /// The variables that hold arrays.
-    pub fn arrays(&self) -> BTreeMap<String, Key> {
+    pub fn arrays(&self) -> Vec<(String, Key)> {
         let array = |name: &String| {
             let (key, value) = self.value_of(name)?;
             value.of_type.is_array().then(|| (name.clone(), key))

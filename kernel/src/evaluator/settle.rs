@@ -35,6 +35,7 @@ pub fn settle(notebook: &mut Notebook, ran: &Ran) -> Vec<String> {
     settler.remove_moved();
     if ran.outcome.completed {
         settler.commit_items();
+        settler.remove_dropped_closures();
         settler.commit_variables();
         settler.commit_waiting();
     } else if ran.outcome.failure.is_none() && !ran.plan.body.bindings.is_empty() {
@@ -200,6 +201,16 @@ impl Settler<'_> {
         }
     }
 
+    /// This frees their copies.
+    fn remove_dropped_closures(&mut self) {
+        let plan = self.ran.plan;
+        let names = plan.loads.replays.iter().flat_map(|replay| &replay.names);
+        for name in names.filter(|name| plan.body.usage.dropped.contains(*name)) {
+            self.notebook
+                .remove(name, &format!("was dropped in {}", self.cell));
+        }
+    }
+
     fn commit_variables(&mut self) {
         for (key, of_type) in &self.ran.types {
             let value = Value {
@@ -244,7 +255,7 @@ impl Settler<'_> {
                 .map(|binding| binding.name.clone())
                 .collect();
             self.notes.push(format!(
-                "The type of {} is left for a later cell to settle.",
+                "{} is left for a later cell, which can give it a type or a value.",
                 listed(&names)
             ));
             // A closure is made again anyway.

@@ -7,7 +7,7 @@ use super::mapped::{Cell, Excerpt, insert};
 use super::notebook::listed;
 use super::plan::{Listing, Owner, Place, Plan, Request};
 use super::relay::Report;
-use super::rustc::Job;
+use super::rustc::{Goal, Job};
 use super::settle::{Ran, settle};
 use super::syntax::{self, Parsed};
 use super::{Code, Evaluator, Failed, interrupts};
@@ -21,7 +21,7 @@ enum Step {
     Plan,
     Build(Box<Plan>),
     Run(Box<Built>),
-    Settle(Box<Built>, Outcome),
+    Settle(Box<Built>, Box<Outcome>),
 }
 
 impl Evaluator {
@@ -71,7 +71,8 @@ impl Evaluator {
             listing.line("\n;}");
             let job = Job {
                 source: &listing.text,
-                opt_level: None,
+                goal: Goal::CheckWithStdOnly,
+                uses_runtime: false,
                 is_repeatable: true,
             };
             let errors = self.compiler.compile(&job)?.errors;
@@ -135,7 +136,7 @@ impl Evaluator {
             Ending::Answered(Report {
                 outcome: Some(outcome),
                 ..
-            }) if outcome.mismatched.is_empty() => Ok(Step::Settle(built, outcome)),
+            }) if outcome.mismatched.is_empty() => Ok(Step::Settle(built, outcome.into())),
             Ending::Answered(Report {
                 outcome: Some(outcome),
                 ..

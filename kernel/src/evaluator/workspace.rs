@@ -84,7 +84,7 @@ impl Workspace {
 
     /// Whether nobody has deleted the folder, as by clearing the cache.
     pub fn is_whole(&self) -> bool {
-        let parts = ["claim", "setup.json", "support.rs", "tools/cargo"];
+        let parts = ["claim", "setup.json", "cuprite_cell.rs", "tools/cargo"];
         parts
             .iter()
             .all(|part| self.path.join(part).symlink_metadata().is_ok())

@@ -9,6 +9,8 @@ pub mod discovery;
 mod facts;
 #[doc(hidden)]
 pub mod folders;
+#[doc(hidden)]
+pub mod json;
 mod judge;
 mod machine;
 mod notes;

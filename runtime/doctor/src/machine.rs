@@ -121,10 +121,21 @@ fn toolkit_version(host: &Host, toolkit: &Path) -> Option<Version> {
         .or_else(|| version_in_name(&host.resolve(toolkit)))
 }
 
+/// A toolkit's `version.json`.
+#[derive(serde::Deserialize)]
+struct VersionFile {
+    cuda: Component,
+}
+
+#[derive(serde::Deserialize)]
+struct Component {
+    version: String,
+}
+
 fn version_in_json(host: &Host, toolkit: &Path) -> Option<Version> {
     let text = host.read(toolkit.join("version.json"))?;
-    let json: serde_json::Value = serde_json::from_str(&text).ok()?;
-    Version::parse(json["cuda"]["version"].as_str()?)
+    let file: VersionFile = crate::json::from_slice(text.as_bytes())?;
+    Version::parse(&file.cuda.version)
 }
 
 fn version_in_header(host: &Host, toolkit: &Path) -> Option<Version> {

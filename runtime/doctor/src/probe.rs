@@ -43,7 +43,7 @@ pub fn probe_in_child(program: &Path) -> Facts {
 fn forward_facts(stdout: ChildStdout, sender: &Sender<Facts>) {
     let lines = BufReader::new(stdout).split(b'\n').map_while(Result::ok);
     // A driver may print too, so lines that are not facts are passed over.
-    for facts in lines.filter_map(|line| serde_json::from_slice(&line).ok()) {
+    for facts in lines.filter_map(|line| crate::json::from_slice(&line)) {
         if sender.send(facts).is_err() {
             return;
         }
@@ -81,7 +81,7 @@ fn last_facts(receiver: &Receiver<Facts>, describe_crash: impl FnOnce() -> Strin
 /// The child's side of [`probe_in_child`]: prints the facts so far as a line of JSON at each step.
 pub fn run_probe() {
     probe(Notes::watched_by(|facts| {
-        println!("\n{}", serde_json::json!(facts))
+        println!("\n{}", crate::json::to_string(facts))
     }));
 }
 

@@ -57,14 +57,14 @@ impl Report {
         render::html(&self.facts, &self.findings)
     }
 
-    /// The report as JSON.
+    /// The report as one line of JSON.
     ///
     /// ```
     /// # let report = cuprite_doctor::Report::new(Default::default());
     /// assert!(report.json().contains("cuda_available"));
     /// ```
     pub fn json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a report is plain data")
+        crate::json::to_string(self)
     }
 
     /// Shows this as an output of the cell, at once. An ordinary program prints its text form.

@@ -5,7 +5,6 @@
 //! keeps displays in order with printed text.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 /// Holds the number of the worker's end of the socket, then of the pipes for stdout and stderr.
 pub const DESCRIPTORS_VARIABLE: &str = "CUPRITE_DESCRIPTORS";
@@ -92,7 +91,7 @@ pub struct Run {
     /// The values to drop if it completes.
     pub replaced: Vec<Key>,
     /// The variables that hold arrays.
-    pub arrays: BTreeMap<String, Key>,
+    pub arrays: Vec<(String, Key)>,
     /// The types that may be copied for a closure.
     pub plain: PlainTypes,
 }
@@ -152,6 +151,8 @@ pub struct Failure {
     pub name: String,
     /// The message.
     pub message: String,
-    /// The files and lines of the calls that led there, innermost first.
-    pub calls: Vec<(String, u32)>,
+    /// The file and line that it names.
+    pub location: Option<(String, u32)>,
+    /// The calls that led there, innermost first. Each is a library and the offset that it returns to.
+    pub frames: Vec<(String, u64)>,
 }

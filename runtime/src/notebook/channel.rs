@@ -2,6 +2,7 @@
 
 use crate::core::lock;
 use crate::os::worker::Socket;
+use cuprite_doctor::json;
 use cuprite_doctor::wire::{Event, Numbered, Reply};
 use std::io::{BufRead, BufReader, Write};
 use std::sync::{Mutex, OnceLock};
@@ -25,15 +26,12 @@ pub(super) fn send(event: Event) -> Option<Reply> {
     let (socket, number) = &mut *lock(CHANNEL.get()?);
     *number += 1;
     // The first newline ends whatever a killed worker left half written.
-    let line = format!(
-        "\n{}\n",
-        serde_json::to_string(&Numbered(*number, event)).ok()?
-    );
+    let line = format!("\n{}\n", json::to_string(&Numbered(*number, event)));
     socket.get_mut().write_all(line.as_bytes()).ok()?;
     let mut replies = socket
         .lines()
         .map_while(Result::ok)
-        .filter_map(|line| serde_json::from_str::<Numbered<Reply>>(&line).ok());
+        .filter_map(|line| json::from_slice::<Numbered<Reply>>(line.as_bytes()));
     replies
         .find(|reply| reply.0 == *number)
         .map(|reply| reply.1)

@@ -2,8 +2,8 @@
 
 use super::arrays::{self, interrupt};
 use crate::core::lock;
+use crate::os;
 use cuprite_doctor::wire::Failure;
-use std::backtrace::Backtrace;
 use std::panic::Location;
 use std::sync::Mutex;
 
@@ -12,7 +12,8 @@ const MESSAGE_LIMIT: usize = 64 << 10;
 /// The name of the failure that a `?` leaves.
 pub(super) const RETURNED_ERROR: &str = "Error";
 
-static LAST: Mutex<Option<(Failure, Backtrace)>> = Mutex::new(None);
+/// With the addresses that its calls return to.
+static LAST: Mutex<Option<(Failure, Vec<usize>)>> = Mutex::new(None);
 
 /// Has every panic recorded. Call it on the thread that runs cells.
 pub(super) fn watch_panics() {
@@ -34,9 +35,8 @@ pub(super) fn fail(name: &str, message: String) {
 
 pub(super) fn record(name: &str, message: &str, location: Option<&Location>) {
     let mut failure = named(name, message);
-    let call = location.map(|at| (at.file().to_owned(), at.line()));
-    failure.calls.extend(call);
-    *lock(&LAST) = Some((failure, Backtrace::force_capture()));
+    failure.location = location.map(|at| (at.file().to_owned(), at.line()));
+    *lock(&LAST) = Some((failure, os::worker::return_addresses()));
 }
 
 /// Forgets what an earlier cell left.
@@ -51,28 +51,23 @@ pub(super) fn take(unwound: bool) -> Option<Failure> {
     }
     let last = lock(&LAST).take();
     match last {
-        Some((mut failure, backtrace)) if unwound || failure.name == RETURNED_ERROR => {
-            let frames = backtrace.to_string();
-            failure.calls.extend(frames.lines().filter_map(call_in));
+        Some((mut failure, addresses)) if unwound || failure.name == RETURNED_ERROR => {
+            let frames = addresses
+                .into_iter()
+                .filter_map(os::worker::place_in_library);
+            failure.frames = frames.collect();
             Some(failure)
         }
         _ => unwound.then(|| named("Panic", "the cell unwound with no message")),
     }
 }
 
-/// The file and line in a backtrace's line `at file:line:column`.
-fn call_in(line: &str) -> Option<(String, u32)> {
-    let place = line.trim().strip_prefix("at ")?;
-    let (place, _column) = place.rsplit_once(':')?;
-    let (file, number) = place.rsplit_once(':')?;
-    Some((file.to_owned(), number.parse().ok()?))
-}
-
 fn named(name: &str, message: &str) -> Failure {
     Failure {
         name: name.into(),
         message: capped(message),
-        calls: Vec::new(),
+        location: None,
+        frames: Vec::new(),
     }
 }
 

@@ -236,7 +236,11 @@ pub(super) fn forget(key: Key) {
 
 /// The array that a variable held when the running cell started, unless the cell has taken it.
 pub(super) fn array(name: &str) -> Option<Array> {
-    stored_array(RUNNING.with_borrow(|cell| cell.run.arrays.get(name).copied())?)
+    let key = RUNNING.with_borrow(|cell| {
+        let found = cell.run.arrays.iter().find(|(own, _)| own == name);
+        found.map(|(_, key)| *key)
+    });
+    stored_array(key?)
 }
 
 fn stored_array(key: Key) -> Option<Array> {

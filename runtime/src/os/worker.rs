@@ -67,3 +67,30 @@ pub(crate) unsafe fn load_for_good(
     let library = unsafe { Library::open(Some(path), RTLD_LAZY | scope)? };
     Ok(Box::leak(Box::new(library.into())))
 }
+
+/// The addresses that this thread's calls return to, innermost first.
+pub(crate) fn return_addresses() -> Vec<usize> {
+    /// Deeper calls are those of a recursion, which repeat.
+    const MAX_FRAMES: usize = 256;
+    let mut addresses = [std::ptr::null_mut(); MAX_FRAMES];
+    // SAFETY: the buffer has room for this many addresses.
+    let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), MAX_FRAMES as i32) };
+    let filled = addresses.iter().take(count.try_into().unwrap_or(0));
+    filled.map(|address| address.addr()).collect()
+}
+
+/// The file of the library that an address lies in, and its offset there.
+pub(crate) fn place_in_library(address: usize) -> Option<(String, u64)> {
+    let mut found = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` does not read the address. If it succeeds, it has filled in the result,
+    // whose name lasts as long as the library. A worker unloads none.
+    let (name, start) = unsafe {
+        if libc::dladdr(std::ptr::without_provenance(address), found.as_mut_ptr()) == 0 {
+            return None;
+        }
+        let found = found.assume_init();
+        let name = std::ffi::CStr::from_ptr(found.dli_fname.as_ref()?);
+        (name.to_string_lossy().into_owned(), found.dli_fbase.addr())
+    };
+    Some((name, (address - start) as u64))
+}

@@ -145,7 +145,7 @@ impl Body {
             node: node.clone(),
             ending,
             usage,
-            edits: moves::bare_returns(node),
+            edits: Vec::new(),
             assignments: Vec::new(),
             bindings: first..self.bindings.len(),
             last_uses: Vec::new(),

@@ -72,6 +72,8 @@ pub struct Choices {
     /// The numbers of earlier items that conflict with the cell's.
     pub dropped_items: BTreeSet<usize>,
     pub hidden_names: BTreeSet<String>,
+    /// Whether the statements' closure returns `()` and no `Result`, as a macro's `return` needs.
+    pub returns_nothing: bool,
     pub has_prelude: bool,
     pub is_async: bool,
 }
@@ -83,6 +85,7 @@ impl Choices {
             refused: BTreeMap::new(),
             leniencies: BTreeMap::new(),
             may_detach: true,
+            returns_nothing: false,
             retyped: BTreeSet::new(),
             waiting: BTreeSet::new(),
             showing: Showing::default(),

@@ -184,6 +184,18 @@ fn refuse_roles(errors: &[&Error], plan: &Plan, choices: &mut Choices) {
             choices.refuse(role, refusal);
         }
     }
+    // After `let x: u8;`, a later cell may give it a value.
+    for statement in plan
+        .body
+        .statements
+        .iter()
+        .filter(|statement| statement.can_wait)
+    {
+        let first = &plan.body.bindings[statement.bindings.start];
+        if choices.wrapper(first) == Err(Refusal::Unset) {
+            choices.waiting.insert(first.slot);
+        }
+    }
 }
 
 struct Error<'a> {
@@ -397,6 +409,7 @@ impl<'a> Error<'a> {
                 choices.leniencies.insert(load.slot, Leniency::Boxed);
             }
         }
+        choices.returns_nothing |= self.code == "E0069" && !choices.is_async;
         let last = plan.body.statements.last().map(|last| &last.node);
         let ends_with_macro = last.is_some_and(|last| {
             last.kind() == SyntaxKind::MACRO_EXPR && last.to_string().ends_with('}')

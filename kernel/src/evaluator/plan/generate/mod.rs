@@ -113,6 +113,9 @@ impl Writer<'_> {
         let result = format!("::std::result::Result::<(), ::cuprite_cell::{error}>");
         self.out
             .line(&format!("::cuprite_cell::run(|| -> {result} {{"));
+        if self.choices.returns_nothing {
+            self.out.line("(|| {");
+        }
         if self.choices.is_async {
             self.out.line("::cuprite_cell::async_runtime(|| ::tokio::runtime::Runtime::new().unwrap()).block_on(async {");
         }
@@ -120,6 +123,9 @@ impl Writer<'_> {
         self.statements();
         self.epilogue();
         self.store_retyped();
+        if self.choices.returns_nothing {
+            self.out.line("})();");
+        }
         self.out.line(&format!("{result}::Ok(())"));
         self.out.line(if self.choices.is_async {
             "}) });"

@@ -6,7 +6,7 @@ use crate::evaluator::notebook::Settings;
 use crate::evaluator::plan::body::{Binding, Closure, Ending, Statement};
 use crate::evaluator::plan::choices::Showing;
 use crate::evaluator::plan::closures::Leniency;
-use crate::evaluator::plan::{Owner, Role, Slot, item};
+use crate::evaluator::plan::{Owner, Role, Slot, item, moves};
 use crate::evaluator::syntax::{self, span};
 use ra_ap_syntax::SyntaxKind;
 
@@ -99,6 +99,9 @@ impl Writer<'_> {
             return self.out.line("");
         }
         let mut edits = statement.edits.clone();
+        if !self.choices.returns_nothing {
+            edits.extend(moves::bare_returns(&statement.node));
+        }
         let bindings = &self.plan.body.bindings[statement.bindings.clone()];
         let owner = bindings
             .first()
