@@ -17,6 +17,27 @@ def test_a_failed_cell_makes_no_hidden_clone(nb):
     assert nb.value("std::sync::Arc::strong_count(&other)") == "1"
 
 
+def test_a_cell_that_stops_before_a_move_loses_nothing(nb):
+    nb.ok("let handle = std::thread::spawn(|| 7); let mut count = std::rc::Rc::new(1);")
+    assert nb.run('"x".parse::<u8>()?; handle.join();').stderr == ""
+    assert nb.ok("let n = 1; count = std::rc::Rc::new(std::rc::Rc::into_inner(count).unwrap() + n);").stderr == ""
+    assert nb.value("(handle.join().unwrap(), *count)") == "(7, 2)"
+
+
+def test_items_that_a_cell_does_not_name(nb):
+    nb.ok("struct P(u8); fn first(p: P) -> u8 { p.0 } fn compute() {}")
+    nb.ok("struct P;")
+    message = nb.error("compte()")
+    assert "`compute`" in message and "no field" not in message
+    assert "no field" in nb.error("first(P)")
+
+
+def test_a_derive_may_make_names(nb):
+    nb.ok(':dep strum = { version = "0.27", features = ["derive"] }')
+    nb.ok("#[derive(strum::EnumDiscriminants)] enum Shape { Square(u8) }")
+    assert nb.value("ShapeDiscriminants::Square") == "Square"
+
+
 @pytest.mark.parametrize("change", ["data = ones(2) * 9;", "let data = ones(2) * 9;", "data.assign(s![..], 9);"])
 def test_a_closure_says_that_it_holds_earlier_data(nb, change):
     nb.ok("let mut data = ones(2); let loss = |m: f64| (&data - m).mean().item::<f64>();")

@@ -2,7 +2,8 @@
 
 use super::errors::Renderer;
 use super::plan::{
-    Choices, Kind, Listing, Plan, Refusal, Role, Verdict, generate, is_users_own, revise,
+    Choices, Kind, Listing, Owner, Plan, Refusal, Role, Verdict, generate, in_cell_crate,
+    is_users_own, revise,
 };
 use super::rustc::{Compiled, Goal, Job};
 use super::{Evaluator, Failed};
@@ -154,7 +155,18 @@ impl Evaluator {
         let own = errors
             .iter()
             .filter(|error| is_users_own(error, plan, listing));
-        self.last_errors = own.cloned().collect();
+        // An earlier function that no longer compiles is of no concern to a cell that does not use it.
+        let is_in_unused_item = |error: &Diagnostic| {
+            let mut spans = error.spans.iter().filter_map(in_cell_crate);
+            spans.all(|span| match listing.owner(span.byte_start as usize) {
+                Some(Owner::Item(number)) => plan.reached.iter().all(|item| item.number != number),
+                _ => false,
+            })
+        };
+        self.last_errors = own
+            .filter(|error| !is_in_unused_item(error))
+            .cloned()
+            .collect();
         if self.last_errors.is_empty() {
             self.last_errors = errors.into();
         }

@@ -125,7 +125,7 @@ impl Evaluator {
         self.notebook.next_item = plan.item_numbers.end;
         let run = Run {
             library: built.compiled.library.to_string_lossy().into(),
-            shares_statics: plan.shares_statics(),
+            shares_statics: built.listing.shares_statics(),
             slots: plan.slots.keys.clone(),
             replaced: plan.replaced(&self.notebook),
             arrays: self.notebook.arrays(),

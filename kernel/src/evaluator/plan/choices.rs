@@ -75,6 +75,9 @@ pub struct Choices {
     /// Whether the statements' closure returns `()` and no `Result`, as a macro's `return` needs.
     pub returns_nothing: bool,
     pub has_prelude: bool,
+    /// Whether to compile the items that the cell does not name. A derive may make other names, and
+    /// rustc suggests those that it sees.
+    pub has_all_items: bool,
     pub is_async: bool,
 }
 
@@ -85,6 +88,7 @@ impl Choices {
             refused: BTreeMap::new(),
             leniencies: BTreeMap::new(),
             may_detach: true,
+            has_all_items: false,
             returns_nothing: false,
             retyped: BTreeSet::new(),
             waiting: BTreeSet::new(),
@@ -133,6 +137,18 @@ impl Choices {
         !self.borrows(load)
             && !self.retyped.contains(&load.slot)
             && roles.iter().all(|role| self.allow(role(load.slot)))
+    }
+
+    /// The statement before which to take a value that the cell moves and no snapshot can replace.
+    /// A cell that stops earlier then leaves it in the store.
+    pub fn late_load(&self, load: &Load, plan: &Plan) -> Option<usize> {
+        let roles = [Role::Load, Role::Outlive];
+        let is_ordinary =
+            roles.iter().all(|role| self.allow(role(load.slot))) && plan.loads.replays.is_empty();
+        let is_at_risk = is_ordinary && !load.is_plain && !load.is_watched && !self.borrows(load);
+        let mut statements = plan.body.statements.iter();
+        let first = statements.position(|statement| statement.usage.mentioned.contains(&load.name));
+        first.filter(|first| is_at_risk && *first > 0)
     }
 
     pub fn waits(&self, statement: &Statement, plan: &Plan) -> bool {

@@ -68,6 +68,11 @@ impl Listing {
         self.text += text;
     }
 
+    /// Whether later cells have to find this one's statics.
+    pub fn shares_statics(&self) -> bool {
+        super::statics::are_in(&self.text)
+    }
+
     pub fn owner(&self, offset: usize) -> Option<Owner> {
         Some(self.part(offset)?.owner)
     }

@@ -182,13 +182,6 @@ impl Plan {
         Ok(plan)
     }
 
-    /// Whether later cells have to find this one's statics.
-    pub fn shares_statics(&self) -> bool {
-        self.reached
-            .iter()
-            .any(|item| statics::are_in(&item.source.text))
-    }
-
     /// Whether the cell defines an item.
     pub fn is_fresh(&self, item: &Item) -> bool {
         Rc::ptr_eq(&item.source.cell, &self.code.cell) && self.item_numbers.contains(&item.number)

@@ -310,7 +310,10 @@ impl<'a> Error<'a> {
     /// Removes what a notebook adds to a program, if that caused the error.
     fn mend(&self, plan: &Plan, choices: &mut Choices) {
         let is_missing_macro = self.diagnostic.message.starts_with("cannot find macro");
-        choices.has_prelude |= UNRESOLVED.contains(&self.code) || is_missing_macro;
+        if UNRESOLVED.contains(&self.code) || is_missing_macro {
+            choices.has_prelude = true;
+            choices.has_all_items = true;
+        }
         match self.code {
             "E0659" if types::is_in_prelude(self.subject()) => {
                 choices.hidden_names.insert(self.subject().into());

@@ -150,7 +150,8 @@ impl Type {
         let owners = [
             "alloc::",
             "std::collections::",
-            "std::sync::",
+            "std::sync::mpsc::Sender<",
+            "std::sync::mpsc::Receiver<",
             "std::thread::join",
         ];
         self.is_array() || owners.iter().any(|owner| self.name.starts_with(owner))

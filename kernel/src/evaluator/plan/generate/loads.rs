@@ -44,7 +44,9 @@ impl Writer<'_> {
 
     fn load(&mut self, load: &Load) {
         let (name, slot) = (spelled(&load.name), load.slot);
-        if !self.choices.allow(Role::Load(slot)) {
+        if !self.choices.allow(Role::Load(slot))
+            || self.choices.late_load(load, self.plan).is_some()
+        {
             return;
         }
         let (keyword, written) = (keyword(load.is_mutable), &load.of_type.written);

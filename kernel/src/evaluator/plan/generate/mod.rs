@@ -56,10 +56,11 @@ impl Writer<'_> {
     }
 
     fn items(&mut self) {
-        let reached = self.plan.reached.iter();
-        let mut items: Vec<_> = reached
-            .filter(|item| !self.choices.dropped_items.contains(&item.number))
-            .collect();
+        let mut items: Vec<_> = match self.choices.has_all_items {
+            true => self.plan.items.iter().collect(),
+            false => self.plan.reached.iter().collect(),
+        };
+        items.retain(|item| !self.choices.dropped_items.contains(&item.number));
         // A macro is in scope only below its definition.
         items.sort_by_key(|item| match item.kind {
             Kind::Attribute => 0,
@@ -141,6 +142,10 @@ impl Writer<'_> {
             .filter(|load| self.choices.allow(Role::Load(load.slot)))
         {
             let (name, keyword) = (spelled(&load.name), keyword(load.is_mutable));
+            if self.choices.late_load(load, self.plan).is_some() {
+                self.out
+                    .line(&format!("{keyword} {name}: {};", load.of_type.written));
+            }
             if !self.choices.allow(Role::Outlive(load.slot)) {
                 self.out.line(&format!("{keyword} {name} = {name};"));
             }

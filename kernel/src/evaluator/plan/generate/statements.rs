@@ -23,7 +23,18 @@ impl Writer<'_> {
     /// drop them, so all that borrows them is gone by then.
     pub(super) fn statements(&mut self) {
         let body = &self.plan.body;
-        for statement in &body.statements {
+        let loads = self.plan.loads.visible();
+        let late: Vec<_> = loads
+            .filter_map(|load| Some((self.choices.late_load(load, self.plan)?, load)))
+            .collect();
+        for (index, statement) in body.statements.iter().enumerate() {
+            for (_, load) in late.iter().filter(|(first, _)| *first == index) {
+                self.out.line(&format!(
+                    "{} = ::cuprite_cell::take({});",
+                    spelled(&load.name),
+                    load.slot
+                ));
+            }
             for binding in statement
                 .last_uses
                 .iter()
