@@ -12,10 +12,7 @@ pub fn report(usage: Option<Usage>) -> Report {
     let deadline = Instant::now() + TIME_LIMIT;
     let (sender, rust) = mpsc::channel();
     std::thread::spawn(move || sender.send(Toolchain::facts()));
-    let mut facts = match std::env::current_exe() {
-        Ok(program) => doctor::probe_in_child(&program),
-        Err(_) => doctor::probe_in_thread(),
-    };
+    let mut facts = doctor::probe_in_child(crate::os::this_program());
     let time_left = deadline.saturating_duration_since(Instant::now());
     facts.rust = Some(rust.recv_timeout(time_left).unwrap_or_default());
     facts.usage = usage;

@@ -46,6 +46,8 @@ enum Command {
         #[arg(long)]
         cuda: bool,
     },
+    /// Write the wheels with which pip installs Cuprite, with no Rust and no network
+    Bundle(install::Bundle),
     /// Remove what install added
     Uninstall {
         #[command(flatten)]
@@ -65,7 +67,10 @@ enum Command {
         ignored: Vec<OsString>,
     },
     #[command(hide = true, name = cuprite_doctor::PROBE_ARGUMENT)]
-    Probe,
+    Probe {
+        #[arg(long = cuprite_doctor::TRIAL_OPTION)]
+        is_trial: bool,
+    },
 }
 
 fn main() -> ExitCode {
@@ -82,15 +87,23 @@ fn run(command: Command) -> Result<ExitCode> {
     if let Some(home) = install::Home::of_this_program() {
         environment.set(cuprite_doctor::folders::HOME_VARIABLE, home.path());
     }
+    let is_typed = !matches!(command, Command::Kernel { .. });
+    if !matches!(command, Command::Probe { .. })
+        && let Some(text) = install::command(is_typed)
+    {
+        environment.set(cuprite_doctor::folders::COMMAND_VARIABLE, text);
+    }
     match command {
         Command::Lab { arguments } => install::lab(&arguments)?,
         Command::Install { place, cuda } => install::install(&place, cuda)?,
+        Command::Bundle(options) => install::bundle(&options)?,
         Command::Uninstall { place } => install::uninstall(&place)?,
         Command::Gpuinfo { json } => return Ok(gpuinfo(json)),
         Command::Kernel {
             connection_file, ..
         } => session::run(&connection_file, &environment)?,
-        Command::Probe => cuprite_doctor::run_probe(),
+        Command::Probe { is_trial: true } => cuprite_doctor::run_trial(),
+        Command::Probe { is_trial: false } => cuprite_doctor::run_probe(),
     }
     Ok(ExitCode::SUCCESS)
 }

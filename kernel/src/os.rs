@@ -8,10 +8,10 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
@@ -56,7 +56,37 @@ fn thread_count() -> usize {
     fs::read_dir("/proc/self/task").map_or(1, Iterator::count)
 }
 
+pub fn is_root() -> bool {
+    process::geteuid().is_root()
+}
+
+pub fn host_name() -> String {
+    let system = rustix::system::uname();
+    system.nodename().to_string_lossy().into_owned()
+}
+
 // Files and folders
+
+/// What tells a file from one that has taken its place.
+pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.dev(), metadata.ino()))
+}
+
+/// A file's contents, which last after it is deleted. It takes no descriptor, and no memory.
+pub struct MappedFile(memmap2::Mmap);
+
+impl MappedFile {
+    pub fn new(file: &File) -> io::Result<Self> {
+        // SAFETY: only the system reads these bytes, in `write_to`, and it reports a file that
+        // has been cut short as an error.
+        unsafe { memmap2::Mmap::map(file) }.map(Self)
+    }
+
+    pub fn write_to(&self, path: &Path) -> io::Result<()> {
+        fs::write(path, &self.0)
+    }
+}
 
 /// Runs `work` so that all users can read what it creates, whatever the user's own umask.
 pub fn with_public_umask<T>(work: impl FnOnce() -> T) -> T {
@@ -90,7 +120,7 @@ pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<(
 }
 
 /// The path of a shared library that this process has loaded, by a name such as `libc`.
-pub fn loaded_library(name: &str) -> Option<std::path::PathBuf> {
+pub fn loaded_library(name: &str) -> Option<PathBuf> {
     let maps = fs::read_to_string("/proc/self/maps").ok()?;
     let mut paths = maps
         .lines()
@@ -168,6 +198,40 @@ pub fn read_available(mut file: &File) -> Vec<u8> {
 /// Replaces this process with a command. It returns only if that fails.
 pub fn exec(command: &mut Command) -> io::Error {
     command.exec()
+}
+
+/// The program of each process that this user may look at.
+pub fn running_programs() -> Vec<PathBuf> {
+    let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    processes
+        .filter_map(|process| process.path().join("exe").read_link().ok())
+        .collect()
+}
+
+/// This process's program, even if it has been deleted.
+pub fn this_program() -> &'static Path {
+    Path::new("/proc/self/exe")
+}
+
+/// The program, even if it has been deleted, of the nearest ancestor with this first argument.
+pub fn program_of_ancestor(first_argument: &str) -> Option<PathBuf> {
+    let mut process = PathBuf::from("/proc/self");
+    loop {
+        let status = fs::read_to_string(process.join("status")).ok()?;
+        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+        process = Path::new("/proc").join(parent.trim());
+        let line = fs::read(process.join("cmdline")).ok()?;
+        if line.split(|&byte| byte == 0).nth(1) == Some(first_argument.as_bytes()) {
+            return Some(process.join("exe"));
+        }
+    }
+}
+
+/// As [`exec`], with the name and the arguments that this process was given.
+pub fn exec_in_our_place(program: &Path) -> io::Error {
+    let mut arguments = std::env::args_os();
+    let name = arguments.next().unwrap_or_default();
+    Command::new(program).arg0(name).args(arguments).exec()
 }
 
 /// Ends this process without running exit handlers, which other threads may be using.

@@ -40,7 +40,7 @@ impl Evaluator {
             }
             ":preserve_vars_on_panic" => text("Variables are always kept after a panic."),
             ":toolchain" if !argument.is_empty() => {
-                let message = "cells use the compiler that built the runtime; to change it, run `cuprite install` with the other one on PATH";
+                let message = "cells use the compiler that built the runtime; to change it, install Cuprite from source with the other one on PATH";
                 return Err(Exception::new("UsageError", message).into());
             }
             ":cache"

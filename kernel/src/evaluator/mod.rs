@@ -6,6 +6,7 @@ mod commands;
 mod errors;
 mod evcxr;
 mod frames;
+mod held;
 mod hints;
 mod interrupts;
 mod mapped;
@@ -15,6 +16,7 @@ mod plan;
 mod relay;
 mod rustc;
 mod settle;
+mod sweep;
 pub mod syntax;
 mod transaction;
 mod workspace;
@@ -31,6 +33,7 @@ use crate::protocol::{Exception, Outputs, Stream};
 use anyhow::{Context, Result, anyhow};
 use cargo_metadata::diagnostic::Diagnostic;
 use evcxr::Evcxr;
+use held::Held;
 use notebook::Notebook;
 use plan::Listing;
 use rustc::Compiler;
@@ -66,6 +69,7 @@ pub struct Code {
 pub struct Evaluator {
     links: Links,
     setup: Setup,
+    held: Vec<Held>,
     evcxr: Evcxr,
     compiler: Compiler,
     notebook: Notebook,
@@ -110,10 +114,8 @@ impl Evaluator {
     /// This thread must outlive the evaluator, because the worker dies with the thread that started it.
     pub fn start(links: &Links) -> Result<Self> {
         let toolchain = Toolchain::for_kernel()?;
-        let setup = Setup {
-            runtime: Runtime::for_kernel(&toolchain, links.relay.pipe(Stream::Stderr))?,
-            toolchain,
-        };
+        let runtime = Runtime::for_kernel(&toolchain, links.relay.pipe(Stream::Stderr))?;
+        let (setup, held) = links.workspace.hold(&toolchain, &runtime)?;
         links.workspace.populate(&setup)?;
         let (evcxr, compiler) = std::thread::scope(|scope| {
             let compiler = scope.spawn(|| Compiler::new(links, &setup));
@@ -124,6 +126,7 @@ impl Evaluator {
             evcxr: evcxr?,
             compiler: compiler.map_err(|_| anyhow!("the compiler does not start"))??,
             setup,
+            held,
             notebook: Notebook::default(),
             listings: HashMap::new(),
             public_paths: BTreeMap::new(),
@@ -177,9 +180,12 @@ impl Evaluator {
         format!("();\n{items}{variables}")
     }
 
-    /// Mends what may have happened since the last cell: a deleted folder, or a dead worker.
+    /// Mends what may have happened since the last cell: an upgrade, a deleted folder, or a dead worker.
     fn prepare(&mut self) -> Result<(), Failed> {
-        if !self.links.workspace.is_whole() {
+        if self.links.workspace.is_whole() {
+            self.mend_links()
+                .context("Cuprite has been upgraded or removed; restart the kernel")?;
+        } else {
             self.rebuild_workspace().context("the kernel's build folder was deleted, and cannot be made again; restart the kernel")?;
             self.replace_dead_worker()?;
             if self.compiler.dependencies.has_any {
@@ -190,13 +196,20 @@ impl Evaluator {
     }
 
     fn rebuild_workspace(&mut self) -> Result<()> {
-        anyhow::ensure!(
-            self.setup.runtime.worker().exists(),
-            "the array runtime is gone too"
-        );
         self.links.workspace.recreate()?;
+        self.mend_links()?;
         self.links.workspace.populate(&self.setup)?;
         self.compiler.build_support()
+    }
+
+    fn mend_links(&mut self) -> Result<()> {
+        self.links.workspace.link_program()?;
+        for part in &self.held {
+            if part.mend()? {
+                self.compiler.dismiss_spares();
+            }
+        }
+        Ok(())
     }
 
     /// Does part of the user's own work, which an interrupt may stop.

@@ -10,6 +10,8 @@ use std::sync::LazyLock;
 const OPENING: &str = "fn f(){";
 /// Compilers recurse on brackets, and run out of stack.
 const MAX_NESTING: usize = 200;
+/// They also recurse on a chain of operators or calls. This counts its words and signs.
+const MAX_CHAIN: usize = 20_000;
 
 pub fn parse_file(source: &str) -> ast::SourceFile {
     ast::SourceFile::parse(source, Edition::Edition2024).tree()
@@ -58,24 +60,36 @@ pub fn is_array(type_name: &str) -> bool {
     )
 }
 
-/// Whether brackets nest too deeply to be parsed safely.
-pub fn is_too_deep(code: &str) -> bool {
-    static OPAQUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)//[^\n]*|'[(\[{]'|"(?:[^"\\]|\\.)*""#).expect("the pattern is valid")
+/// What makes some code too deep to be parsed safely.
+pub fn excess_depth(code: &str) -> Option<String> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?s)//[^\n]*|'[(\[{]'|"(?:[^"\\]|\\.)*"|\w+|\S"#;
+        Regex::new(pattern).expect("the pattern is valid")
     });
-    let step = |depth: &mut usize, c| {
-        *depth = if "([{".contains(c) {
-            *depth + 1
-        } else {
-            depth.saturating_sub(")]}".contains(c).into())
-        };
-        Some(*depth)
-    };
-    OPAQUE
-        .replace_all(code, "")
-        .chars()
-        .scan(0, step)
-        .any(|depth| depth > MAX_NESTING)
+    // The length of the chain so far, and what it was at each bracket that is open.
+    let mut chain = 0;
+    let mut open = Vec::new();
+    for token in TOKEN.find_iter(code) {
+        match token.as_str() {
+            "(" | "[" | "{" => open.push(chain),
+            ")" | "]" => chain = open.pop().unwrap_or(0) + 1,
+            "}" => {
+                open.pop();
+                chain = open.last().copied().unwrap_or(0);
+            }
+            "," | ";" => chain = open.last().copied().unwrap_or(0),
+            _ => chain += 1,
+        }
+        if open.len() > MAX_NESTING {
+            return Some(format!("brackets may nest at most {MAX_NESTING} deep"));
+        }
+        if chain > MAX_CHAIN {
+            return Some(format!(
+                "an expression may chain at most {MAX_CHAIN} words and signs; split it with `let`"
+            ));
+        }
+    }
+    None
 }
 
 /// A cell, parsed as a function's body.

@@ -1,5 +1,7 @@
 //! A kernel's private build folder, through which it also talks to its compiler processes.
 
+use super::held::Held;
+use super::sweep::{self, claim};
 use crate::install::{Runtime, Toolchain};
 use crate::os::{self, symlink};
 use anyhow::{Context, Result};
@@ -55,17 +57,7 @@ impl Workspace {
             os::private_folder_builder()
                 .recursive(true)
                 .create(&parent)?;
-            let sweep_lock = File::create(parent.with_extension("lock"))?;
-            sweep_lock.lock()?;
-            for old in fs::read_dir(&parent)?.flatten().map(|entry| entry.path()) {
-                if File::options()
-                    .write(true)
-                    .open(old.join("claim"))
-                    .map_or(true, |lock| lock.try_lock().is_ok())
-                {
-                    let _ = fs::remove_dir_all(old);
-                }
-            }
+            sweep::remove_abandoned(&parent);
             Self::create_in(&parent)
         };
         in_cache()
@@ -74,12 +66,29 @@ impl Workspace {
     }
 
     fn create_in(parent: &Path) -> std::io::Result<Self> {
-        let path = parent.join(format!("cuprite-{}", uuid::Uuid::new_v4().simple()));
+        let path = parent.join(sweep::folder_name());
         os::private_folder_builder().create(&path)?;
-        Ok(Self {
+        let workspace = Self {
             claim: Mutex::new(Some(claim(&path)?)),
             path: path.canonicalize()?,
-        })
+        };
+        workspace.link_program()?;
+        Ok(workspace)
+    }
+
+    /// Has [`Self::program`] lead to the running program. Once that is replaced, it is a copy.
+    pub fn link_program(&self) -> std::io::Result<()> {
+        let link = self.program();
+        let running = os::file_identity(os::this_program());
+        if link.is_file() && (!link.is_symlink() || os::file_identity(&link) == running) {
+            return Ok(());
+        }
+        fs::create_dir_all(self.commands())?;
+        let _ = fs::remove_file(&link);
+        match std::env::current_exe() {
+            Ok(installed) if installed.exists() => symlink(installed, link),
+            _ => fs::copy(os::this_program(), link).map(drop),
+        }
     }
 
     /// Whether nobody has deleted the folder, as by clearing the cache.
@@ -119,6 +128,27 @@ impl Workspace {
         ]
     }
 
+    /// Takes hold of the compiler and the runtime. The setup reaches them by links.
+    pub fn hold(&self, toolchain: &Toolchain, runtime: &Runtime) -> Result<(Setup, Vec<Held>)> {
+        let setup = Setup {
+            toolchain: toolchain.at(self.path.join("rust")),
+            runtime: Runtime::at(self.path.join("runtime")),
+        };
+        let sysroot = setup.toolchain.sysroot.clone();
+        let held = vec![
+            Held::new(&toolchain.sysroot, toolchain.files(), sysroot)?,
+            Held::new(
+                runtime.path(),
+                runtime.files()?,
+                setup.runtime.path().into(),
+            )?,
+        ];
+        for part in &held {
+            part.mend()?;
+        }
+        Ok((setup, held))
+    }
+
     /// Writes the setup, and links to the tools and to the standard library's sources.
     pub fn populate(&self, setup: &Setup) -> Result<()> {
         fs::write(self.path.join("setup.json"), serde_json::to_vec(setup)?)?;
@@ -126,9 +156,9 @@ impl Workspace {
             let _ = fs::remove_dir_all(&folder);
             fs::create_dir(folder)?;
         }
-        super::shim::TOOLS
-            .iter()
-            .try_for_each(|tool| symlink(std::env::current_exe()?, self.tools().join(tool)))?;
+        for tool in super::shim::TOOLS {
+            symlink(self.program(), self.tools().join(tool))?;
+        }
         symlink(setup.toolchain.tool("rustc"), self.tools().join("rustc"))?;
         // Given the library's manifest, the analyser would fetch its dependencies. Without one it needs no network.
         ["core", "alloc", "std"].iter().try_for_each(|name| {
@@ -148,6 +178,21 @@ impl Workspace {
     pub fn crate_folder(&self) -> PathBuf {
         // cargo looks for an enclosing workspace in every parent folder, except above `target/package`.
         self.path.join("target/package/cell")
+    }
+
+    /// The folder that lets a cell's shell command say `cuprite`.
+    pub fn commands(&self) -> PathBuf {
+        self.path.join("bin")
+    }
+
+    /// The kernel's own program, which an upgrade leaves as it is.
+    pub fn program(&self) -> PathBuf {
+        self.commands().join("cuprite")
+    }
+
+    /// Whether a kernel of release cffd938 made this folder, which has no link to its program.
+    pub fn is_of_first_release(&self) -> bool {
+        self.path.join("setup.json").exists() && !self.commands().exists()
     }
 
     pub fn tools(&self) -> PathBuf {
@@ -206,11 +251,4 @@ impl Workspace {
         // The analyser may still be writing a file.
         let _ = (0..5).find_map(|_| fs::remove_dir_all(&self.path).ok());
     }
-}
-
-/// A file that is locked for as long as it is open, which tells other kernels that the folder is in use.
-fn claim(folder: &Path) -> std::io::Result<File> {
-    let file = File::create(folder.join("claim"))?;
-    let _ = file.try_lock();
-    Ok(file)
 }

@@ -1,10 +1,10 @@
-//! Writes the files of an installation, so that none is ever seen half-written.
+//! Lists, writes and removes the files of an installation. None is ever seen half-written.
 
 use crate::os;
 use anyhow::{Context, Result};
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The modes of new files, before the umask.
 pub const DATA: u32 = 0o644;
@@ -38,4 +38,27 @@ pub fn remove(path: &Path) -> Result<()> {
         fs::remove_file(path)
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// The entries of a folder whose names pass a test, sorted. A missing folder has none.
+pub fn named(folder: &Path, test: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut found: Vec<PathBuf> = entries
+        .filter(|entry| test(&entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+        .collect();
+    found.sort();
+    found
+}
+
+/// Every file in a folder and below it, by its path within it.
+pub fn within(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            found.push(entry.path().strip_prefix(folder)?.into());
+        }
+    }
+    Ok(found)
 }

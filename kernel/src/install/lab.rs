@@ -1,24 +1,41 @@
 //! `cuprite lab`: from nothing to JupyterLab on the sample notebooks.
 
-use super::home::Home;
-use super::toolchain::programs;
-use super::{Place, carried, commands, files, python, wheels};
+use super::home::{self, Home};
+use super::python::Python;
+use super::runtime::Runtime;
+use super::search::programs;
+use super::toolchain::Toolchain;
+use super::{Place, carried, commands, cuda, files};
 use crate::os;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub const JUPYTERLAB: &str = "jupyterlab>=4,<5";
+
 pub fn lab(arguments: &[OsString]) -> Result<()> {
     let (user_home, _) = Place::default().folders()?;
-    // A shared installation is complete, and may be read-only.
-    let shared = Home::of_this_program().filter(|home| !is_same(home.path(), user_home.path()));
+    let shared = Home::shared();
+    let found = find_jupyterlab(&user_home);
+
+    // Whatever would stop it is found before anything slow is done.
+    if os::is_root() && !is_root_allowed(arguments, found.as_deref()) {
+        let advice = "Jupyter does not run as root unless you add --allow-root to this command. \
+                      It will still ask for its token, and listen on this machine only.";
+        let runtime = Toolchain::for_kernel().map(|toolchain| Runtime::installed(&toolchain));
+        ensure!(found.is_some() && matches!(runtime, Ok(Some(_))), advice);
+        eprintln!("{advice}");
+    }
+    if found.is_none() {
+        Python::find()?;
+    }
+
     if shared.is_none() {
         super::install(&Place::default(), false)?;
     }
     prepare_cuda(&user_home);
-
-    let program = find_or_install_jupyterlab(&user_home)?;
+    let program = found.map_or_else(|| install_jupyterlab(&user_home), Ok)?;
     let notebooks = copy_sample_notebooks(&program)?;
     let mut jupyterlab = Command::new(program);
     if let Some(home) = shared {
@@ -30,40 +47,63 @@ pub fn lab(arguments: &[OsString]) -> Result<()> {
     Err(os::exec(jupyterlab.args(arguments))).context("cannot start JupyterLab")
 }
 
-fn is_same(folder: &Path, other: &Path) -> bool {
-    folder.canonicalize().ok() == other.canonicalize().ok()
+/// Whether the arguments or Jupyter's settings allow it, or no server is to be started.
+fn is_root_allowed(arguments: &[OsString], jupyterlab: Option<&Path>) -> bool {
+    const WORDS: [&str; 7] = [
+        "--allow-root",
+        "allow_root",
+        "--help",
+        "--version",
+        "--generate-config",
+        "--show-config",
+        "--config",
+    ];
+    let says_so = |text: &str| WORDS.iter().any(|word| text.contains(word));
+    let settings = |program| commands::output(Command::new(program).arg("--show-config-json"));
+    let mut texts = arguments.iter().map(|argument| argument.to_string_lossy());
+    texts.any(|text| says_so(&text))
+        || jupyterlab
+            .and_then(settings)
+            .is_some_and(|json| json.contains("\"allow_root\": true"))
 }
 
 /// Fetches NVIDIA's libraries if there is a driver without them, or else says what will be used.
 fn prepare_cuda(home: &Home) {
     let report = crate::diagnosis::report(None);
     if report.driver().is_some() && report.nvrtc().is_none() {
-        if let Err(error) = wheels::fetch(home, &report) {
+        if let Err(error) = cuda::fetch(home, &report) {
             eprintln!("Arrays will run on the CPU: {error:#}");
         }
     } else if report.findings.is_empty() {
         eprintln!("{}", report.summary());
     } else {
-        eprintln!("{} `cuprite gpuinfo` says more.", report.summary());
+        let command = home::command(true).unwrap_or_else(|| "cuprite".into());
+        eprintln!("{} `{command} gpuinfo` says more.", report.summary());
     }
 }
 
-/// The user's JupyterLab, or else a private one.
-fn find_or_install_jupyterlab(home: &Home) -> Result<PathBuf> {
-    let folder = home.jupyterlab();
-    let private = folder.join("bin/jupyter-lab");
+/// The one beside the wheels, or the user's, or the private one.
+fn find_jupyterlab(home: &Home) -> Option<PathBuf> {
     let works =
         |program: &PathBuf| commands::output(Command::new(program).arg("--version")).is_some();
-    if let Some(found) = programs("jupyter-lab").chain([private.clone()]).find(works) {
-        return Ok(found);
-    }
+    let beside = Home::current().environment().map(program_in);
+    let all = beside.into_iter().chain(programs("jupyter-lab"));
+    all.chain([program_in(&home.jupyterlab())]).find(works)
+}
+
+fn install_jupyterlab(home: &Home) -> Result<PathBuf> {
+    let folder = home.jupyterlab();
     eprintln!(
         "JupyterLab was not found. Installing a private one in {}",
         folder.display()
     );
-    let mut pip = python::pip_in(&folder)?;
-    commands::run(pip.arg("jupyterlab>=4,<5"), "installing JupyterLab")?;
-    Ok(private)
+    let mut pip = Python::find()?.make_environment(&folder)?.pip("install");
+    commands::run(pip.arg(JUPYTERLAB), "installing JupyterLab")?;
+    Ok(program_in(&folder))
+}
+
+fn program_in(environment: &Path) -> PathBuf {
+    environment.join("bin/jupyter-lab")
 }
 
 /// Copies the notebooks that the user does not have, and returns their folder.
@@ -89,7 +129,7 @@ fn copy_sample_notebooks(jupyterlab: &Path) -> Result<PathBuf> {
 /// `JUPYTER_PATH`, with the folder that has an installation's kernelspec first.
 fn jupyter_path(home: &Home) -> Result<OsString> {
     let others = std::env::var_os("JUPYTER_PATH").unwrap_or_default();
-    let mut folders = vec![home.path().with_file_name("jupyter")];
+    let mut folders = vec![home.jupyter_data()];
     folders.extend(std::env::split_paths(&others));
     Ok(std::env::join_paths(folders)?)
 }

@@ -1,25 +1,30 @@
 //! Installs and removes Cuprite: the program, the runtime, the kernelspec and NVIDIA's libraries.
 
+mod bundle;
 mod carried;
 mod commands;
+mod cuda;
 mod files;
 mod home;
 mod lab;
 mod python;
 mod runtime;
+mod search;
 mod sources;
 mod toolchain;
 mod view;
-mod wheels;
 
-pub use home::Home;
+pub use bundle::{Bundle, bundle};
+pub use home::{Home, command};
 pub use lab::lab;
 pub use runtime::Runtime;
-pub use toolchain::{Toolchain, search_path};
+pub use search::search_path;
+pub use toolchain::Toolchain;
 
 use crate::os;
 use anyhow::{Context, Result};
 use cuprite_doctor::folders;
+use python::Python;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -60,10 +65,18 @@ impl Place {
 
 pub fn install(place: &Place, with_cuda: bool) -> Result<()> {
     let (home, kernelspec) = place.folders()?;
+    if with_cuda {
+        Python::find()?;
+    }
+    // The doctor's advice to a user of a shared installation must leave that user on it.
+    let is_place_chosen = place.user || !place.is_for_user();
+    let is_cuda_alone = with_cuda && !is_place_chosen && Home::shared().is_some();
     os::with_public_umask(|| {
-        install_kernel(&home, &kernelspec)?;
+        if !is_cuda_alone {
+            install_kernel(&home, &kernelspec)?;
+        }
         if with_cuda {
-            wheels::fetch(&home, &crate::diagnosis::report(None))?;
+            cuda::fetch(&home, &crate::diagnosis::report(None))?;
         }
         anyhow::Ok(())
     })?;
@@ -73,7 +86,12 @@ pub fn install(place: &Place, with_cuda: bool) -> Result<()> {
     Ok(())
 }
 
+/// Wheels have brought all but a kernelspec outside their environment.
 fn install_kernel(home: &Home, kernelspec: &Path) -> Result<()> {
+    let running = Home::current();
+    if running.environment().is_some() {
+        return register(&running, kernelspec);
+    }
     fs::create_dir_all(home.path())
         .with_context(|| format!("cannot create {}", home.path().display()))?;
     let toolchain = Toolchain::for_install()?;
@@ -82,20 +100,36 @@ fn install_kernel(home: &Home, kernelspec: &Path) -> Result<()> {
     files::replace(&home.toolchain_record(), &record, files::DATA)?;
     let program = fs::read(std::env::current_exe()?)?;
     files::replace(&home.program(), &program, files::PROGRAM)?;
+    register(home, kernelspec)
+}
 
-    for (name, bytes) in carried::files("kernelspec") {
-        let bytes = match name {
-            "kernel.json" => &kernel_json(bytes, &home.program())?,
-            _ => bytes,
-        };
-        files::replace(&kernelspec.join(name), bytes, files::DATA)?;
+/// Writes the kernelspec of an installation.
+fn register(home: &Home, kernelspec: &Path) -> Result<()> {
+    let is_registered = home.environment().is_some() && belongs_to_pip(kernelspec);
+    if !is_registered {
+        for (name, bytes) in kernelspec_files(&home.program())? {
+            files::replace(&kernelspec.join(name), &bytes, files::DATA)?;
+        }
     }
     let place = kernelspec.display();
     eprintln!("The kernel \"Rust (GPU)\" is installed in {place}");
     Ok(())
 }
 
-/// The kernelspec, with the installed program's path in it.
+fn belongs_to_pip(kernelspec: &Path) -> bool {
+    let json = fs::read_to_string(kernelspec.join("kernel.json"));
+    json.is_ok_and(|json| json.contains(bundle::KERNELSPEC_TO_ENVIRONMENT))
+}
+
+/// The files of a kernelspec that starts this program.
+fn kernelspec_files(program: &Path) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    let with_program = |(name, bytes): (&'static str, &[u8])| match name {
+        "kernel.json" => Ok((name, kernel_json(bytes, program)?)),
+        _ => Ok((name, bytes.into())),
+    };
+    carried::files("kernelspec").map(with_program).collect()
+}
+
 fn kernel_json(template: &[u8], program: &Path) -> Result<Vec<u8>> {
     let program = program
         .to_str()
@@ -128,8 +162,10 @@ pub fn uninstall(place: &Place) -> Result<()> {
         home.runtimes(),
         home.cuda(),
         home.jupyterlab(),
-        kernelspec,
     ];
+    if !belongs_to_pip(&kernelspec) {
+        parts.push(kernelspec);
+    }
     if place.is_for_user() {
         parts.push(folders::cache());
     }
@@ -143,6 +179,10 @@ pub fn uninstall(place: &Place) -> Result<()> {
     let _ = fs::remove_dir(home.path());
     if parts.is_empty() {
         eprintln!("Nothing is installed in {}", home.path().display());
+    }
+    if Home::current().environment().is_some() {
+        let packages = bundle::PACKAGES.join(" ");
+        eprintln!("This program came from wheels. `pip uninstall {packages}` removes them.");
     }
     Ok(())
 }

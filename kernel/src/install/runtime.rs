@@ -1,7 +1,8 @@
 //! Builds the array runtime once, as a shared library that the worker and all cells link to.
 
 use super::home::Home;
-use super::toolchain::{Toolchain, search_path};
+use super::search::search_path;
+use super::toolchain::Toolchain;
 use super::{carried, commands, files, sources, view};
 use crate::os;
 use anyhow::{Context, Result, ensure};
@@ -19,6 +20,9 @@ use std::process::Command;
 const LOCK: &str = "lock";
 const TARGET: &str = "target";
 
+/// Raise this with any change to what a runtime's folder holds, so that installed ones are made again.
+const FORMAT: u32 = 3;
+
 const WORKER_SOURCE: &str = "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }";
 
 /// A built runtime's folder.
@@ -26,26 +30,33 @@ const WORKER_SOURCE: &str = "fn main() -> std::io::Result<()> { cuprite::noteboo
 pub struct Runtime(PathBuf);
 
 impl Runtime {
-    /// Builds it under `parent` unless it is there, and removes others.
+    /// Builds it under `parent` unless it is there, and removes those that no notebook is using.
     pub(super) fn install(toolchain: &Toolchain, parent: &Path) -> Result<()> {
         let runtime = Self::find_or_build(toolchain, parent, &os::stderr_file()?)?;
+        let running = os::running_programs();
         for entry in fs::read_dir(parent)? {
-            let other = entry?.path();
-            if other != runtime.0 {
-                files::remove(&other)?;
+            let other = Self(entry?.path());
+            let worker = other.worker().canonicalize();
+            if other.0 != runtime.0 && !worker.is_ok_and(|worker| running.contains(&worker)) {
+                files::remove(&other.0)?;
             }
         }
         Ok(())
     }
 
+    /// The one that was installed for this compiler.
+    pub(super) fn installed(toolchain: &Toolchain) -> Option<Self> {
+        let folder = Home::current().runtimes().join(folder_name(toolchain));
+        folder.is_dir().then_some(Self(folder))
+    }
+
     /// The installed runtime. After a compiler upgrade it is built again in the user's cache, with
     /// progress in `log`.
     pub fn for_kernel(toolchain: &Toolchain, log: &File) -> Result<Self> {
-        let installed = Home::current().runtimes().join(folder_name(toolchain));
-        if installed.is_dir() {
-            return Ok(Self(installed));
+        match Self::installed(toolchain) {
+            Some(runtime) => Ok(runtime),
+            None => Self::find_or_build(toolchain, &folders::cache().join("runtime"), log),
         }
-        Self::find_or_build(toolchain, &folders::cache().join("runtime"), log)
     }
 
     fn find_or_build(toolchain: &Toolchain, parent: &Path, mut log: &File) -> Result<Self> {
@@ -56,7 +67,8 @@ impl Runtime {
         let build = folders::cache().join("build");
         fs::create_dir_all(&build).with_context(|| format!("cannot create {}", build.display()))?;
         let lock = File::create(build.join(LOCK))?;
-        lock.lock()?;
+        // Some network disks have no locks. cargo then builds without its own too.
+        let _ = lock.lock();
         // Another process may have built it while this one waited.
         if runtime.0.is_dir() {
             return Ok(runtime);
@@ -72,23 +84,34 @@ impl Runtime {
 
         sources::unpack(&build, &[LOCK, TARGET])?;
         let artifacts = build_library(toolchain, &build, log)?;
-        staged.copy_libraries(&artifacts)?;
+        staged.copy_libraries(toolchain, &artifacts)?;
         view::write_crates(&staged.view(""), &artifacts)?;
         view::write_standard_library(&staged.library_view(), &toolchain.library())?;
         staged.build_worker(toolchain, log)?;
-        fs::rename(&staged.0, &runtime.0)?;
-        Ok(runtime)
+        match fs::rename(&staged.0, &runtime.0) {
+            // Another machine, which does not see this one's lock, may have been faster.
+            Err(error) if !runtime.0.is_dir() => Err(error.into()),
+            _ => Ok(runtime),
+        }
     }
 
-    /// A cell links only to the shared library, but reads the metadata of each crate within it.
-    fn copy_libraries(&self, artifacts: &[Artifact]) -> Result<()> {
+    /// A cell links only to the shared library. But rustc reads the metadata of each crate within
+    /// it, and loads their macros.
+    fn copy_libraries(&self, toolchain: &Toolchain, artifacts: &[Artifact]) -> Result<()> {
         fs::create_dir_all(self.libraries())?;
-        for file in artifacts.iter().flat_map(|artifact| &artifact.filenames) {
-            if let (Some(name), Some("rlib" | "so")) = (file.file_name(), file.extension()) {
-                fs::copy(file, self.libraries().join(name))?;
+        for artifact in artifacts {
+            // cargo does not optimise the crates that only macros and build scripts use.
+            let is_within = artifact.profile.opt_level != "0";
+            for file in &artifact.filenames {
+                let ending = file.extension();
+                if ending == Some("so") || is_within && ending == Some("rmeta") {
+                    copy_into(&self.libraries(), file.as_std_path())?;
+                }
             }
         }
-        Ok(())
+        // With its own copy, the runtime does not depend on where the compiler is.
+        let standard = toolchain.shared_std().context("there is no libstd")?;
+        copy_into(&self.0, &standard)
     }
 
     fn build_worker(&self, toolchain: &Toolchain, log: &File) -> Result<()> {
@@ -97,17 +120,26 @@ impl Runtime {
         rustc
             .args(["--edition=2024", "worker.rs", "-o", "cuprite-worker"])
             .args(self.link_arguments())
+            // The older kind of run path comes before `LD_LIBRARY_PATH`, and serves the cells too.
+            .arg("-Clink-arg=-Wl,--disable-new-dtags,-rpath,$ORIGIN/lib:$ORIGIN")
             .current_dir(&self.0)
             .env("PATH", search_path())
             .stderr(log.try_clone()?);
-        for run_path in [PathBuf::from("$ORIGIN/lib"), toolchain.shared_libraries()] {
-            // The older kind of run path comes before `LD_LIBRARY_PATH`, and serves the cells too.
-            rustc
-                .arg("-Clink-arg=-Wl,--disable-new-dtags,-rpath")
-                .arg("-Clink-arg=-Xlinker")
-                .arg(flag("-Clink-arg=", run_path));
-        }
         commands::run(&mut rustc, "building the worker")
+    }
+
+    /// The same runtime, reached by another path.
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// All that it holds, by its path within it.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        files::within(&self.0)
     }
 
     fn libraries(&self) -> PathBuf {
@@ -139,10 +171,8 @@ impl Runtime {
 
     /// What rustc needs to use the runtime's own copy of plotters.
     pub fn plotters_argument(&self) -> Option<OsString> {
-        let is_plotters = |name: &OsStr| name.to_string_lossy().starts_with("libplotters-");
-        let mut libraries = fs::read_dir(self.libraries()).ok()?.flatten();
-        let library = libraries.find(|entry| is_plotters(&entry.file_name()))?;
-        Some(flag("--extern=plotters=", library.path()))
+        let library = files::named(&self.libraries(), |name| name.starts_with("libplotters-"));
+        Some(flag("--extern=plotters=", library.first()?))
     }
 }
 
@@ -150,8 +180,7 @@ impl Runtime {
 fn folder_name(toolchain: &Toolchain) -> String {
     let mut hash = Sha256::new();
     hash.update(&toolchain.version);
-    hash.update(toolchain.sysroot.as_os_str().as_encoded_bytes());
-    hash.update(view::FORMAT.to_le_bytes());
+    hash.update(FORMAT.to_le_bytes());
     for (name, bytes) in carried::files("runtime") {
         hash.update(name);
         hash.update(bytes);
@@ -161,20 +190,9 @@ fn folder_name(toolchain: &Toolchain) -> String {
 
 /// Has cargo build the sources in `folder`, and returns what it made for each crate.
 fn build_library(toolchain: &Toolchain, folder: &Path, log: &File) -> Result<Vec<Artifact>> {
-    let cargo = || {
-        let mut cargo = Command::new(toolchain.tool("cargo"));
-        cargo
-            .current_dir(folder)
-            .env("PATH", search_path())
-            .env("RUSTC", toolchain.tool("rustc"));
-        cargo
-    };
-    let fetch = ["fetch", "--offline", "--target", toolchain.host()];
-    let has_every_crate = commands::output(cargo().args(fetch)).is_some();
-    let built = cargo()
+    let built = sources::cargo(toolchain, folder)
         .args(["rustc", "--release", "--lib", "--crate-type=dylib"])
         .arg("--message-format=json-render-diagnostics")
-        .args(has_every_crate.then_some("--offline"))
         .args(["--", "-Cprefer-dynamic"])
         .env("CARGO_TARGET_DIR", TARGET)
         .env("CARGO_BUILD_BUILD_DIR", TARGET)
@@ -182,6 +200,7 @@ fn build_library(toolchain: &Toolchain, folder: &Path, log: &File) -> Result<Vec
         .env("CARGO_ENCODED_RUSTFLAGS", "")
         .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
         .env("CARGO_PROFILE_RELEASE_LTO", "false")
+        .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "3")
         .stderr(log.try_clone()?)
         .output()?;
     ensure!(
@@ -195,6 +214,12 @@ fn build_library(toolchain: &Toolchain, folder: &Path, log: &File) -> Result<Vec
         }
     }
     Ok(artifacts)
+}
+
+fn copy_into(folder: &Path, file: &Path) -> Result<()> {
+    let name = file.file_name().context("a library has no name")?;
+    fs::copy(file, folder.join(name))?;
+    Ok(())
 }
 
 fn flag(name: &str, value: impl AsRef<OsStr>) -> OsString {

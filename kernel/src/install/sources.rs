@@ -1,9 +1,12 @@
 //! Unpacks the runtime's sources into the folder where cargo builds them.
 
-use super::{carried, files};
+use super::search::search_path;
+use super::toolchain::Toolchain;
+use super::{carried, commands, files};
 use anyhow::Result;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// The tables of a manifest that are about files which the program does not carry.
 const UNUSED_TABLES: [&str; 4] = ["dev-dependencies", "test", "example", "bench"];
@@ -27,6 +30,23 @@ pub fn unpack(folder: &Path, kept: &[&str]) -> Result<()> {
         files::replace(&folder.join(name), bytes, files::DATA)?;
     }
     Ok(())
+}
+
+/// cargo, for the package in `folder`. It stays off the network if it has every crate.
+pub fn cargo(toolchain: &Toolchain, folder: &Path) -> Command {
+    let plain = || {
+        let mut cargo = Command::new(toolchain.tool("cargo"));
+        cargo
+            .current_dir(folder)
+            .env("PATH", search_path())
+            .env("RUSTC", toolchain.tool("rustc"));
+        cargo
+    };
+    let fetch = ["fetch", "--offline", "--target", toolchain.host()];
+    let has_every_crate = commands::output(plain().args(fetch)).is_some();
+    let mut cargo = plain();
+    cargo.args(has_every_crate.then_some("--offline"));
+    cargo
 }
 
 fn remove_all_but(folder: &Path, wanted: &[PathBuf]) -> Result<()> {

@@ -1,16 +1,15 @@
 //! Finds the Rust compiler that builds the runtime and the cells.
 
-use super::commands;
 use super::home::Home;
+use super::runtime::Runtime;
+use super::search::programs;
+use super::{commands, files};
 use anyhow::{Context, Result, bail};
-use cuprite_doctor::{Facts, Report, RustToolchain};
+use cuprite_doctor::discovery::Host;
+use cuprite_doctor::{Facts, Machine, Report, RustOrigin, RustToolchain, Severity};
 use serde::{Deserialize, Serialize};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// Where programs usually are, besides cargo's own folder.
-const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Toolchain {
@@ -18,84 +17,74 @@ pub struct Toolchain {
     /// What `rustc -vV` prints.
     pub version: String,
     /// `PATH`'s folder that had `cc`.
-    linker_folder: Option<PathBuf>,
-}
-
-/// `PATH`, followed by the usual places. Jupyter servers often start kernels with almost none.
-pub fn search_path() -> OsString {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut folders: Vec<PathBuf> = std::env::split_paths(&path).collect();
-    folders.retain(|folder| !folder.as_os_str().is_empty());
-
-    let mut usual = Vec::from(SYSTEM_FOLDERS.map(PathBuf::from));
-    usual.extend(cargo_home().map(|home| home.join("bin")));
-    usual.extend(Toolchain::recorded().and_then(|toolchain| toolchain.linker_folder));
-    for folder in usual {
-        let fits_in_path = std::env::join_paths([&folder]).is_ok();
-        if fits_in_path && !folders.contains(&folder) {
-            folders.push(folder);
-        }
-    }
-    std::env::join_paths(folders).unwrap_or_default()
-}
-
-fn cargo_home() -> Option<PathBuf> {
-    match std::env::var_os("CARGO_HOME") {
-        Some(chosen) => Some(chosen.into()),
-        None => Some(dirs::home_dir()?.join(".cargo")),
-    }
-}
-
-/// Every program of this name on the search path.
-pub(super) fn programs(name: &'static str) -> impl Iterator<Item = PathBuf> {
-    which::which_in_global(name, Some(search_path()))
-        .into_iter()
-        .flatten()
+    pub(super) linker_folder: Option<PathBuf>,
 }
 
 impl Toolchain {
-    /// The compiler on `PATH`, with `rust-src` added if it lacks that.
+    /// The first compiler on `PATH` that can build the runtime, or else the one used last time.
     pub(super) fn for_install() -> Result<Self> {
-        let toolchain = Self::on_path();
-        if let Some(toolchain) = &toolchain
-            && !toolchain.library().exists()
-            && let Some(rustup) = programs("rustup").next()
-        {
-            toolchain.add_rust_src(&rustup)?;
+        let mut first_fault = None;
+        for toolchain in Self::on_path().chain(Self::recorded_as_it_is()) {
+            let outcome = toolchain.add_rust_src();
+            match outcome.and_then(|()| check(toolchain.describe())) {
+                Ok(()) => return Ok(toolchain),
+                Err(fault) => first_fault = first_fault.or(Some(fault)),
+            }
         }
-        Self::usable(toolchain)
+        first_fault.map_or_else(|| Self::usable(None), Err)
     }
 
-    /// The toolchain used at install, as it is now, or else the one on `PATH`.
+    /// The toolchain of the wheels, or the one used at install, or else the one on `PATH`.
     pub fn for_kernel() -> Result<Self> {
         Self::usable(Self::current())
     }
 
+    fn usable(toolchain: Option<Self>) -> Result<Self> {
+        check(Self::facts_of(toolchain.as_ref()))?;
+        toolchain.context("there is no Rust compiler")
+    }
+
     /// What the doctor needs to know of the toolchain that a kernel would use.
     pub fn facts() -> RustToolchain {
-        let Some(current) = Self::current() else {
-            return RustToolchain::default();
-        };
-        let mut facts = current.describe();
-        facts.installed_with = Self::recorded()
-            .filter(|recorded| recorded.version != current.version)
-            .map(|recorded| recorded.release().into());
+        Self::facts_of(Self::current().as_ref())
+    }
+
+    fn facts_of(toolchain: Option<&Self>) -> RustToolchain {
+        let mut facts = toolchain.map(Self::describe).unwrap_or_default();
+        if let Some(home) = Home::shared() {
+            facts.prefix = Some(home.prefix().to_string_lossy().into_owned());
+            if home.environment().is_some() {
+                facts.origin = RustOrigin::Wheels;
+            }
+        }
+        if let Some(current) = toolchain {
+            facts.runtime_built = Runtime::installed(current).is_some();
+            facts.installed_with = Self::recorded()
+                .filter(|recorded| recorded.version != current.version)
+                .map(|recorded| recorded.release().into());
+        }
         facts
     }
 
     fn current() -> Option<Self> {
-        Self::recorded()
-            .and_then(|recorded| Self::of(&recorded.tool("rustc")))
-            .or_else(Self::on_path)
+        let home = Home::current();
+        if home.environment().is_some() {
+            return Self::of(&home.rust().join("bin/rustc"));
+        }
+        Self::recorded_as_it_is().or_else(|| Self::on_path().next())
     }
 
-    fn recorded() -> Option<Self> {
+    pub(super) fn recorded() -> Option<Self> {
         let record = std::fs::read(Home::current().toolchain_record()).ok()?;
         serde_json::from_slice(&record).ok()
     }
 
-    fn on_path() -> Option<Self> {
-        programs("rustc").find_map(|rustc| Self::of(&rustc))
+    fn recorded_as_it_is() -> Option<Self> {
+        Self::of(&Self::recorded()?.tool("rustc"))
+    }
+
+    fn on_path() -> impl Iterator<Item = Self> {
+        programs("rustc").filter_map(|rustc| Self::of(&rustc))
     }
 
     fn of(rustc: &Path) -> Option<Self> {
@@ -109,49 +98,66 @@ impl Toolchain {
         })
     }
 
-    fn add_rust_src(&self, rustup: &Path) -> Result<()> {
+    /// Does nothing if it is there, or if rustup does not manage this toolchain.
+    fn add_rust_src(&self) -> Result<()> {
+        let (RustOrigin::Rustup(name), Some(rustup)) = (self.origin(), programs("rustup").next())
+        else {
+            return Ok(());
+        };
+        if self.library().exists() {
+            return Ok(());
+        }
         eprintln!("Adding rust-src, which a notebook needs to infer types");
-        let name = self
-            .sysroot
-            .file_name()
-            .context("the toolchain has no name")?;
         let mut rustup = Command::new(rustup);
-        rustup
-            .args(["component", "add", "rust-src", "--toolchain"])
-            .arg(name);
+        rustup.args(["component", "add", "rust-src", "--toolchain", &name]);
         commands::run(&mut rustup, "adding rust-src")
     }
 
-    /// The toolchain, unless the doctor finds fault with it.
-    fn usable(toolchain: Option<Self>) -> Result<Self> {
-        let mut facts = Facts::default();
-        facts.rust = Some(toolchain.as_ref().map(Self::describe).unwrap_or_default());
-        for finding in Report::new(facts).findings {
-            if finding.code == "rust-toolchain" {
-                bail!("{} {} (rust-toolchain)", finding.message, finding.fix);
+    fn origin(&self) -> RustOrigin {
+        let parent = self.sysroot.parent().unwrap_or(&self.sysroot);
+        match self.sysroot.file_name() {
+            Some(name) if parent.ends_with("toolchains") => {
+                RustOrigin::Rustup(name.to_string_lossy().into_owned())
             }
+            _ => RustOrigin::Other,
         }
-        toolchain.context("there is no Rust compiler")
     }
 
     fn describe(&self) -> RustToolchain {
         let mut facts = RustToolchain::default();
         facts.version = Some(self.release().into());
+        facts.origin = self.origin();
         facts.cargo = self.tool("cargo").is_file();
         facts.rust_src = self.library().join("core").is_dir();
-        facts.shared_std = self.has_shared_std();
-        facts.linker = self.linker_folder.is_some();
+        facts.shared_std = self.shared_std().is_some();
+        facts.linker = self.has_c_compiler();
         facts
     }
 
-    fn has_shared_std(&self) -> bool {
-        let Ok(libraries) = std::fs::read_dir(self.shared_libraries()) else {
-            return false;
+    /// All that compiling a cell or a crate reads, by its path within the sysroot.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let is_compilers =
+            |name: &str| name.starts_with("librustc_driver-") || name.starts_with("libLLVM.so");
+        let is_standard = |name: &str| {
+            let is_crate = name.ends_with(".rlib") || name.ends_with(".rmeta");
+            is_crate || is_shared_std(name)
         };
-        libraries.flatten().any(|library| {
-            let name = library.file_name().to_string_lossy().into_owned();
-            name.starts_with("libstd-") && name.ends_with(".so")
-        })
+        let mut all = vec![self.tool("rustc"), self.tool("cargo"), self.lld()];
+        all.extend(files::named(&self.sysroot.join("lib"), is_compilers));
+        all.extend(files::named(&self.shared_libraries(), is_standard));
+        all.extend(files::named(&self.lld_for_cc(), |name| name == "ld.lld"));
+        all.iter()
+            .filter(|file| file.is_file())
+            .filter_map(|file| Some(file.strip_prefix(&self.sysroot).ok()?.into()))
+            .collect()
+    }
+
+    /// The same toolchain, reached by another path.
+    pub fn at(&self, sysroot: PathBuf) -> Self {
+        Self {
+            sysroot,
+            ..self.clone()
+        }
     }
 
     /// Such as `rustc 1.95.0`, with its commit and date.
@@ -165,7 +171,7 @@ impl Toolchain {
     }
 
     /// The standard library's sources.
-    pub fn library(&self) -> PathBuf {
+    pub(super) fn library(&self) -> PathBuf {
         self.sysroot.join("lib/rustlib/src/rust/library")
     }
 
@@ -177,23 +183,58 @@ impl Toolchain {
             .unwrap_or_default()
     }
 
-    /// Names `cc` by its path, which lets rustc start it without a fork.
-    pub fn linker_argument(&self) -> Option<String> {
+    pub fn has_c_compiler(&self) -> bool {
+        self.linker_folder.is_some()
+    }
+
+    /// The arguments with which rustc links through `cc`, if there is one.
+    pub fn cc_arguments(&self) -> Option<Vec<String>> {
+        // Naming it by its path lets rustc start it without a fork.
         let linker = self.linker_folder.as_ref()?.join("cc");
-        Some(format!("-Clinker={}", linker.to_str()?))
+        let mut arguments = vec![format!("-Clinker={}", linker.to_str()?)];
+        // Rust has `cc` use its own lld on this one platform.
+        if self.host() == "x86_64-unknown-linux-gnu" && self.lld_for_cc().is_dir() {
+            arguments.push("-Clink-arg=-Wl,--threads=1".into());
+        }
+        Some(arguments)
     }
 
-    /// Rust uses its own lld by default on this one platform.
-    pub fn links_with_lld(&self) -> bool {
-        let lld = self.shared_libraries().with_file_name("bin/gcc-ld");
-        self.host() == "x86_64-unknown-linux-gnu" && lld.is_dir()
+    /// Rust's own linker. A distribution's Rust may lack it.
+    pub fn lld(&self) -> PathBuf {
+        self.shared_libraries().with_file_name("bin/rust-lld")
     }
 
-    /// The folder that has the standard library as a shared library.
+    fn lld_for_cc(&self) -> PathBuf {
+        self.lld().with_file_name("gcc-ld")
+    }
+
+    /// The standard library as a shared library.
+    pub(super) fn shared_std(&self) -> Option<PathBuf> {
+        files::named(&self.shared_libraries(), is_shared_std).pop()
+    }
+
+    /// The folder that has the standard library's crates.
     pub fn shared_libraries(&self) -> PathBuf {
         self.sysroot
             .join("lib/rustlib")
             .join(self.host())
             .join("lib")
     }
+}
+
+fn is_shared_std(name: &str) -> bool {
+    name.starts_with("libstd-") && name.ends_with(".so")
+}
+
+/// Fails if the doctor finds that this toolchain cannot do its work.
+fn check(rust: RustToolchain) -> Result<()> {
+    let mut facts = Facts::default();
+    facts.machine = Machine::of(&Host::this());
+    facts.rust = Some(rust);
+    for finding in Report::new(facts).findings {
+        if finding.code == "rust-toolchain" && finding.severity == Severity::Error {
+            bail!("{} {} (rust-toolchain)", finding.message, finding.fix);
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Writes the analyser's view: the sources of the crates whose types reach users.
 //!
 //! The view names no outside crate, so reading it needs no registry and no network. It is never
-//! compiled.
+//! compiled. A change to what is written here needs a new `FORMAT` in `runtime.rs`.
 
 use anyhow::{Context, Result};
 use cargo_metadata::Artifact;
@@ -9,9 +9,6 @@ use ra_ap_syntax::ast::{self, HasVisibility};
 use ra_ap_syntax::{AstNode, Edition, SyntaxKind, SyntaxNode};
 use std::fs;
 use std::path::Path;
-
-/// Raise this with any change to what is written here, so that installed views are made again.
-pub const FORMAT: u32 = 2;
 
 /// Each crate with its dependencies within the view.
 const CRATES: [(&str, &[&str]); 7] = [

@@ -30,9 +30,9 @@ pub fn normalise(code: &str) -> String {
 /// Refuses what is too large to parse.
 pub fn check_limits(code: &str) -> Result<(), Exception> {
     let problem = if code.len() > SIZE_LIMIT {
-        "a cell may be at most 1 MiB; keep data in a file, and read it with load or load_csv"
-    } else if syntax::is_too_deep(code) {
-        "brackets may nest at most 200 deep"
+        "a cell may be at most 1 MiB; keep data in a file, and read it with load or load_csv".into()
+    } else if let Some(problem) = syntax::excess_depth(code) {
+        problem
     } else {
         return Ok(());
     };

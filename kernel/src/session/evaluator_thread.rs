@@ -8,8 +8,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-/// The analyser recurses deeply.
-const STACK_SIZE: usize = 512 << 20;
+/// The parser and the analyser recurse deeply.
+pub const STACK_SIZE: usize = 512 << 20;
 /// How soon a job that is still waiting notices an interrupt.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 

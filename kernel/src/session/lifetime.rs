@@ -15,9 +15,10 @@ pub fn set_environment(
     workspace: &Workspace,
     channels: &Channels,
 ) -> anyhow::Result<OsString> {
-    let user_path = crate::install::search_path();
-    let mut folders = vec![workspace.tools()];
-    folders.extend(std::env::split_paths(&user_path));
+    let mut folders = vec![workspace.commands()];
+    folders.extend(std::env::split_paths(&crate::install::search_path()));
+    let user_path = std::env::join_paths(&folders)?;
+    folders.insert(0, workspace.tools());
     environment.set("PATH", std::env::join_paths(folders)?);
     for (name, value) in workspace.variables() {
         environment.set(name, value);

@@ -43,7 +43,12 @@ pub fn run(connection_file: &Path, environment: &os::Environment) -> anyhow::Res
         words: WordCounts::default(),
         wants_exit: false,
     };
-    server.serve(session, Arc::new(links))
+    let serving = std::thread::Builder::new()
+        .stack_size(evaluator_thread::STACK_SIZE)
+        .spawn(move || server.serve(session, Arc::new(links)))?;
+    serving
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 struct Session {

@@ -42,6 +42,8 @@ facts! {
         pub container: bool,
         /// Whether an NVIDIA display or compute device is on the PCI bus.
         pub nvidia_hardware: bool,
+        /// The PCI device number of the newest such card, which tells its generation.
+        pub pci_device: Option<u32>,
         /// Whether `/dev/nvidiactl`, or WSL's `/dev/dxg`, exists.
         pub device_node: bool,
         /// Whether the driver's management library is installed.
@@ -54,6 +56,10 @@ facts! {
         pub in_job: bool,
         /// `CUDA_VISIBLE_DEVICES`.
         pub visible_devices: Option<String>,
+        /// `CUPRITE_DEVICE`, unless it is `auto` or empty.
+        pub device_setting: Option<String>,
+        /// What to type in a shell to run the `cuprite` program.
+        pub command: Option<String>,
         /// `CUDA_PATH`.
         pub cuda_path: Option<String>,
         /// Whether `CUDA_PATH`, taken whole, exists.
@@ -86,6 +92,8 @@ facts! {
         pub cuda_ceiling: Option<Version>,
         /// What `cuInit` returned.
         pub status: Option<i32>,
+        /// The driver's own name and text for that, if it is an error.
+        pub status_words: Option<String>,
         /// Why it did not load.
         pub error: Option<String>,
         /// Whether Cuprite uses it.
@@ -164,6 +172,8 @@ facts! {
         pub passed: bool,
         /// What was done, or what went wrong.
         pub detail: String,
+        /// The driver's error, if that is what went wrong.
+        pub status: Option<i32>,
     }
 
     /// A step that never ended.
@@ -180,6 +190,8 @@ facts! {
     pub struct RustToolchain {
         /// What `rustc -V` prints, or `None` if it does not run.
         pub version: Option<String>,
+        /// What installed it.
+        pub origin: RustOrigin,
         /// Whether cargo exists.
         pub cargo: bool,
         /// Whether the standard library's sources exist.
@@ -190,6 +202,21 @@ facts! {
         pub linker: bool,
         /// The compiler that built the installed runtime, if that is another one.
         pub installed_with: Option<String>,
+        /// Whether the runtime is built. Only building it needs `cc` and the library's sources.
+        pub runtime_built: bool,
+        /// Where Cuprite is installed, unless that is the user's own folder.
+        pub prefix: Option<String>,
+    }
+
+    /// What installed a Rust compiler.
+    pub enum RustOrigin {
+        /// rustup, as the toolchain of this name.
+        Rustup(String),
+        /// pip, with Cuprite.
+        Wheels,
+        /// Such as the distribution, or conda.
+        #[default]
+        Other,
     }
 
     /// What the array runtime holds and has done.

@@ -26,14 +26,17 @@ mod version;
 pub mod wire;
 
 pub use facts::{
-    CompilerFile, DeviceInfo, DriverFile, Facts, Library, Machine, MemoryUsage, RustToolchain,
-    SelfTest, ToolkitInfo, Unfinished, Usage,
+    CompilerFile, DeviceInfo, DriverFile, Facts, Library, Machine, MemoryUsage, RustOrigin,
+    RustToolchain, SelfTest, ToolkitInfo, Unfinished, Usage,
 };
 pub use judge::{Finding, Severity};
 #[doc(hidden)]
 pub use notes::Notes;
 #[doc(hidden)]
-pub use probe::{PROBE_ARGUMENT, open, probe_in_child, probe_in_thread, run_probe};
+pub use probe::{
+    PROBE_ARGUMENT, TRIAL_OPTION, Trial, open, probe_in_child, probe_in_thread, run_probe,
+    run_trial,
+};
 pub use report::Report;
 #[doc(hidden)]
 pub use report::show_reports_with;

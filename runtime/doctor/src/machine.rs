@@ -2,9 +2,9 @@
 
 use crate::discovery::{Host, lossy, search};
 use crate::facts::{Machine, ToolkitInfo};
-use crate::os;
 use crate::version::Version;
-use std::path::Path;
+use crate::{folders, os};
+use std::path::{Path, PathBuf};
 
 /// A command that shows each scheduler.
 const SCHEDULERS: [(&str, &str); 3] = [("sbatch", "Slurm"), ("srun", "Slurm"), ("qsub", "PBS")];
@@ -32,18 +32,24 @@ impl Machine {
         let exists = |path| host.exists(path);
         let release = host.read(os::KERNEL_RELEASE_FILE).unwrap_or_default();
         let cuda_folders = host.folders("CUDA_PATH");
+        let cards = pci_cards(host);
+        let setting = host.variable("CUPRITE_DEVICE").unwrap_or_default();
+        let setting = setting.trim().to_lowercase();
         Self {
             windows: host.is_windows(),
             wsl: release.to_lowercase().contains("microsoft") || is_set("WSL_DISTRO_NAME"),
             container: CONTAINER_FILES.into_iter().any(exists)
                 || CONTAINER_VARIABLES.into_iter().any(is_set),
-            nvidia_hardware: has_nvidia_hardware(host),
+            nvidia_hardware: has_windows_driver(host) || !cards.is_empty(),
+            pci_device: cards.into_iter().flatten().max(),
             device_node: exists("/dev/nvidiactl") || exists("/dev/dxg"),
             nvml: has_management_library(host),
             kernel_module: kernel_module(host),
             scheduler: scheduler(host),
             in_job: is_set("SLURM_JOB_ID") || is_set("PBS_JOBID"),
             visible_devices: host.variable("CUDA_VISIBLE_DEVICES"),
+            device_setting: (!["", "auto"].contains(&&*setting)).then_some(setting),
+            command: host.variable(folders::COMMAND_VARIABLE),
             cuda_path: host.variable("CUDA_PATH").filter(|value| !value.is_empty()),
             cuda_path_exists: matches!(&cuda_folders[..], [folder] if host.exists(folder)),
             toolkits: toolkits(host),
@@ -51,19 +57,25 @@ impl Machine {
     }
 }
 
-fn has_nvidia_hardware(host: &Host) -> bool {
-    if host.is_windows() {
-        // Windows files NVIDIA's display driver here when it meets the card, with or without CUDA.
-        let windows = host.folder_or("SystemRoot", "C:/Windows");
-        let packages = host.list(windows.join("System32/DriverStore/FileRepository"), "nv");
-        return packages
-            .iter()
-            .any(|package| host.exists(package.join("nvlddmkm.sys")));
-    }
-    host.list("/sys/bus/pci/devices", "").iter().any(|device| {
+/// Windows files NVIDIA's display driver when it meets the card, with or without CUDA.
+fn has_windows_driver(host: &Host) -> bool {
+    let windows = host.folder_or("SystemRoot", "C:/Windows");
+    let packages = host.list(windows.join("System32/DriverStore/FileRepository"), "nv");
+    let has_driver = |package: &PathBuf| host.exists(package.join("nvlddmkm.sys"));
+    host.is_windows() && packages.iter().any(has_driver)
+}
+
+/// The device number of each NVIDIA card on the PCI bus.
+fn pci_cards(host: &Host) -> Vec<Option<u32>> {
+    let mut cards = Vec::new();
+    for device in host.list("/sys/bus/pci/devices", "") {
         let field = |name| host.read(device.join(name)).unwrap_or_default();
-        field("vendor").trim() == NVIDIA_VENDOR && field("class").starts_with(DISPLAY_CLASS)
-    })
+        if field("vendor").trim() == NVIDIA_VENDOR && field("class").starts_with(DISPLAY_CLASS) {
+            let number = field("device");
+            cards.push(u32::from_str_radix(number.trim().trim_start_matches("0x"), 16).ok());
+        }
+    }
+    cards
 }
 
 fn has_management_library(host: &Host) -> bool {

@@ -1,43 +1,109 @@
 //! Collects the facts that need CUDA's libraries, where a hang or a crash cannot spread.
 
 use crate::discovery::libraries::{CUBLAS, CUDNN, CUFFT, CUSOLVER, MathLibrary, Toolkit};
-use crate::discovery::{Host, driver, lossy};
+use crate::discovery::{Host, driver, lossy, search};
 use crate::facts::{Facts, Library, Machine, Unfinished};
 use crate::notes::Notes;
 use crate::self_test;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 /// The subcommand of `cuprite` that calls [`run_probe`].
 pub const PROBE_ARGUMENT: &str = "probe";
+/// Its option that calls [`run_trial`] instead.
+pub const TRIAL_OPTION: &str = "trial";
 /// Leaves time to render the report within 15 seconds.
 const TIME_LIMIT: Duration = Duration::from_secs(12);
 
+const FIRST_STEP: &str = "starting the probe";
+
 /// Probes in a child process of `program`, which must be `cuprite`.
 pub fn probe_in_child(program: &Path) -> Facts {
-    let mut command = Command::new(program);
-    command
-        .arg(PROBE_ARGUMENT)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let Ok(mut child) = command.spawn() else {
-        return probe_in_thread();
-    };
-    let (sender, receiver) = mpsc::channel();
-    let stdout = child.stdout.take().expect("stdout is piped");
-    std::thread::spawn(move || forward_facts(stdout, &sender));
-    let facts = last_facts(&receiver, || match child.wait() {
-        Ok(status) => status.to_string(),
-        Err(error) => error.to_string(),
-    });
-    let _ = child.kill();
-    // A process that is stuck inside the kernel module outlives even this signal.
-    std::thread::spawn(move || child.wait());
-    facts
+    match Probe::start(program, &[]) {
+        Some(mut probe) => probe.facts(),
+        None => probe_in_thread(),
+    }
+}
+
+/// A child process that has started the driver, to see whether that crashes.
+///
+/// It lives until this is dropped. Meanwhile the card stays awake, so a second start is quick.
+pub struct Trial {
+    _probe: Option<Probe>,
+}
+
+impl Trial {
+    /// `program` must be `cuprite`. Returns what the child saw, if it crashed.
+    pub fn run(program: &Path) -> Result<Self, Box<Facts>> {
+        let has_driver = !search::drivers(&Host::this()).is_empty();
+        let option = format!("--{TRIAL_OPTION}");
+        let started = has_driver.then(|| Probe::start(program, &[&option]));
+        let mut probe = started.flatten();
+        let has_crashed = |facts: &Facts| {
+            let unfinished = facts.unfinished.as_ref();
+            unfinished.is_some_and(|step| step.crash.is_some() && step.step != FIRST_STEP)
+        };
+        match probe.as_mut().map(Probe::facts).filter(has_crashed) {
+            Some(facts) => Err(Box::new(facts)),
+            None => Ok(Self { _probe: probe }),
+        }
+    }
+}
+
+/// The child's side of a [`Trial`].
+pub fn run_trial() {
+    let host = Host::this();
+    let mut notes = printed_notes();
+    notes.facts.machine = Machine::of(&host);
+    driver::load(&host, &mut notes, false);
+    notes.finish();
+    // The parent's end of this pipe closes when it has finished, or has died.
+    let _ = std::io::stdin().read_line(&mut String::new());
+}
+
+/// A child process that reports facts.
+struct Probe {
+    child: Option<Child>,
+    receiver: Receiver<Facts>,
+}
+
+impl Probe {
+    fn start(program: &Path, options: &[&str]) -> Option<Self> {
+        let mut command = Command::new(program);
+        command
+            .arg(PROBE_ARGUMENT)
+            .args(options)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut child = command.spawn().ok()?;
+        let (sender, receiver) = mpsc::channel();
+        let stdout = child.stdout.take().expect("stdout is piped");
+        std::thread::spawn(move || forward_facts(stdout, &sender));
+        let child = Some(child);
+        Some(Self { child, receiver })
+    }
+
+    fn facts(&mut self) -> Facts {
+        let child = self.child.as_mut().expect("only `drop` takes it");
+        last_facts(&self.receiver, || match child.wait() {
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        })
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            let _ = child.kill();
+            // A process that is stuck inside the kernel module outlives even this signal.
+            std::thread::spawn(move || child.wait());
+        }
+    }
 }
 
 fn forward_facts(stdout: ChildStdout, sender: &Sender<Facts>) {
@@ -63,7 +129,7 @@ pub fn probe_in_thread() -> Facts {
 fn last_facts(receiver: &Receiver<Facts>, describe_crash: impl FnOnce() -> String) -> Facts {
     let deadline = Instant::now() + TIME_LIMIT;
     let mut start = Notes::default();
-    start.step("starting the probe", None);
+    start.step(FIRST_STEP, None);
     let mut facts = start.facts;
     while let Some(Unfinished { crash, .. }) = &mut facts.unfinished {
         match receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
@@ -78,11 +144,14 @@ fn last_facts(receiver: &Receiver<Facts>, describe_crash: impl FnOnce() -> Strin
     facts
 }
 
-/// The child's side of [`probe_in_child`]: prints the facts so far as a line of JSON at each step.
+/// The child's side of [`probe_in_child`].
 pub fn run_probe() {
-    probe(Notes::watched_by(|facts| {
-        println!("\n{}", crate::json::to_string(facts))
-    }));
+    probe(printed_notes());
+}
+
+/// Prints the facts so far as a line of JSON at each step.
+fn printed_notes() -> Notes {
+    Notes::watched_by(|facts| println!("\n{}", crate::json::to_string(facts)))
 }
 
 fn probe(mut notes: Notes) {

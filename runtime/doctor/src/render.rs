@@ -8,9 +8,19 @@ use crate::text::{Table, bytes, escape, printable};
 const TOLERABLE_F64_SLOWDOWN: u32 = 4;
 
 pub fn summary(facts: &Facts, findings: &[Finding]) -> String {
+    let setting = facts.machine.device_setting.as_deref();
     let Some(device) = facts.devices.first().filter(|_| facts.works()) else {
-        return "No usable GPU: arrays run on the CPU.".into();
+        return match setting {
+            None | Some("cpu") => "No usable GPU: arrays run on the CPU.".into(),
+            Some(value) => format!("No usable GPU, and arrays fail with CUPRITE_DEVICE={value}."),
+        };
     };
+    if setting == Some("cpu") {
+        return format!(
+            "{} works, but arrays run on the CPU with CUPRITE_DEVICE=cpu.",
+            device.name
+        );
+    }
     let is_note = |finding: &Finding| finding.severity == Severity::Note;
     if findings.iter().all(is_note) {
         format!("All clear: {} is ready.", device.name)

@@ -13,16 +13,39 @@ const THREADS: u32 = 256;
 pub fn run(toolkit: &Toolkit, device: &mut DeviceInfo) -> SelfTest {
     let outcome = check(toolkit, device);
     let success = format!("compiled a kernel, launched it and checked {THREADS} results");
-    SelfTest {
-        passed: outcome.is_ok(),
-        detail: outcome.err().unwrap_or(success),
+    match outcome {
+        Ok(()) => SelfTest {
+            passed: true,
+            detail: success,
+            status: None,
+        },
+        Err(Failure { detail, status }) => SelfTest {
+            passed: false,
+            detail,
+            status,
+        },
     }
 }
 
-fn check(toolkit: &Toolkit, device: &mut DeviceInfo) -> Result<(), String> {
+struct Failure {
+    detail: String,
+    /// The driver's error.
+    status: Option<i32>,
+}
+
+impl From<String> for Failure {
+    fn from(detail: String) -> Self {
+        Self {
+            detail,
+            status: None,
+        }
+    }
+}
+
+fn check(toolkit: &Toolkit, device: &mut DeviceInfo) -> Result<(), Failure> {
     let target = toolkit
         .target(device.compute_capability)
-        .ok_or("NVRTC cannot compile for this card")?;
+        .ok_or(String::from("NVRTC cannot compile for this card"))?;
     let compiled =
         nvrtc::compile(SOURCE, &[], target, &[]).map_err(|log| format!("compiling: {log}"))?;
     let driver = Driver::open(DRIVER_NAME)?;
@@ -30,13 +53,13 @@ fn check(toolkit: &Toolkit, device: &mut DeviceInfo) -> Result<(), String> {
     device.free_memory = free_memory(&driver);
     for (i, square) in (0..).zip(launch(&driver, &compiled.image)?) {
         if square != i * i {
-            return Err(format!("the kernel gave {square} for {i}²"));
+            return Err(format!("the kernel gave {square} for {i}²").into());
         }
     }
     Ok(())
 }
 
-fn enter_context(driver: &Driver, index: usize) -> Result<(), String> {
+fn enter_context(driver: &Driver, index: usize) -> Result<(), Failure> {
     let mut device = 0;
     let mut context = null_mut();
     // SAFETY: each pointer is to a live local, and each handle came from the driver.
@@ -58,7 +81,7 @@ fn free_memory(driver: &Driver) -> Option<u64> {
 }
 
 /// Runs the kernel in `image`, which must be compiled from [`SOURCE`].
-fn launch(driver: &Driver, image: &[u8]) -> Result<[u32; THREADS as usize], String> {
+fn launch(driver: &Driver, image: &[u8]) -> Result<[u32; THREADS as usize], Failure> {
     let mut squares = [0; THREADS as usize];
     let bytes = size_of_val(&squares);
     let mut module = null_mut();
@@ -89,9 +112,12 @@ fn launch(driver: &Driver, image: &[u8]) -> Result<[u32; THREADS as usize], Stri
 }
 
 /// Names the step at which a call failed.
-fn step(name: &str, result: Result<(), Error>) -> Result<(), String> {
+fn step(name: &str, result: Result<(), Error>) -> Result<(), Failure> {
     result.map_err(|error| match error {
-        Error::Code(code) => format!("{name}: {}", describe_error_code(code)),
-        Error::Missing(function) => format!("{name}: the driver has no function {function}"),
+        Error::Code(code) => Failure {
+            detail: format!("{name}: {}", describe_error_code(code)),
+            status: Some(code),
+        },
+        Error::Missing(function) => format!("{name}: the driver has no function {function}").into(),
     })
 }

@@ -17,6 +17,11 @@ pub fn duration(time: Duration) -> String {
     scaled(time.as_nanos() as f64, 1000.0, &["ns", "µs", "ms", "s"])
 }
 
+/// Text as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while value >= step && unit + 1 < units.len() {

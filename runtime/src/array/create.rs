@@ -152,6 +152,11 @@ pub(crate) fn diagonals(shape: &[usize], device: Device) -> Array {
 /// What [`arange`] takes: `0..n`, `1..=n`, `0.0..1.5`, or just the end.
 pub trait Span {
     /// The start, the end, and whether the end is included.
+    ///
+    /// ```
+    /// let (_start, _end, is_inclusive) = cuprite::Span::bounds(1..=5);
+    /// assert!(is_inclusive);
+    /// ```
     fn bounds(self) -> (Scalar, Scalar, bool);
 }
 

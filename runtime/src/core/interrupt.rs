@@ -101,7 +101,12 @@ impl Owner {
             return true;
         }
         let since = spared.since.get_or_insert_with(Instant::now);
-        since.elapsed() > SPARED_FOR
+        let is_overdue = since.elapsed() > SPARED_FOR;
+        if is_overdue {
+            spared.threads.retain(|&other| other != thread);
+            eprintln!("The cell did not stop, so a thread of an earlier cell was stopped too.");
+        }
+        is_overdue
     }
 }
 

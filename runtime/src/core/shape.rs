@@ -19,6 +19,10 @@ pub(crate) type Strides = SmallVec<[isize; INLINE_AXES]>;
 )]
 pub trait Int: Copy {
     /// The value.
+    ///
+    /// ```
+    /// assert_eq!(cuprite::Int::value(3_u8), 3);
+    /// ```
     fn value(self) -> i128;
 }
 
@@ -41,6 +45,10 @@ ints!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 )]
 pub trait Ints {
     /// The values.
+    ///
+    /// ```
+    /// assert_eq!(cuprite::Ints::values(&(2, 3)), [2, 3]);
+    /// ```
     fn values(&self) -> Vec<i128>;
 }
 

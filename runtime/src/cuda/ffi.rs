@@ -11,11 +11,11 @@ pub(super) const SUCCESS: Status = 0;
 pub(super) const OUT_OF_MEMORY: Status = 2;
 pub(super) const NOT_READY: Status = 600;
 const ILLEGAL_ADDRESS: Status = 700;
+const LAUNCH_TIMEOUT: Status = 702;
 
 /// The driver's errors after which every call fails until the process ends.
 const STICKY_ERRORS: [Status; 12] = {
     const ECC_UNCORRECTABLE: Status = 214;
-    const LAUNCH_TIMEOUT: Status = 702;
     const CONTEXT_IS_DESTROYED: Status = 709;
     const ASSERT: Status = 710;
     const HARDWARE_STACK_ERROR: Status = 714;
@@ -120,6 +120,10 @@ fn fail(status: Status, doing: &str) -> ! {
     let hint = match status {
         ILLEGAL_ADDRESS => {
             " A kernel read or wrote outside its arrays: check its bounds test and the launch's size."
+        }
+        LAUNCH_TIMEOUT => {
+            " This card drives a display, so a watchdog stops any kernel that runs for more than a \
+             few seconds. Split the work into shorter launches, or use a card with no display."
         }
         _ => "",
     };

@@ -118,11 +118,12 @@ fn prepared_for_inverse(gpu: &Gpu, spectrum: &View, length: usize) -> View {
 fn fail(gpu: &Gpu, Key { rows, length, .. }: Key, status: Status) -> ! {
     let hint = match status {
         ALLOC_FAILED => gpu.refuse_for_memory("a Fourier transform's plan"),
-        MISSING_DEPENDENCY..=NVJITLINK_FAILURE => {
+        MISSING_DEPENDENCY..=NVJITLINK_FAILURE => format!(
             ". It could not compile the plan, which needs the NVRTC and nvJitLink of its own \
-             version: `cuprite install --cuda` fetches a matching set"
-        }
-        _ => "",
+             version: `{} install --cuda` fetches a matching set",
+            cuprite_doctor::folders::command()
+        ),
+        _ => String::new(),
     };
     panic!("fft: cuFFT failed on {rows} rows of {length} with its error {status}{hint}")
 }

@@ -5,7 +5,7 @@ use super::ffi::Status;
 use crate::core::backend::Backend;
 use crate::core::{activity, lock};
 use cuprite_doctor::discovery::libraries::MathLibrary;
-use cuprite_doctor::text;
+use cuprite_doctor::{folders, text};
 use std::sync::{Mutex, OnceLock};
 
 /// One library's state on one GPU. `T` holds its handles.
@@ -68,7 +68,8 @@ impl<T> Library<T> {
         if earlier.is_none()
             && let Err(reason) = gpu.toolkit.load_math(library)
         {
-            eprintln!("{reason}, so {instead}. `cuprite install --cuda` fetches it.");
+            let command = folders::command();
+            eprintln!("{reason}, so {instead}. `{command} install --cuda` fetches it.");
             return Some(Problem::DoesNotLoad);
         }
         let status = match gpu.with_idle_memory(start) {

@@ -12,7 +12,8 @@ use cudarc::driver::sys::CUdevice_attribute::{
 };
 use cuprite_doctor::discovery::libraries::Toolkit;
 use cuprite_doctor::discovery::{Host, driver};
-use cuprite_doctor::{DeviceInfo, Facts, Notes, Report};
+use cuprite_doctor::wire::PROGRAM_VARIABLE;
+use cuprite_doctor::{DeviceInfo, Facts, Notes, Report, Trial};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -57,6 +58,13 @@ pub(crate) fn opened() -> impl Iterator<Item = &'static Gpu> {
 fn discover() -> Result<System, String> {
     let (sender, receiver) = mpsc::channel();
     let thread = std::thread::spawn(move || {
+        // A notebook would lose its variables to a driver that crashes, so a child tries it first.
+        let program = std::env::var_os(PROGRAM_VARIABLE);
+        let trial = program.map(|program| Trial::run(program.as_ref()));
+        if let Some(Err(facts)) = trial {
+            let _ = sender.send(*facts);
+            return None;
+        }
         let mut notes = Notes::watched_by(move |facts| drop(sender.send(facts.clone())));
         let toolkit = cuprite_doctor::open(&Host::this(), &mut notes, false);
         notes.finish();
@@ -84,7 +92,9 @@ fn discover() -> Result<System, String> {
 }
 
 fn first_finding(facts: Facts) -> String {
-    match Report::new(facts).findings.first() {
+    // The caller says what `CUPRITE_DEVICE` makes of it.
+    let mut findings = Report::new(facts).findings.into_iter();
+    match findings.find(|finding| finding.code != "device-setting") {
         Some(finding) if finding.code == "no-gpu" => {
             "This machine has no NVIDIA GPU (no-gpu).".into()
         }

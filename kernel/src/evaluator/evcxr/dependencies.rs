@@ -1,9 +1,10 @@
 //! Has the real cargo build a notebook's `:dep` crates, and learns what rustc needs to use them.
 
 use crate::evaluator::relay::inherited_stderr;
+use crate::evaluator::rustc::c_library;
 use crate::evaluator::workspace::{Setup, Workspace};
 use crate::os;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::fs;
@@ -115,12 +116,25 @@ fn run_cargo(workspace: &Workspace, setup: &Setup, cargo_arguments: &[OsString])
             writeln!(notebook, "{line}")?;
         }
     }
-    ensure!(
-        cargo.wait()?.success(),
-        "a dependency does not build:\n{}",
-        &log[log.find("error").unwrap_or(0)..]
-    );
-    Ok(())
+    if cargo.wait()?.success() {
+        return Ok(());
+    }
+    if let Some(name) = crate_that_compiles_c(&log) {
+        bail!(
+            "the crate {name} has C or C++ code in it, and this machine has no compiler for that. \
+             Install one (Debian and Ubuntu: `sudo apt install build-essential`) and restart the \
+             kernel, or choose a crate that is all Rust"
+        );
+    }
+    let errors = &log[log.find("error").unwrap_or(0)..];
+    bail!("a dependency does not build:\n{errors}")
+}
+
+/// The crate whose build script has failed for want of a compiler, as the `cc` crate words it.
+fn crate_that_compiles_c(log: &str) -> Option<&str> {
+    let (_, rest) = log.split_once("failed to run custom build command for `")?;
+    let lacks_compiler = rest.to_lowercase().contains("failed to find tool");
+    rest.split(' ').next().filter(|_| lacks_compiler)
 }
 
 /// Compiles real dependencies. For the cell it only records the arguments, and the views it skips.
@@ -129,11 +143,17 @@ pub fn wrap_rustc(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitC
         .split_first()
         .context("a wrapper is given rustc's path")?;
     let variable = |name| std::env::var_os(name).unwrap_or_default();
-    if Path::new(&variable("CARGO_MANIFEST_DIR")).starts_with(workspace.setup()?.runtime.view("")) {
+    let Setup { toolchain, runtime } = workspace.setup()?;
+    if Path::new(&variable("CARGO_MANIFEST_DIR")).starts_with(runtime.view("")) {
         return Ok(ExitCode::SUCCESS);
     }
     if variable("CARGO_CRATE_NAME") != "ctx" {
-        return Err(os::exec(Command::new(rustc).args(arguments))).context("cannot run rustc");
+        let mut rustc = Command::new(rustc);
+        rustc.args(arguments);
+        if !toolchain.has_c_compiler() {
+            rustc.args(c_library::arguments(workspace, &toolchain)?);
+        }
+        return Err(os::exec(&mut rustc)).context("cannot run rustc");
     }
     let is_built = |value: &OsString| {
         value

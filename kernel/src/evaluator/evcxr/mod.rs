@@ -47,7 +47,7 @@ impl Evcxr {
     pub fn start(links: &Links, setup: &Setup) -> Result<Self> {
         let mut worker = Command::new(setup.runtime.worker());
         worker
-            .env(PROGRAM_VARIABLE, std::env::current_exe()?)
+            .env(PROGRAM_VARIABLE, links.workspace.program())
             .env("PATH", &links.user_path)
             .env_remove("RUST_SRC_PATH");
         os::start_in_new_group(&mut worker);

@@ -9,7 +9,7 @@ use crate::os;
 use anyhow::{Context, Result, bail};
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 pub const TOOLS: [&str; 3] = ["rustup", "cargo", WRAPPER];
@@ -24,6 +24,7 @@ pub fn run_if_called_as_tool() -> Option<Result<ExitCode>> {
         .find(|tool| Path::new(program).ends_with(tool))?;
     Some(
         Workspace::of_parent().and_then(|workspace| match (tool, arguments) {
+            _ if workspace.is_of_first_release() => hand_over(),
             ("rustup", [which, name]) if which == "which" => {
                 println!("{}", workspace.tools().join(name).display());
                 Ok(ExitCode::SUCCESS)
@@ -33,6 +34,15 @@ pub fn run_if_called_as_tool() -> Option<Result<ExitCode>> {
             _ => dependencies::wrap_rustc(&workspace, arguments),
         }),
     )
+}
+
+/// This program has been installed over that of a running kernel, whose tools work differently.
+fn hand_over() -> Result<ExitCode> {
+    let is_another =
+        |program: &PathBuf| os::file_identity(program) != os::file_identity(os::this_program());
+    let advice = "Cuprite has been upgraded: restart the kernel";
+    let program = os::program_of_ancestor("kernel").filter(is_another);
+    Err(os::exec_in_our_place(&program.context(advice)?)).context(advice)
 }
 
 fn cargo(workspace: &Workspace, arguments: &[OsString]) -> Result<ExitCode> {

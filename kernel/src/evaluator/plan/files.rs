@@ -114,8 +114,8 @@ fn module_text(module: &ast::Module, folders: &Folders, read: Reader) -> Result<
         ));
     };
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    if syntax::is_too_deep(&text) {
-        return Err(format!("brackets nest too deeply in {}", file.display()));
+    if let Some(problem) = syntax::excess_depth(&text) {
+        return Err(format!("{}: {problem}", file.display()));
     }
     if let Some((at, message)) = Parsed::new(&text).error {
         let line = text[..text.floor_char_boundary(at)].matches('\n').count() + 1;

@@ -36,7 +36,7 @@ pub struct Linker {
 impl Linker {
     /// There is none if the toolchain lacks `rust-lld`.
     pub fn find(toolchain: &Toolchain, links: &Links) -> Option<Self> {
-        let program = toolchain.shared_libraries().with_file_name("bin/rust-lld");
+        let program = toolchain.lld();
         let files = fs::read_dir(toolchain.shared_libraries()).ok()?.flatten();
         let builtins = files.map(|file| file.path()).find(|path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();

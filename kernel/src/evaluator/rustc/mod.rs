@@ -1,5 +1,6 @@
 //! Runs rustc on generated source, and remembers what came of each.
 
+pub mod c_library;
 mod linker;
 mod tool;
 
@@ -33,6 +34,8 @@ pub struct Compiler {
     errors: HashMap<String, Vec<Diagnostic>>,
     rustc: Tool,
     linker: Option<Linker>,
+    /// For the cells that rustc has to link.
+    link_arguments: Vec<String>,
 }
 
 pub struct Job<'a> {
@@ -76,6 +79,10 @@ impl Compiler {
             errors: HashMap::new(),
             rustc: Tool::new(rustc_command(links, setup)),
             linker: Linker::find(&setup.toolchain, links),
+            link_arguments: match setup.toolchain.cc_arguments() {
+                Some(arguments) => arguments,
+                None => c_library::arguments(&links.workspace, &setup.toolchain)?,
+            },
         };
         compiler.build_support()?;
         Ok(compiler)
@@ -85,6 +92,11 @@ impl Compiler {
     pub fn build_support(&mut self) -> Result<()> {
         self.errors.clear();
         self.dismiss_spares();
+        if !self.setup.toolchain.has_c_compiler() {
+            let (name, source) = (c_library::START_CRATE, c_library::START_SOURCE);
+            self.build_crate(name, source, vec!["-O".into(), "-Cpanic=abort".into()])?;
+            c_library::write_scripts(&self.links.workspace)?;
+        }
         self.build_crate("cuprite_cell", SUPPORT_SOURCE, vec!["-O".into()])?;
         let mut arguments = Vec::from(self.setup.runtime.link_arguments());
         arguments.push(format!("--extern=cuprite_cell={SUPPORT_LIBRARY}").into());
@@ -220,13 +232,7 @@ impl Compiler {
             Goal::Build(level) => format!("-Copt-level={level}"),
             _ => "--emit=metadata".into(),
         });
-        let toolchain = &self.setup.toolchain;
-        arguments.extend(toolchain.linker_argument());
-        arguments.extend(
-            toolchain
-                .links_with_lld()
-                .then(|| "-Clink-arg=-Wl,--threads=1".into()),
-        );
+        arguments.extend(self.link_arguments.iter().cloned());
         let mut arguments: Vec<OsString> = arguments.into_iter().map(OsString::from).collect();
         if job.goal != Goal::CheckWithStdOnly {
             arguments.extend(self.dependencies.arguments.iter().cloned());

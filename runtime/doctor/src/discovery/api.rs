@@ -82,6 +82,7 @@ library! {
     Driver {
         cuInit(flags: c_uint);
         cuDriverGetVersion(version: *mut c_int);
+        cuGetErrorName(code: c_int, name: *mut *const c_char);
         cuGetErrorString(code: c_int, text: *mut *const c_char);
         cuDeviceGetCount(count: *mut c_int);
         cuDeviceGet(device: *mut c_int, index: c_int);

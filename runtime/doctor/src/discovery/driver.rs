@@ -8,7 +8,8 @@ use crate::notes::Notes;
 use crate::os;
 use crate::version::{MINIMUM_CUDA, Version};
 use cudarc::driver::sys::{self, CUdevice_attribute::*};
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, c_char, c_int};
+use std::mem::ManuallyDrop;
 
 /// Tries each driver library until one starts, and pins it. Returns whether one did.
 ///
@@ -23,8 +24,6 @@ pub(crate) fn load(host: &Host, notes: &mut Notes, examine: bool) -> bool {
         if !attempt(&found[i], notes, Purpose::Use) {
             continue;
         }
-        notes.step("listing the devices", None);
-        notes.facts.devices = devices();
         if examine && sound.contains(&i) {
             for &earlier in doubtful.iter().filter(|&&other| other < i) {
                 attempt(&found[earlier], notes, Purpose::Evidence);
@@ -68,13 +67,26 @@ fn attempt(found: &Found, notes: &mut Notes, purpose: Purpose) -> bool {
         ..DriverFile::default()
     };
     notes.step("starting the driver (cuInit)", Some(&file.real_path));
-    file.error = start(found, &mut file, purpose).err();
+    match start(found, &mut file, purpose) {
+        // A driver that is too old to use can still say which card this is.
+        Ok(Some(driver)) if purpose == Purpose::Use => {
+            notes.step("listing the devices", None);
+            notes.facts.devices = devices(&driver);
+        }
+        Ok(_) => {}
+        Err(error) => file.error = Some(error),
+    }
     let in_use = file.in_use;
     notes.facts.drivers.push(file);
     in_use
 }
 
-fn start(found: &Found, file: &mut DriverFile, purpose: Purpose) -> Result<(), String> {
+/// Returns the driver if it has started. It then has threads of its own, and cannot be unloaded.
+fn start(
+    found: &Found,
+    file: &mut DriverFile,
+    purpose: Purpose,
+) -> Result<Option<ManuallyDrop<Driver>>, String> {
     let driver = Driver::open(&found.path)?;
     // SAFETY: this takes no pointers.
     let status = match unsafe { driver.cuInit(0) } {
@@ -86,15 +98,21 @@ fn start(found: &Found, file: &mut DriverFile, purpose: Purpose) -> Result<(), S
     file.status = Some(status);
     file.cuda_ceiling = cuda_ceiling(&driver);
     if status != status::SUCCESS {
-        return Ok(());
+        let words = [Driver::cuGetErrorName, Driver::cuGetErrorString];
+        let words = Vec::from_iter(
+            words
+                .into_iter()
+                .filter_map(|get| ask(&driver, get, status)),
+        );
+        file.status_words = (!words.is_empty()).then(|| words.join(": "));
+        return Ok(None);
     }
-    // A driver that has started has threads of its own and cannot be unloaded.
-    std::mem::forget(driver);
+    let driver = ManuallyDrop::new(driver);
     if purpose == Purpose::Use && file.cuda_ceiling >= Some(MINIMUM_CUDA) {
         os::pin(DRIVER_NAME, &found.path)?;
         file.in_use = true;
     }
-    Ok(())
+    Ok(Some(driver))
 }
 
 fn cuda_ceiling(driver: &Driver) -> Option<Version> {
@@ -111,12 +129,9 @@ fn device_count(driver: &Driver) -> c_int {
     asked.map_or(0, |()| count)
 }
 
-fn devices() -> Vec<DeviceInfo> {
-    let Ok(driver) = Driver::open(DRIVER_NAME) else {
-        return Vec::new();
-    };
-    (0..device_count(&driver))
-        .filter_map(|index| describe(&driver, index))
+fn devices(driver: &Driver) -> Vec<DeviceInfo> {
+    (0..device_count(driver))
+        .filter_map(|index| describe(driver, index))
         .collect()
 }
 
@@ -174,16 +189,19 @@ fn describe(driver: &Driver, index: c_int) -> Option<DeviceInfo> {
 
 /// Turns any code that the driver in use has returned into the driver's own words.
 pub fn describe_error_code(code: i32) -> String {
-    let words = error_string(code);
+    let driver = Driver::open(DRIVER_NAME).ok();
+    let words = driver.and_then(|driver| ask(&driver, Driver::cuGetErrorString, code));
     let words = words.as_deref().unwrap_or("unknown error");
     format!("{words} (CUDA error {code})")
 }
 
-fn error_string(code: i32) -> Option<String> {
-    let driver = Driver::open(DRIVER_NAME).ok()?;
+type Wording = unsafe fn(&Driver, c_int, *mut *const c_char) -> Result<(), Error>;
+
+/// The name or the text of an error.
+fn ask(driver: &Driver, wording: Wording, code: i32) -> Option<String> {
     let mut text = std::ptr::null();
     // SAFETY: the pointer is to a live local.
-    unsafe { driver.cuGetErrorString(code, &mut text) }.ok()?;
+    unsafe { wording(driver, code, &mut text) }.ok()?;
     if text.is_null() {
         return None;
     }

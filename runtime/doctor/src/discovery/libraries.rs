@@ -191,16 +191,24 @@ impl CompilerFile {
 }
 
 /// Each NVRTC once, with the index of its root.
+///
+/// The one from pip that comes with Cuprite has no maths libraries beside it. It goes last, so as
+/// not to hide a whole toolkit of another version.
 fn nvrtc_files(host: &Host, roots: &[Root]) -> Vec<(usize, Found)> {
     let mut seen = HashSet::new();
     let mut files = Vec::new();
+    let mut last = Vec::new();
     for (index, root) in roots.iter().enumerate() {
-        for (_, found) in root.find(host, "nvrtc") {
+        let maths = root.find(host, CUBLAS.file);
+        for (major, found) in root.find(host, "nvrtc") {
+            let is_alone = root.origin == "pip" && maths.iter().all(|(other, _)| *other != major);
             if seen.insert(found.real.clone()) {
-                files.push((index, found));
+                let list = if is_alone { &mut last } else { &mut files };
+                list.push((index, found));
             }
         }
     }
+    files.extend(last);
     files
 }
 

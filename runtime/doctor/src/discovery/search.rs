@@ -270,7 +270,11 @@ fn site_packages(host: &Host) -> Vec<PathBuf> {
 }
 
 fn python_prefixes(host: &Host) -> Vec<PathBuf> {
-    let mut prefixes = [host.folders("VIRTUAL_ENV"), host.folders("CONDA_PREFIX")].concat();
+    // Cuprite's own wheels are in `lib/cuprite` of their environment, and bring an NVRTC.
+    let homes = host.folders(folders::HOME_VARIABLE);
+    let own = homes.iter().filter_map(|home| home.ancestors().nth(2));
+    let mut prefixes: Vec<PathBuf> = own.map(Into::into).collect();
+    prefixes.extend([host.folders("VIRTUAL_ENV"), host.folders("CONDA_PREFIX")].concat());
     // Jupyter's own environment counts even when it was never activated.
     for folder in jupyter_folder(host).into_iter().chain(host.folders("PATH")) {
         match folder.file_name().and_then(|name| name.to_str()) {

@@ -1,10 +1,12 @@
 //! Judges the driver libraries that were tried.
 
+use super::card::Card;
 use super::finding::Severity::{self, Error, Warning};
 use super::finding::{Finding, finding};
-use super::no_driver::{self, how_to_install};
+use super::{no_driver, status};
 use crate::discovery::api::status::*;
 use crate::facts::{DriverFile, Facts, Machine};
+use crate::text::shell_word;
 use crate::version::MINIMUM_CUDA;
 
 pub fn findings(facts: &Facts) -> Vec<Finding> {
@@ -13,6 +15,10 @@ pub fn findings(facts: &Facts) -> Vec<Finding> {
         let failure = Failure {
             file,
             machine: &facts.machine,
+            card: Card {
+                machine: &facts.machine,
+                device: facts.devices.first(),
+            },
             is_worked_round: facts.driver().is_some(),
         };
         all.extend(failure.explain());
@@ -26,7 +32,7 @@ pub fn findings(facts: &Facts) -> Vec<Finding> {
 
 /// A driver that does not answer. `seen` is a sentence on how that showed.
 pub fn hang(seen: &str, machine: &Machine, severity: Severity) -> Finding {
-    let message = format!("{seen} The driver is wedged, which often follows a suspend.");
+    let message = format!("{seen} A driver is often left in this state by a suspend.");
     let fix = if machine.windows {
         "Restart Windows."
     } else if machine.wsl {
@@ -42,6 +48,7 @@ pub fn hang(seen: &str, machine: &Machine, severity: Severity) -> Finding {
 struct Failure<'a> {
     file: &'a DriverFile,
     machine: &'a Machine,
+    card: Card<'a>,
     /// Whether another one works.
     is_worked_round: bool,
 }
@@ -50,19 +57,32 @@ impl Failure<'_> {
     fn explain(&self) -> Option<Finding> {
         let Self { file, machine, .. } = self;
         let is_compat = file.real_path.split('/').any(|part| part == "compat");
+        // In a container, NVIDIA's toolkit puts Windows' driver in the usual folder.
+        let is_linux_driver_on_wsl =
+            machine.wsl && !machine.container && !file.real_path.starts_with("/usr/lib/wsl");
+        let seen = format!("{}.", self.seen());
+        if let Some(known) = file
+            .status
+            .and_then(|code| status::explain(code, &seen, self.severity()))
+        {
+            return Some(known);
+        }
         Some(match file.status {
             Some(STUB_LIBRARY) => self.stub(),
-            _ if machine.wsl && !file.real_path.starts_with("/usr/lib/wsl") => self.hides_wsl(),
+            Some(NO_DEVICE | INVALID_DEVICE) if hides_devices(machine) => self.hidden_devices(),
+            _ if is_linux_driver_on_wsl => self.hides_wsl(),
             Some(SYSTEM_DRIVER_MISMATCH | COMPAT_NOT_SUPPORTED_ON_DEVICE) if is_compat => {
                 self.compat()
             }
             Some(SYSTEM_DRIVER_MISMATCH | COMPAT_NOT_SUPPORTED_ON_DEVICE) => self.mismatch(),
             Some(SUCCESS) if file.cuda_ceiling < Some(MINIMUM_CUDA) => self.too_old(),
-            Some(NO_DEVICE | INVALID_DEVICE) if hides_devices(machine) => self.hidden_devices(),
             Some(NO_DEVICE) if !self.is_worked_round => self.no_device(),
-            Some(UNKNOWN) => hang(&format!("{}.", self.seen()), machine, self.severity()),
+            Some(UNKNOWN) => hang(&seen, machine, self.severity()),
             _ if self.is_worked_round => return None,
-            _ => self.damaged(),
+            _ => match &file.error {
+                Some(error) => self.damaged(error),
+                None => status::unknown(&seen),
+            },
         })
     }
 
@@ -88,7 +108,8 @@ impl Failure<'_> {
              driver in /usr/lib/wsl."
         );
         let fix = format!(
-            "Remove the package that `dpkg -S {path}` names. WSL needs only the Windows driver."
+            "Remove the package that `dpkg -S {}` names. WSL needs only the Windows driver.",
+            shell_word(path)
         );
         self.wrong_library("wsl-driver", message, fix)
     }
@@ -115,13 +136,17 @@ impl Failure<'_> {
     }
 
     fn too_old(&self) -> Finding {
+        if let Some(hopeless) = self.card.too_old() {
+            return hopeless;
+        }
         let path = &self.file.real_path;
         let ceiling = self.file.cuda_ceiling.unwrap_or_default();
         let message = format!(
-            "The driver {path} supports CUDA up to {ceiling}, \
-             and Cuprite needs {MINIMUM_CUDA} (driver 525)."
+            "{} has the driver {path}, which supports CUDA up to {ceiling}. \
+             Cuprite needs {MINIMUM_CUDA} (driver 525).",
+            self.card.name()
         );
-        let fix = how_to_install(self.machine);
+        let fix = self.card.how_to_install_driver();
         finding("driver-too-old", self.severity(), message, fix)
     }
 
@@ -153,13 +178,19 @@ impl Failure<'_> {
         })
     }
 
-    fn damaged(&self) -> Finding {
-        let seen = match &self.file.error {
-            Some(error) => format!("{} does not load ({error})", self.file.real_path),
-            None => self.seen(),
+    fn damaged(&self, error: &str) -> Finding {
+        let path = &self.file.real_path;
+        let message =
+            format!("{path} does not load ({error}): the driver is damaged or incomplete.");
+        let reinstall = || {
+            finding(
+                "no-driver",
+                Error,
+                message,
+                self.card.how_to_install_driver(),
+            )
         };
-        let message = format!("{seen}: the driver is damaged or incomplete.");
-        finding("no-driver", Error, message, how_to_install(self.machine))
+        self.card.too_old().unwrap_or_else(reinstall)
     }
 
     /// A finding about a library that stands in the way of the right one.
@@ -176,7 +207,11 @@ impl Failure<'_> {
 
     fn seen(&self) -> String {
         let status = self.file.status.unwrap_or(SUCCESS);
-        format!("cuInit gave {status} from {}", self.file.real_path)
+        let path = &self.file.real_path;
+        match &self.file.status_words {
+            Some(words) => format!("cuInit gave {status} ({words}) from {path}"),
+            None => format!("cuInit gave {status} from {path}"),
+        }
     }
 
     fn seen_with_route(&self) -> String {

@@ -1,18 +1,25 @@
 //! Judges NVRTC and the maths libraries.
 
+use super::card::Card;
 use super::finding::Severity::{self, Error, Warning};
 use super::finding::{Finding, INSTALL_CUDA, finding};
 use crate::facts::{CompilerFile, Facts};
 use crate::version::{MINIMUM_CUDA, Version};
-
-/// The oldest card that CUDA 12 supports.
-const OLDEST_CARD: Version = Version::new(5, 0);
 
 pub fn nvrtc(facts: &Facts) -> Vec<Finding> {
     let ceiling = facts.driver().and_then(|driver| driver.cuda_ceiling);
     let (Some(ceiling), Some(device)) = (ceiling, facts.devices.first()) else {
         return Vec::new();
     };
+    let machine = &facts.machine;
+    if let Some(hopeless) = (Card {
+        machine,
+        device: Some(device),
+    })
+    .too_old()
+    {
+        return vec![hopeless];
+    }
     let card = device.compute_capability;
     let mut all = Vec::new();
     match facts.nvrtc() {
@@ -79,12 +86,8 @@ fn unusable(file: &CompilerFile, ceiling: Version, card: Version, severity: Seve
             "The card has compute capability {card}, and NVRTC {version} at {path} starts at \
              {oldest}, whatever CUDA version the driver advertises."
         );
-        let fix = if card >= OLDEST_CARD {
-            "Run `cuprite install --cuda`, which fetches CUDA 12 libraries for this card, \
-             then restart the kernel."
-        } else {
-            "No CUDA from 12 on supports this card. Arrays run on the CPU."
-        };
+        let fix = "Run `cuprite install --cuda`, which fetches CUDA 12 libraries for this card, \
+                   then restart the kernel. Keep to driver 580 and no later.";
         return finding("unsupported-arch", severity, message, fix);
     }
     let message =

@@ -1,10 +1,12 @@
 //! Turns facts into findings: what was seen, its cause and its fix.
 
+mod card;
 mod driver;
 mod finding;
 mod libraries;
 mod no_driver;
 mod rust;
+mod status;
 mod variables;
 
 pub use finding::{Finding, Severity};
@@ -21,11 +23,18 @@ pub fn findings(facts: &Facts) -> Vec<Finding> {
     all.extend(libraries::nvrtc(facts));
     all.extend(failed_self_test(facts));
     all.extend(libraries::cublas(facts));
+    all.extend(variables::device_setting(facts));
     all.extend(variables::bad_cuda_path(&facts.machine));
     all.extend(variables::mixed_toolkits(facts));
     all.extend(facts.rust.as_ref().and_then(rust::toolchain));
     all.sort_by_key(|finding| finding.severity);
     all.dedup_by(|a, b| a.code == b.code && a.fix == b.fix);
+    // The program need not be on `PATH`.
+    if let Some(command) = &facts.machine.command {
+        for finding in &mut all {
+            finding.fix = finding.fix.replace("`cuprite ", &format!("`{command} "));
+        }
+    }
     all
 }
 
@@ -54,7 +63,10 @@ fn failed_self_test(facts: &Facts) -> Option<Finding> {
     let test = facts.self_test.as_ref().filter(|test| !test.passed)?;
     let detail = &test.detail;
     let message = format!("The driver and NVRTC load, but the self-test failed at {detail}.");
-    let fix = "Run `nvidia-smi`. Close programs that fill the card or hold it in exclusive mode. \
-               If there are none, reboot.";
-    Some(finding("self-test", Error, message, fix))
+    let known = test
+        .status
+        .and_then(|code| status::explain(code, &message, Error));
+    let fix = "See whether `nvidia-smi` works and what `sudo dmesg | grep NVRM` says. \
+               If they show nothing, reboot.";
+    known.or_else(|| Some(finding("self-test", Error, message, fix)))
 }

@@ -1,10 +1,16 @@
 //! Says why no driver sees a device.
 
+use super::card::Card;
 use super::finding::Severity::{Error, Note};
 use super::finding::{Finding, finding};
 use crate::facts::Machine;
 
 pub fn explain(machine: &Machine) -> Finding {
+    if machine.scheduler.is_none()
+        && let Some(hopeless) = card(machine).too_old()
+    {
+        return hopeless;
+    }
     if machine.container && machine.nvml && machine.device_node {
         let message = "This container has the driver's management library but no usable \
                        libcuda.so.1: it was started without the compute capability.";
@@ -58,29 +64,31 @@ fn not_installed(machine: &Machine) -> Finding {
         "The machine has NVIDIA hardware, but no {library} that finds it: \
          the driver is not installed or not loaded."
     );
-    finding("no-driver", Error, message, how_to_install(machine))
+    finding(
+        "no-driver",
+        Error,
+        message,
+        card(machine).how_to_install_driver(),
+    )
 }
 
 fn no_gpu(machine: &Machine) -> Finding {
     let message =
         "This machine has no NVIDIA GPU: no working driver, and no NVIDIA device on the PCI bus.";
-    let mut fix = String::from("None is needed: arrays run on the CPU.");
+    let mut fix = String::from(match machine.device_setting.as_deref() {
+        None | Some("cpu") => "None is needed: arrays run on the CPU.",
+        Some(_) => "None is needed, apart from the one for CUPRITE_DEVICE.",
+    });
     if machine.wsl {
         fix += " If this PC does have an NVIDIA card: ";
-        fix += how_to_install(machine);
+        fix += &card(machine).how_to_install_driver();
     }
     finding("no-gpu", Note, message, fix)
 }
 
-pub fn how_to_install(machine: &Machine) -> &'static str {
-    if machine.windows {
-        "Install NVIDIA's current driver from nvidia.com/drivers and restart Windows. \
-         A CUDA toolkit is not needed."
-    } else if machine.wsl {
-        "Install NVIDIA's current driver in Windows, not in Linux, then run `wsl --shutdown`. \
-         A CUDA toolkit is not needed."
-    } else {
-        "Install your distribution's current NVIDIA driver (Ubuntu: `sudo ubuntu-drivers install`) \
-         and reboot. A CUDA toolkit is not needed."
+fn card(machine: &Machine) -> Card<'_> {
+    Card {
+        machine,
+        device: None,
     }
 }

@@ -1,8 +1,22 @@
-//! Judges the variables that name CUDA toolkits.
+//! Judges the variables that choose a device or name CUDA toolkits.
 
-use super::finding::Severity::{Note, Warning};
+use super::finding::Severity::{Error, Note, Warning};
 use super::finding::{Finding, finding};
 use crate::facts::{Facts, Machine};
+
+pub fn device_setting(facts: &Facts) -> Option<Finding> {
+    let setting = facts.machine.device_setting.as_deref()?;
+    let (severity, effect) = match (setting, facts.works()) {
+        ("gpu", true) | ("cpu", false) => return None,
+        ("gpu", false) => (Error, "so array code fails, where it would run on the CPU"),
+        ("cpu", true) => (Note, "so arrays stay off the GPU"),
+        _ => (Error, "which is not auto, cpu or gpu, so array code fails"),
+    };
+    let message = format!("CUPRITE_DEVICE is {setting:?}, {effect}.");
+    let fix = "To let Cuprite choose, run `unset CUPRITE_DEVICE` and restart Jupyter. \
+               Or in a notebook, run `:env CUPRITE_DEVICE=auto` and then `:restart`.";
+    Some(finding("device-setting", severity, message, fix))
+}
 
 pub fn bad_cuda_path(machine: &Machine) -> Option<Finding> {
     const SEPARATORS: [char; 2] = ['/', '\\'];

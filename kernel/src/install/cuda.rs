@@ -1,7 +1,8 @@
 //! Fetches NVIDIA's own wheels for the driver and card into Cuprite's folder.
 
+use super::commands;
 use super::home::Home;
-use super::{commands, python};
+use super::python::Python;
 use anyhow::{Result, bail};
 use cuprite_doctor::discovery::MINIMUM_CUDA;
 use cuprite_doctor::{Report, Version};
@@ -33,10 +34,12 @@ pub fn fetch(home: &Home, report: &Report) -> Result<()> {
     fs::create_dir_all(home.cuda())?;
     let staging = tempfile::tempdir_in(home.cuda())?;
     let fetched = staging.path().join("wheels");
-    let mut pip = python::pip_in(&staging.path().join("python"))?;
+    let environment = Python::find()?.make_environment(&staging.path().join("python"))?;
+    let mut pip = environment.pip("install");
     pip.args(["--only-binary=:all:", "--target"])
         .arg(&fetched)
-        .args(requirements(cuda))
+        .args(compiler(cuda))
+        .args(maths(cuda.major))
         .env("TMPDIR", staging.path());
     commands::run(&mut pip, "fetching CUDA's libraries")?;
 
@@ -63,19 +66,34 @@ fn newest_cuda(ceiling: Version, card: Version) -> Option<Version> {
     }
 }
 
-/// pip's requirements for that CUDA's libraries.
-fn requirements(cuda: Version) -> [String; 4] {
-    let major = cuda.major;
-    let next_minor = cuda.minor + 1;
-    let suffix = if major == 12 { "-cu12" } else { "" };
+/// pip's requirements for NVRTC, no later than that CUDA's, and for the headers that kernels include.
+///
+/// An NVRTC no later than the driver can also serve a card that is newer than it, by PTX.
+pub fn compiler(cuda: Version) -> Vec<String> {
+    let (major, next_minor) = (cuda.major, cuda.minor + 1);
+    // This package has the headers under `crt`.
+    let crt = if major == 12 { "nvcc" } else { "crt" };
+    let parts = ["nvrtc", "runtime", "cccl", crt];
+    let suffix = suffix(major);
+    let requirement = |part| format!("nvidia-cuda-{part}{suffix}>={major},<{major}.{next_minor}");
+    let mut all = Vec::from(parts.map(requirement));
+    all.push(format!("nvidia-curand{suffix}==10.*"));
+    all
+}
+
+/// pip's requirements for the maths libraries of a major version of CUDA.
+pub fn maths(major: u32) -> [String; 3] {
+    let suffix = suffix(major);
     [
-        // An NVRTC no later than the driver can also serve a card that is newer than it, by PTX.
-        format!("nvidia-cuda-nvrtc{suffix}>={major},<{major}.{next_minor}"),
         format!("nvidia-cublas{suffix}=={major}.*"),
         // These two are numbered one behind CUDA.
         format!("nvidia-cufft{suffix}=={}.*", major - 1),
         format!("nvidia-cusolver{suffix}=={}.*", major - 1),
     ]
+}
+
+fn suffix(major: u32) -> &'static str {
+    if major == 12 { "-cu12" } else { "" }
 }
 
 #[cfg(test)]
@@ -86,7 +104,7 @@ mod tests {
     fn wheels_follow_the_driver_and_the_card() {
         let nvrtc = |ceiling, card| {
             let cuda = newest_cuda(Version::parse(ceiling)?, Version::parse(card)?)?;
-            Some(requirements(cuda)[0].clone())
+            Some(compiler(cuda)[0].clone())
         };
         assert_eq!(nvrtc("13.0", "9.0").unwrap(), "nvidia-cuda-nvrtc>=13,<13.1");
         assert_eq!(
