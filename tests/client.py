@@ -8,7 +8,8 @@ from pathlib import Path
 
 from jupyter_client import KernelManager
 
-PREFIX = Path(os.environ.get("CUPRITE_TEST_PREFIX", Path(__file__).parent.parent / "target/tests/prefix"))
+ROOT = Path(__file__).parent.parent
+PREFIX = Path(os.environ.get("CUPRITE_TEST_PREFIX", ROOT / "target/tests/prefix"))
 PROGRAM = PREFIX / "share/cuprite/bin/cuprite"
 os.environ["JUPYTER_PATH"] = str(PREFIX / "share/jupyter")
 
@@ -53,8 +54,12 @@ class Ran:
 
 
 class Notebook:
-    def __init__(self, env=None, **options):
+    def __init__(self, env=None, kernels=None, wrapper=(), **options):
+        """`kernels` is a folder of kernelspecs, and `wrapper` a command that starts the kernel."""
         self.manager = KernelManager(kernel_name="cuprite", **options)
+        if kernels:
+            self.manager.kernel_spec_manager.kernel_dirs = [str(kernels)]
+        self.manager.kernel_spec.argv[:0] = map(str, wrapper)
         self.manager.start_kernel(env=dict(os.environ) if env is None else env)
         self.client = self.manager.client()
         self.client.start_channels()

@@ -33,3 +33,9 @@ def gpu(nb):
     if nb.value("gpu_available()") != "true":
         pytest.skip("needs a GPU")
     return nb
+
+
+@pytest.fixture(scope="session")
+def namespaces():
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "--uts", "true"]).returncode:
+        pytest.skip("needs user namespaces")

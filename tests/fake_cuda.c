@@ -18,6 +18,7 @@ int cuMemGetInfo_v2(size_t* free, size_t* total) { return *free = *total = 1 << 
 // Attributes 75 and 76 are the compute capability.
 int cuDeviceGetAttribute(int* value, int which, int device) { return *value = which == 75 ? CARD / 10 : which == 76 ? CARD % 10 : 32, 0; }
 int cuLaunchKernel() { return LAUNCH; }
+int cuGetErrorName(int code, const char** name) { return *name = code == 4321 ? "CUDA_ERROR_FUTURE" : 0, !*name; }
 int cuGetErrorString(int code, const char** text) { return *text = code == 4321 ? "a fault of the future" : 0, !*text; }
 int cuMemcpyDtoH_v2(unsigned* to, size_t from, size_t bytes) {
     for (unsigned i = 0; i < bytes / 4; i++) to[i] = i * SQUARE;

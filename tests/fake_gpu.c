@@ -71,7 +71,7 @@ int cuModuleGetFunction(char** function, void* module, const char* name) { retur
 // The signature of a kernel with no parameters.
 int cuModuleGetGlobal_v2(void** start, size_t* bytes) { return *start = calloc(*bytes = 512, 1), 0; }
 int cuFuncGetAttribute(int* value, int which) { return *value = which == 0 ? 1024 : 0, 0; }
-int cuLaunchKernel(const char* name) { return note(name), queue(strcmp(name, "slow") ? 0 : setting("FAKE_SLOW_MS") / 1e3); }
+int cuLaunchKernel(const char* name) { return !strcmp(name, "slow") && setting("FAKE_WATCHDOG") ? 702 : note(name), queue(strcmp(name, "slow") ? 0 : setting("FAKE_SLOW_MS") / 1e3); }
 SUCCEEDS(cuInit) SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuMemsetD8Async)
 
 // NVRTC.

@@ -1,13 +1,28 @@
 """The doctor names loader faults, against fake libraries. runtime/doctor/tests has the described machines."""
 
 import json
+import re
 import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 from client import PROGRAM, Notebook
 
 SOURCE = Path(__file__).with_name("fake_cuda.c")
+NVIDIA_WHEELS = dict.fromkeys(["cuda_nvrtc", "cuda_runtime", "cuda_cccl", "cuda_crt", "cublas"], "13.0")
+NVIDIA_WHEELS |= {"curand": "10.0", "cufft": "12.0", "cusolver": "12.0"}
+
+
+def write_wheel(folder, name, version, library):
+    stem = f"nvidia_{name}-{version}"
+    with zipfile.ZipFile(folder / f"{stem}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: nvidia_{name}\nVersion: {version}")
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
+        if library:
+            wheel.write(library, f"nvidia/cu13/lib/{library.name}")
 
 
 class Machine:
@@ -101,6 +116,9 @@ def test_a_stub_is_named_and_worked_round(machine):
         ("driver-hang", False, {"init": "return 999"}, {}),
         ("driver-hang", False, {"init": "for (;;) sleep(9)"}, {}),
         ("driver-hang", False, {"init": "*(volatile int*)8 = 1"}, {}),
+        ("out-of-memory", False, {"init": "return 2"}, {}),
+        ("fabric-manager", False, {"init": "return 802"}, {}),
+        ("mps", False, {"init": "return 805"}, {}),
         ("driver-too-old", False, {"ceiling": 11080}, {}),
         ("driver-too-old", False, {"ceiling": 12040}, {}),
         ("no-nvrtc", False, {}, None),
@@ -121,7 +139,7 @@ def test_faults_are_named(machine, code, works, driver, toolkit):
 @pytest.mark.parametrize(
     ("driver", "toolkit", "code", "words"),
     [
-        ({"init": "return 4321"}, {}, "no-driver", "cuInit gave 4321"),
+        ({"init": "return 4321"}, {}, "driver-error", "4321 (CUDA_ERROR_FUTURE: a fault of the future)"),
         ({"launch": 4321}, {}, "self-test", "launching: a fault of the future (CUDA error 4321)"),
         ({"launch": -7}, {}, "self-test", "launching: unknown error (CUDA error -7)"),
         ({}, {"compile_status": 4321}, "self-test", "compiling: NVRTC: error 4321"),
@@ -131,6 +149,43 @@ def test_codes_from_a_newer_library_are_reported(machine, driver, toolkit, code,
     machine.driver(**driver)
     machine.toolkit(**toolkit)
     assert words in machine.finding(code, works=False)
+
+
+def test_an_old_card_is_named_and_sent_to_no_driver_that_drops_it(machine):
+    machine.driver(ceiling=11040, card=30)
+    advice = machine.finding("unsupported-arch", works=False)
+    assert re.search(r"Fake .* \(compute capability 3.0\) is too old", advice) and "Install" not in advice
+    machine.driver(ceiling=11040, card=61)
+    assert "580 and no later" in machine.finding("driver-too-old", works=False)
+
+
+def test_the_device_setting_is_named(machine):
+    machine.env["CUPRITE_DEVICE"] = "gpu"
+    assert 'CUPRITE_DEVICE is "gpu"' in machine.finding("device-setting", works=False)
+    assert "arrays run on the CPU" not in json.dumps(machine.report())
+
+
+def test_arrays_fall_back_from_a_driver_that_crashes(machine):
+    machine.driver(init="*(volatile int*)8 = 1")
+    machine.toolkit()
+    with Notebook(env=machine.env) as nb:
+        nb.ok("let kept = 1;")
+        ran = nb.ok("(ones(3).device(), kept)")
+        assert ran.text == "(Cpu, 1)" and "crashed" in ran.stderr
+
+
+def test_the_printed_command_fetches_the_libraries_whatever_pips_settings(machine):
+    machine.driver()
+    index = machine.root / "index"
+    index.mkdir()
+    for name, version in NVIDIA_WHEELS.items():
+        write_wheel(index, name, version, machine.toolkit("made") if "nvrtc" in name else None)
+    settings = machine.root / ".config/pip/pip.conf"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(f"[global]\nno-index = true\nfind-links = {index}\n[install]\nuser = true\n")
+    [command] = re.findall(r"`(.*install --cuda)`", machine.finding("no-nvrtc", works=False))
+    subprocess.run(["/bin/sh", "-c", command], env=machine.env | {"PATH": str(Path(sys.executable).parent)}, check=True)
+    assert machine.report()["cuda_available"]
 
 
 def test_a_compat_library_and_hidden_devices(machine):

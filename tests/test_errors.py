@@ -54,3 +54,9 @@ def test_slips_get_a_hint(running, code, expected):
     running.ok("let a = ones(3); let eye = cuprite::eye(3);")
     assert expected in running.error(code)
     assert running.value("a.size()") == "3"
+
+
+def test_an_endless_chain_is_refused_and_loses_nothing(nb):
+    nb.ok("let kept = 1;")
+    assert "split it with `let`" in nb.error("kept" + " + 1" * 50_000)
+    assert nb.value("kept" + " + 1" * 300) == "301"

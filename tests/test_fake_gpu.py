@@ -51,6 +51,12 @@ def test_a_loop_of_slow_kernels_stops_and_keeps_variables(card):
         assert nb.value("kept.to_vec::<i32>()") == "[1, 2, 3]"
 
 
+def test_the_watchdog_is_named(card):
+    with card(watchdog=1) as nb:
+        nb.ok(SLOW_KERNEL)
+        assert "a watchdog stops any kernel" in nb.error("unsafe { slow.launch(1, 1, ()) };")
+
+
 def test_slow_products_stop_and_keep_variables(card):
     with card() as nb:
         nb.ok("let kept = array([1, 2, 3]); let small = ones((1200, 1200)); let large = ones((3800, 3800));")

@@ -9,7 +9,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from client import PROGRAM, Notebook, until
+import pytest
+from client import PREFIX, PROGRAM, Notebook, until
 
 
 def is_alive(pid):
@@ -45,6 +46,67 @@ def test_a_killed_kernel_leaves_nothing(tmp_path):
         until(lambda: not is_alive(worker))
     with Notebook(env=env):
         assert not folder.exists()
+
+
+@pytest.mark.parametrize("flock", ["return 0", "errno = ENOSYS; return -1"], ids=["local", "unsupported"])
+def test_nodes_that_share_a_home_leave_each_other_alone(namespaces, tmp_path, flock):
+    source, library = tmp_path / "flock.c", tmp_path / "flock.so"
+    source.write_text(f"#include <errno.h>\nint flock(int file, int operation) {{ {flock}; }}")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path), "LD_PRELOAD": str(library)}
+
+    def on(node):
+        named = ["sh", "-c", 'hostname "$0" && exec "$@"', node]
+        return Notebook(env=env, wrapper=["unshare", "--map-root-user", "--uts", *named])
+
+    sessions = tmp_path / "cuprite/sessions"
+    with on("a") as first:
+        first.ok("let a = ones(2);")
+        [live] = sessions.iterdir()
+        # On another node, this one's processes are as unseen as a dead one.
+        host = live.name.split("-")[1]
+        unseen = live.with_name(f"cuprite-{host}-{2**30}-0")
+        unseen.mkdir()
+        with on("b") as second:
+            assert second.value("1") == "1" and live.exists() and unseen.exists()
+        with on("a") as third:
+            assert third.value("1") == "1" and live.exists() and not unseen.exists()
+        assert first.value("a.size()") == "2"
+
+
+def test_a_notebook_outlives_an_install(prefix):
+    home = prefix / "share/cuprite"
+    [runtime] = (home / "runtime").iterdir()
+    with Notebook() as nb:
+        nb.ok("let a = ones(2);")
+        # To the new program, the runtime in use is an earlier release's.
+        in_use = runtime.rename(runtime.with_name("in-use"))
+        unused = home / "runtime/unused"
+        unused.mkdir()
+        shutil.copytree(PREFIX / runtime.relative_to(prefix), runtime)
+        subprocess.run([PROGRAM, "install", "--prefix", prefix], check=True)
+        assert in_use.exists() and not unused.exists()
+        assert nb.value("(&a + 1).sum().item::<i32>()") == "4"
+        nb.ok(":restart")
+        assert nb.value("ones(5).size()") == "5"
+
+
+def test_a_rust_that_is_not_rustups_is_not_sent_to_rustup(prefix, tmp_path):
+    tools = tmp_path / "usr/bin"
+    tools.mkdir(parents=True)
+    (tools / "rustc").write_text(f'#!/bin/sh\n[ "$1" = -vV ] && echo "rustc 9.9.9" || echo {tools.parent}\n')
+    (tools / "rustup").write_text(f"#!/bin/sh\ntouch {tmp_path}/asked; exit 1\n")
+    for tool in tools.iterdir():
+        tool.chmod(0o755)
+    env = {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}"}
+    subprocess.run([PROGRAM, "install", "--prefix", prefix], env=env, check=True)
+    assert "9.9.9" not in (prefix / "share/cuprite/toolchain.json").read_text() and not (tmp_path / "asked").exists()
+
+
+def test_lab_tells_root_what_to_add_before_it_installs(namespaces, tmp_path):
+    command = [shutil.which("unshare"), "--map-root-user", PROGRAM, "lab"]
+    done = subprocess.run(command, env={"HOME": str(tmp_path), "PATH": ""}, capture_output=True, text=True)
+    assert done.returncode == 1 and "add --allow-root" in done.stderr and not list(tmp_path.iterdir())
 
 
 def test_a_changed_compiler_rebuilds_the_runtime(prefix):

@@ -9,10 +9,10 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from client import PREFIX, Notebook
+from client import PREFIX, ROOT, Notebook
 
-ROOT = Path(__file__).parent.parent
-# Sharing the build folder saves compiling the dependencies again.
+# Sharing the build folder and the compilers saves compiling the dependencies again.
+BUILDING = ["bash", "-c", 'cd "$0" && . release/environment && cd - && building "$@"', ROOT]
 TARGET = ["--target-dir", ROOT / "target"]
 
 
@@ -46,7 +46,7 @@ def from_archives(checkout):
 def test_lab_works_with_the_checkout_deleted(source, tmp_path, monkeypatch):
     checkout, home = tmp_path / "checkout", tmp_path / "home"
     shutil.copytree(ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns("target", ".*"))
-    run("cargo", "install", "--root", tmp_path, *TARGET, *source(checkout), cwd=tmp_path)
+    run(*BUILDING, "cargo", "install", "--root", tmp_path, *TARGET, *source(checkout), cwd=tmp_path)
     shutil.rmtree(checkout)
 
     # The runtime is built again only if these sources differ from the checkout's.
@@ -80,3 +80,21 @@ def test_the_program_carries_the_sources_where_they_are_now(tmp_path, relocate):
     assert carries_own_manifest(first)
     relocate(first, second)
     assert carries_own_manifest(second)
+
+
+def test_start_names_every_missing_requirement_before_it_builds(tmp_path):
+    for tool in ["bash", "dirname", "uname", "sed", "cut", "sort", "df", "awk"]:
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+
+    def complaints():
+        env = {"HOME": str(tmp_path), "PATH": str(tmp_path)}
+        done = subprocess.run([ROOT / "start"], env=env, capture_output=True, text=True)
+        assert done.returncode == 1
+        return done.stderr
+
+    assert all(words in complaints() for words in ["rustup.rs", "build-essential", "python3-venv"])
+    assert ("--allow-root" in complaints()) == (os.geteuid() == 0)
+    for tool in ["rustc", "cargo"]:
+        (tmp_path / tool).write_text("#!/bin/sh\necho rustc 1.9.0\n")
+        (tmp_path / tool).chmod(0o755)
+    assert "Rust is 1.9.0" in complaints()

@@ -2,7 +2,8 @@
 
 use cuprite_doctor::discovery::{Host, search};
 use cuprite_doctor::{
-    CompilerFile, DeviceInfo, DriverFile, Facts, Machine, Report, RustToolchain, SelfTest, Version,
+    CompilerFile, DeviceInfo, DriverFile, Facts, Machine, Report, RustOrigin, RustToolchain,
+    SelfTest, Version,
 };
 
 fn with_card(host: Host) -> Host {
@@ -115,7 +116,21 @@ fn a_failing_driver_is_explained_by_the_machine() {
     let job = Host::linux()
         .with_variable("SLURM_JOB_ID", "7")
         .with_variable("CUDA_VISIBLE_DEVICES", "");
+    let masked = (wsl.clone().with_file("/.dockerenv", ""))
+        .with_file("/dev/dxg", "")
+        .with_variable("CUDA_VISIBLE_DEVICES", "-1");
+    let plain = Host::linux;
     for (host, status, code, words) in [
+        (masked, 100, "hidden-devices", "unset CUDA_VISIBLE_DEVICES"),
+        (plain(), 2, "out-of-memory", "ulimit -v"),
+        (plain(), 46, "device-busy", "compute mode"),
+        (plain(), 102, "not-licensed", "virtual GPU"),
+        (plain(), 214, "card-memory", "ECC"),
+        (plain(), 304, "not-permitted", "/dev/nvidia*"),
+        (plain(), 802, "fabric-manager", "Fabric Manager"),
+        (plain(), 805, "mps", "Multi-Process Service"),
+        (plain(), 808, "mps", "no room"),
+        (plain(), 4321, "driver-error", "does not know"),
         (wsl, 100, "wsl-driver", "Remove the package"),
         (upgraded, 803, "driver-mismatch", "550.54.14"),
         (job, 100, "hidden-devices", "leave it alone"),
@@ -129,6 +144,19 @@ fn a_failing_driver_is_explained_by_the_machine() {
             Report::new(working(&host)).findings.is_empty(),
             "{code} is absent where the GPU works"
         );
+    }
+}
+
+#[test]
+fn a_card_with_no_driver_is_judged_by_its_pci_number() {
+    for (number, code, words) in [
+        ("0x0fe4", "unsupported-arch", "10de:0fe4) is too old"),
+        ("0x1b80", "no-driver", "580 and no later"),
+        ("0x2330", "no-driver", "current driver"),
+    ] {
+        let file = "/sys/bus/pci/devices/0000:01:00.0/device";
+        let host = with_card(Host::linux()).with_file(file, number);
+        assert_names(without_driver(&host), code, words);
     }
 }
 
@@ -179,6 +207,7 @@ fn the_rust_toolchain_is_checked() {
     let with = |change: fn(&mut RustToolchain)| {
         let mut rust = RustToolchain::default();
         rust.version = Some("rustc 1.95.0".into());
+        rust.origin = RustOrigin::Rustup("stable".into());
         rust.cargo = true;
         rust.rust_src = true;
         rust.shared_std = true;
@@ -193,6 +222,21 @@ fn the_rust_toolchain_is_checked() {
         with(|rust| rust.rust_src = false),
         "rust-toolchain",
         "rustup component add rust-src",
+    );
+    assert_names(
+        with(|rust| (rust.rust_src, rust.origin) = (false, RustOrigin::Other)),
+        "rust-toolchain",
+        "the package manager that it came from",
+    );
+    assert_names(
+        with(|rust| rust.origin = RustOrigin::Wheels),
+        "rust-toolchain",
+        "--force-reinstall",
+    );
+    assert_names(
+        with(|rust| rust.version = Some("rustc 1.9.0".into())),
+        "rust-toolchain",
+        "rustup update",
     );
     assert_names(
         with(|rust| rust.shared_std = false),

@@ -14,6 +14,11 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 ///
 /// Negative numbers count from the end, ends are clamped, and missing trailing axes are whole.
 /// A negative step reverses the range: `s![2..5;-1]` is 4, 3, 2.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(arange(6).slice(s![1..;2]).to_vec::<i32>(), [1, 3, 5]);
+/// ```
 #[macro_export]
 macro_rules! s {
     ($($item:expr $(; $step:expr)?),* $(,)?) => {{

@@ -34,6 +34,10 @@ const HALF_BAR: f64 = 0.35;
 /// Numbers to draw: an array, owned or borrowed, or a Rust list.
 pub trait Data {
     /// The numbers as an array.
+    ///
+    /// ```
+    /// assert_eq!(cuprite::Data::into_array([1, 2]).size(), 2);
+    /// ```
     fn into_array(self) -> Array;
 }
 
