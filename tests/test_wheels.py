@@ -15,7 +15,7 @@ from client import ROOT, Notebook
 
 BARE = ROOT / "tests/bare_machine"
 CHART = "let x = linspace(0, 1, 9); plot(&x, x.sin())"
-OURS = ["cuprite-kernel", "cuprite-rustc", "cuprite-llvm"]
+OURS = ["cuprite-kernel", "cuprite-runtime", "cuprite-rustc", "cuprite-llvm"]
 # What cargo needs to reach a registry from here.
 NETWORK = {name: value for name, value in os.environ.items() if "proxy" in name.lower() or name.startswith("SSL_")}
 

@@ -17,8 +17,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use wheel::{Content, Wheel};
 
-/// The compiler is split so that each wheel stays within an index's limit.
-pub const PACKAGES: [&str; 3] = ["cuprite-kernel", "cuprite-rustc", "cuprite-llvm"];
+/// There are several so that each wheel stays within an index's limit.
+pub const PACKAGES: [&str; 4] = [
+    "cuprite-kernel",
+    "cuprite-runtime",
+    "cuprite-rustc",
+    "cuprite-llvm",
+];
 /// pip cannot write the program's path into the kernelspec. Jupyter fills in this one.
 pub const KERNELSPEC_TO_ENVIRONMENT: &str = "{resource_dir}/../../../..";
 
@@ -52,14 +57,25 @@ pub fn bundle(options: &Bundle) -> Result<()> {
         Some(_) => Toolchain::for_kernel()?,
         None => Toolchain::for_install()?,
     };
-    let [rustc, llvm] = compiler_wheels(&toolchain)?;
-    let runtime = Runtime::for_kernel(&toolchain, &os::stderr_file()?)?;
 
     let version = version()?;
-    let wheels = [kernel_wheel(&toolchain, &runtime, &version)?, rustc, llvm];
+    let mut kernel = kernel_wheel(&version)?;
+    let [rustc, llvm] = compiler_wheels(&toolchain, &mut kernel)?;
+    let mut runtime = runtime_wheel(&Runtime::for_kernel(&toolchain, &os::stderr_file()?)?)?;
+    let crates = match fs::read(Home::current().licences()) {
+        Ok(text) => text,
+        Err(_) => licences::of_crates(&toolchain)?.into_bytes(),
+    };
+    for wheel in [&mut kernel, &mut runtime] {
+        add_crate_licences(wheel, &crates);
+        add_rust_licences(wheel, &toolchain)?;
+    }
+    let copy = Path::new(WHEEL_HOME).join(licences::THIRD_PARTY);
+    kernel.add_data(&copy, Content::Bytes(crates));
+
     let mut written = Vec::new();
     let mut glibc = glibc::OLDEST;
-    for wheel in wheels {
+    for wheel in [kernel, runtime, rustc, llvm] {
         let needed = wheel.glibc()?;
         glibc = glibc.max(needed);
         written.push(wheel.write(folder, &version, needed)?);
@@ -87,7 +103,7 @@ fn version() -> Result<String> {
     Ok(format!("{}.post{stamp}", env!("CARGO_PKG_VERSION")))
 }
 
-fn kernel_wheel(toolchain: &Toolchain, runtime: &Runtime, version: &str) -> Result<Wheel> {
+fn kernel_wheel(version: &str) -> Result<Wheel> {
     let [name, parts @ ..] = PACKAGES;
     let mut wheel = Wheel::new(name, env!("CARGO_PKG_DESCRIPTION"));
     for part in parts {
@@ -101,34 +117,29 @@ fn kernel_wheel(toolchain: &Toolchain, runtime: &Runtime, version: &str) -> Resu
         let path = Path::new("share/jupyter/kernels/cuprite").join(name);
         wheel.add_data(&path, Content::Bytes(bytes));
     }
+    Ok(wheel)
+}
+
+fn runtime_wheel(runtime: &Runtime) -> Result<Wheel> {
+    let [_, name, ..] = PACKAGES;
+    let mut wheel = Wheel::new(name, "The array library that Cuprite's cells use, built");
     let key = runtime.path().file_name().unwrap_or_default();
     let installed = Path::new(WHEEL_HOME).join("runtime").join(key);
     for file in runtime.files()? {
         let content = Content::File(runtime.path().join(&file));
         wheel.add_data(&installed.join(file), content);
     }
-
-    let crates = match fs::read(Home::current().licences()) {
-        Ok(text) => text,
-        Err(_) => licences::of_crates(toolchain)?.into_bytes(),
-    };
-    let copy = Path::new(WHEEL_HOME).join(licences::THIRD_PARTY);
-    wheel.add_data(&copy, Content::Bytes(crates.clone()));
-    wheel.add_licence(licences::THIRD_PARTY.as_ref(), Content::Bytes(crates));
-    for (name, text) in licences::OWN {
-        wheel.add_licence(name.as_ref(), Content::Bytes(text.into()));
-    }
-    add_rust_licences(&mut wheel, toolchain)?;
     Ok(wheel)
 }
 
-fn compiler_wheels(toolchain: &Toolchain) -> Result<[Wheel; 2]> {
-    let [_, rustc, llvm] = PACKAGES;
+/// The standard library goes with the program, whose wheel has room for it.
+fn compiler_wheels(toolchain: &Toolchain, kernel: &mut Wheel) -> Result<[Wheel; 2]> {
+    let [.., rustc, llvm] = PACKAGES;
     let mut rustc = Wheel::new(
         rustc,
-        "The Rust compiler and library that Cuprite's cells use",
+        "The Rust compiler and cargo that Cuprite's cells use",
     );
-    let mut llvm = Wheel::new(llvm, "The LLVM, linker and cargo that Cuprite's cells use");
+    let mut llvm = Wheel::new(llvm, "The LLVM and linker that Cuprite's cells use");
     let sysroot = &toolchain.sysroot;
     let files = toolchain.files();
     let is_named = |file: &Path, start| {
@@ -144,15 +155,30 @@ fn compiler_wheels(toolchain: &Toolchain) -> Result<[Wheel; 2]> {
         );
     }
     for file in files.iter().chain(&licences::of_rust(toolchain)?) {
-        let starts = ["libLLVM", "rust-lld", "ld.lld", "cargo"];
-        let is_tool = starts.into_iter().any(|start| is_named(file, start));
-        let wheel = if is_tool { &mut llvm } else { &mut rustc };
+        let starts = ["libLLVM", "rust-lld", "ld.lld"];
+        let wheel = if starts.into_iter().any(|start| is_named(file, start)) {
+            &mut llvm
+        } else if sysroot.join(file).starts_with(toolchain.shared_libraries()) {
+            &mut *kernel
+        } else {
+            &mut rustc
+        };
         let installed = Path::new(WHEEL_HOME).join("rust").join(file);
         wheel.add_data(&installed, Content::File(sysroot.join(file)));
     }
     add_rust_licences(&mut rustc, toolchain)?;
     add_rust_licences(&mut llvm, toolchain)?;
     Ok([rustc, llvm])
+}
+
+fn add_crate_licences(wheel: &mut Wheel, others: &[u8]) {
+    wheel.add_licence(
+        licences::THIRD_PARTY.as_ref(),
+        Content::Bytes(others.into()),
+    );
+    for (name, text) in licences::OWN {
+        wheel.add_licence(name.as_ref(), Content::Bytes(text.into()));
+    }
 }
 
 fn add_rust_licences(wheel: &mut Wheel, toolchain: &Toolchain) -> Result<()> {
