@@ -102,8 +102,8 @@ def test_crates_build_with_no_c_compiler(installed):
     with installed.notebook() as nb:
         # These have build scripts and a procedural macro, and call C's library.
         nb.ok('let kept = 7;\n:dep rand = "0.8"\n:dep paste = "1"')
-        nb.ok("paste::paste! { fn [<ro ll>]() -> u8 { rand::Rng::gen_range(&mut rand::thread_rng(), 1..=6) } }")
-        assert nb.value("(1..=6).contains(&roll())") == "true"
+        nb.ok("mod dice { paste::paste! { pub fn [<ro ll>]() -> u8 { rand::random::<u8>() % 6 } } }")
+        assert nb.value("dice::roll() < 6") == "true"
         assert "the crate lz4-sys has C or C++ code in it" in nb.error(':dep lz4-sys = "1"')
         assert nb.value("kept") == "7"
 

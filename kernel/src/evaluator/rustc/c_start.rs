@@ -29,6 +29,7 @@ unsafe extern "C" {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn _start() -> ! {
     core::arch::naked_asm!(
+        ".weak main",            // a library has none
         "mov r9, rdx",           // the loader's function for the exit
         "mov rsi, [rsp]",        // argc
         "lea rdx, [rsp + 8]",    // argv
@@ -56,7 +57,7 @@ unsafe extern "C" fn initialise(count: c_int, arguments: Address, variables: Add
 
 /// Defines C functions, which are as unsafe as glibc's.
 macro_rules! functions {
-    ($($($name:ident)|+ $parameters:tt => $body:expr;)*) => {$($(
+    ($([$($name:ident),+] $parameters:tt => $body:expr;)*) => {$($(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name $parameters -> c_int {
             // SAFETY: the caller vouches for the arguments.
@@ -69,13 +70,13 @@ macro_rules! functions {
 const NONE: Address = core::ptr::null();
 
 functions! {
-    atexit(function: Address) => __cxa_atexit(function, NONE, NONE);
-    pthread_atfork(a: Address, b: Address, c: Address) => __register_atfork(a, b, c, NONE);
+    [atexit](function: Address) => __cxa_atexit(function, NONE, NONE);
+    [pthread_atfork](a: Address, b: Address, c: Address) => __register_atfork(a, b, c, NONE);
     // These are in the shared library only from 2.33 on.
-    fstatat | fstatat64(folder: c_int, path: *const c_char, out: Address, flags: c_int) =>
+    [fstatat, fstatat64](folder: c_int, path: *const c_char, out: Address, flags: c_int) =>
         syscall(NEWFSTATAT, folder, path, out, flags) as c_int;
-    stat | stat64(path: *const c_char, out: Address) => fstatat(AT_FDCWD, path, out, 0);
-    lstat | lstat64(path: *const c_char, out: Address) =>
+    [stat, stat64](path: *const c_char, out: Address) => fstatat(AT_FDCWD, path, out, 0);
+    [lstat, lstat64](path: *const c_char, out: Address) =>
         fstatat(AT_FDCWD, path, out, AT_SYMLINK_NOFOLLOW);
-    fstat | fstat64(file: c_int, out: Address) => fstatat(file, c"".as_ptr(), out, AT_EMPTY_PATH);
+    [fstat, fstat64](file: c_int, out: Address) => fstatat(file, c"".as_ptr(), out, AT_EMPTY_PATH);
 }
