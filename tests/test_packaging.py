@@ -35,7 +35,7 @@ def from_archives(checkout):
             files.extractall(unpacked, filter="data")
     shutil.rmtree(checkout)
     unpacked.rename(checkout)
-    doctor, kernel, _runtime = sorted(checkout.iterdir())
+    doctor, kernel, _runtime, _simulator = sorted(checkout.iterdir())
     # The doctor's archive stands in for the published crate, and all else stays as the lock file has it.
     patch = ["--config", f"patch.crates-io.cuprite-doctor.path={json.dumps(str(doctor))}"]
     run("cargo", "update", *patch, "cuprite-doctor", cwd=kernel)

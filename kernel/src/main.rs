@@ -42,7 +42,7 @@ enum Command {
     Install {
         #[command(flatten)]
         place: Place,
-        /// Also fetch NVIDIA's libraries for this driver and card
+        /// Also fetch NVIDIA's libraries for this driver and card, or with no card, its compiler
         #[arg(long)]
         cuda: bool,
     },

@@ -50,6 +50,8 @@ pub use crate::core::{
 pub use cuprite_doctor as doctor;
 #[doc(hidden)]
 pub use cuprite_doctor::{cuda_source, discovery, folders, text, wire};
+#[doc(inline)]
+pub use cuprite_simulator as simulator;
 pub use {
     array::SliceItem::{self, Ellipsis, NewAxis},
     array::{
@@ -60,7 +62,7 @@ pub use {
         zeros, zeros_like,
     },
     charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
-    custom::{Argument, Arguments, Kernel},
+    custom::{Analysis, Argument, Arguments, IntoArgument, Kernel},
     devices::{default_device, gpu_available, set_device, synchronize, with_device},
     explain::Explanation,
     files::{load, load_csv, load_csv_with, load_image, load_npz, savez, savez_compressed},

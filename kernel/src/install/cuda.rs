@@ -1,23 +1,105 @@
-//! Fetches NVIDIA's own wheels for the driver and card into Cuprite's folder.
+//! Fetches NVIDIA's own wheels into Cuprite's folder: the compiler always, and the maths libraries
+//! for a driver and card.
 
 use super::commands;
-use super::home::Home;
+use super::home::{self, Home};
 use super::python::Python;
 use anyhow::{Result, bail};
 use cuprite_doctor::discovery::MINIMUM_CUDA;
-use cuprite_doctor::{Report, Version};
+use cuprite_doctor::discovery::nvrtc::Compiler;
+use cuprite_doctor::{Report, Version, folders};
 use std::fs;
+use std::path::PathBuf;
 
+/// The CUDA for a machine with no card. Its NVRTC also serves most cards that may be added later.
+const WITHOUT_CARD: Version = Version::new(12, 9);
+
+/// Fetches all that the card can use, or with no card, what the simulator needs.
 pub fn fetch(home: &Home, report: &Report) -> Result<()> {
+    let cuda = match cuda_for_card(report) {
+        Ok(cuda) => cuda,
+        Err(reason) => {
+            eprintln!("CUDA's maths libraries are left out: {reason}");
+            return fetch_compiler(home, WITHOUT_CARD, &[]);
+        }
+    };
+    eprintln!(
+        "Fetching NVIDIA's CUDA {} libraries for {}: about 1.5 GB, under NVIDIA's licence.",
+        cuda.major, report.devices[0].name
+    );
+    let requirements = [compiler(cuda), maths(cuda.major).into()].concat();
+    fetch_into(home, &format!("cu{}", cuda.major), &requirements)
+}
+
+/// Fetches NVRTC and its headers unless the machine has them. Cuprite works without, so a failure
+/// is only reported.
+pub fn provide_compiler(home: &Home) {
+    if compiler_folder(home).exists() || Compiler::is_installed() {
+        return;
+    }
+    let for_card = cuda_for_card(&crate::diagnosis::report(None));
+    let cuda = for_card.unwrap_or(WITHOUT_CARD);
+    // With no network, pip's usual five retries of each wheel would hold up every start.
+    if let Err(error) = fetch_compiler(home, cuda, &["--retries=1".into()]) {
+        let command = home::command(true).unwrap_or_else(|| "cuprite".into());
+        eprintln!(
+            "Note: {error:#}. `%%cuda` cells need it, and `{command} install --cuda` tries again."
+        );
+    }
+}
+
+/// Where NVRTC is when it was fetched with no maths libraries.
+pub fn compiler_folder(home: &Home) -> PathBuf {
+    home.cuda().join(folders::COMPILER)
+}
+
+fn fetch_compiler(home: &Home, cuda: Version, options: &[String]) -> Result<()> {
+    eprintln!(
+        "Fetching NVIDIA's CUDA compiler and headers for `%%cuda` cells: about 200 MB, under \
+         NVIDIA's licence."
+    );
+    fetch_into(
+        home,
+        folders::COMPILER,
+        &[options, &compiler(cuda)].concat(),
+    )
+}
+
+/// The folder's old contents stay until the new ones are whole.
+fn fetch_into(home: &Home, folder: &str, pip_arguments: &[String]) -> Result<()> {
+    fs::create_dir_all(home.cuda())?;
+    let staging = tempfile::tempdir_in(home.cuda())?;
+    let fetched = staging.path().join("wheels");
+    let environment = Python::find()?.make_environment(&staging.path().join("python"))?;
+    let mut pip = environment.pip("install");
+    pip.args(["--only-binary=:all:", "--target"])
+        .arg(&fetched)
+        .args(pip_arguments)
+        .env("TMPDIR", staging.path());
+    commands::run(&mut pip, "fetching CUDA")?;
+
+    let target = home.cuda().join(folder);
+    if target.exists() {
+        fs::rename(&target, staging.path().join("old"))?;
+    }
+    fs::rename(fetched, &target)?;
+    eprintln!("CUDA is in {}", target.display());
+    Ok(())
+}
+
+pub fn has_usable_card(report: &Report) -> bool {
+    cuda_for_card(report).is_ok()
+}
+
+/// The CUDA to fetch for the first card.
+fn cuda_for_card(report: &Report) -> Result<Version> {
     let ceiling = report.driver().and_then(|driver| driver.cuda_ceiling);
     let (Some(ceiling), Some(device)) = (ceiling, report.devices.first()) else {
         let fault = match report.findings.first() {
             Some(finding) => format!(" {} Fix: {}", finding.message, finding.fix),
             None => String::new(),
         };
-        bail!(
-            "CUDA's libraries must match a working driver and card, so none were fetched.{fault}"
-        );
+        bail!("they must match a working driver and card.{fault}");
     };
     let Some(cuda) = newest_cuda(ceiling, device.compute_capability) else {
         bail!(
@@ -26,30 +108,7 @@ pub fn fetch(home: &Home, report: &Report) -> Result<()> {
             device.compute_capability
         );
     };
-    eprintln!(
-        "Fetching NVIDIA's CUDA {} libraries for {}: about 1.5 GB, under NVIDIA's licence.",
-        cuda.major, device.name
-    );
-    // The old libraries stay until the new ones are whole.
-    fs::create_dir_all(home.cuda())?;
-    let staging = tempfile::tempdir_in(home.cuda())?;
-    let fetched = staging.path().join("wheels");
-    let environment = Python::find()?.make_environment(&staging.path().join("python"))?;
-    let mut pip = environment.pip("install");
-    pip.args(["--only-binary=:all:", "--target"])
-        .arg(&fetched)
-        .args(compiler(cuda))
-        .args(maths(cuda.major))
-        .env("TMPDIR", staging.path());
-    commands::run(&mut pip, "fetching CUDA's libraries")?;
-
-    let target = home.cuda().join(format!("cu{}", cuda.major));
-    if target.exists() {
-        fs::rename(&target, staging.path().join("old"))?;
-    }
-    fs::rename(fetched, &target)?;
-    eprintln!("CUDA's libraries are in {}", target.display());
-    Ok(())
+    Ok(cuda)
 }
 
 /// The newest CUDA that Cuprite can use with a driver's ceiling and a card's compute capability.

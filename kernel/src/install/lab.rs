@@ -15,7 +15,7 @@ use std::process::Command;
 pub const JUPYTERLAB: &str = "jupyterlab>=4,<5";
 
 pub fn lab(arguments: &[OsString]) -> Result<()> {
-    let (user_home, _) = Place::default().folders()?;
+    let (user_home, kernelspec) = Place::default().folders()?;
     let shared = Home::shared();
     let found = find_jupyterlab(&user_home);
 
@@ -32,7 +32,7 @@ pub fn lab(arguments: &[OsString]) -> Result<()> {
     }
 
     if shared.is_none() {
-        super::install(&Place::default(), false)?;
+        os::with_public_umask(|| super::install_kernel(&user_home, &kernelspec))?;
     }
     prepare_cuda(&user_home);
     let program = found.map_or_else(|| install_jupyterlab(&user_home), Ok)?;
@@ -67,14 +67,20 @@ fn is_root_allowed(arguments: &[OsString], jupyterlab: Option<&Path>) -> bool {
             .is_some_and(|json| json.contains("\"allow_root\": true"))
 }
 
-/// Fetches NVIDIA's libraries if there is a driver without them, or else says what will be used.
+/// Fetches NVIDIA's libraries if there is a card without them. Otherwise it provides the compiler,
+/// and says what will be used.
 fn prepare_cuda(home: &Home) {
     let report = crate::diagnosis::report(None);
-    if report.driver().is_some() && report.nvrtc().is_none() {
+    let is_alone = |path: &String| Path::new(path).starts_with(cuda::compiler_folder(home));
+    let lacks_libraries = report.nvrtc().is_none_or(|nvrtc| is_alone(&nvrtc.path));
+    if cuda::has_usable_card(&report) && lacks_libraries {
         if let Err(error) = cuda::fetch(home, &report) {
-            eprintln!("Arrays will run on the CPU: {error:#}");
+            eprintln!("Note: {error:#}. {}", report.summary());
         }
-    } else if report.findings.is_empty() {
+        return;
+    }
+    cuda::provide_compiler(home);
+    if report.findings.is_empty() {
         eprintln!("{}", report.summary());
     } else {
         let command = home::command(true).unwrap_or_else(|| "cuprite".into());

@@ -77,6 +77,8 @@ pub fn install(place: &Place, with_cuda: bool) -> Result<()> {
         }
         if with_cuda {
             cuda::fetch(&home, &crate::diagnosis::report(None))?;
+        } else {
+            cuda::provide_compiler(&home);
         }
         anyhow::Ok(())
     })?;

@@ -21,7 +21,7 @@ const LOCK: &str = "lock";
 const TARGET: &str = "target";
 
 /// Raise this with any change to what a runtime's folder holds, so that installed ones are made again.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 
 const WORKER_SOURCE: &str = "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }";
 

@@ -96,6 +96,7 @@ mod tests {
         assert!(old.iter().all(|name| !path(name).is_file()));
         assert!(!path("src/moved").exists());
         assert!(path("doctor/src/lib.rs").is_file());
+        assert!(path("simulator/Cargo.toml").is_file());
         assert_ne!(fs::read(path("src/lib.rs")).unwrap(), b"old");
         assert_eq!(fs::read(path("target/release/built")).unwrap(), b"old");
     }

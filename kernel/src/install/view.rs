@@ -11,9 +11,18 @@ use std::fs;
 use std::path::Path;
 
 /// Each crate with its dependencies within the view.
-const CRATES: [(&str, &[&str]); 7] = [
-    ("cuprite", &["cuprite_doctor", "num_complex", "plotters"]),
+const CRATES: [(&str, &[&str]); 8] = [
+    (
+        "cuprite",
+        &[
+            "cuprite_doctor",
+            "cuprite_simulator",
+            "num_complex",
+            "plotters",
+        ],
+    ),
     ("cuprite_doctor", &[]),
+    ("cuprite_simulator", &[]),
     ("num_complex", &["num_traits"]),
     ("num_traits", &[]),
     (

@@ -1,7 +1,6 @@
 //! `%%cuda`: compiles CUDA C, and makes a variable of each kernel.
 
 use super::definition::{Action, Call, Magic, Notebook};
-use crate::evaluator::syntax::Parsed;
 use crate::evaluator::{Code, Mapped};
 use cuprite_doctor::cuda_source;
 
@@ -9,7 +8,9 @@ pub const MAGIC: Magic = Magic {
     name: "%%cuda",
     arguments: "",
     job: "Compiles CUDA C; each __global__ function becomes a variable of its name",
-    details: "A later cell launches it, as in `unsafe { fill.launch(1, 32, &mut x) };`:\n\n    \
+    details: "With no GPU a kernel is simulated, and its mistakes are named by line. \
+              `fill.analyze(1, 32, &mut x)` counts what each line costs. \
+              A later cell launches it, as in `unsafe { fill.launch(1, 32, &mut x) };`:\n\n    \
               %%cuda\n    __global__ void fill(float* x) { x[threadIdx.x] = 1; }",
     expand,
     rust: |_| None,
@@ -26,11 +27,11 @@ fn expand(call: &Call, _: &Notebook) -> Result<Action, String> {
     let source = "\n".repeat(lines_above) + body;
     let paths: Vec<&str> = kernels.iter().map(|kernel| kernel.path.as_str()).collect();
 
-    let first = variable_for(&first.name);
+    let first = cuda_source::rust_name(&first.name);
     let compile = format!("cuprite::notebook::magics::cuda({source:?}, &{paths:?})");
     let mut code = format!("let {first}: cuprite::Kernel = {compile};\n");
     for kernel in others {
-        let name = variable_for(&kernel.name);
+        let name = cuda_source::rust_name(&kernel.name);
         let path = &kernel.path;
         code += &format!("let {name}: cuprite::Kernel = {first}.sibling({path:?});\n");
     }
@@ -38,14 +39,4 @@ fn expand(call: &Call, _: &Notebook) -> Result<Action, String> {
         text: Mapped::generated(&code),
         ..Code::default()
     }))
-}
-
-/// A kernel's name, with an underscore added if it is a keyword of Rust.
-fn variable_for(name: &str) -> String {
-    let is_allowed = name != "self" && Parsed::new(&format!("let {name} = 0;")).is_valid();
-    if is_allowed {
-        name.into()
-    } else {
-        format!("{name}_")
-    }
 }

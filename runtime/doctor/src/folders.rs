@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+/// The folder under an installation's `cuda` that has NVRTC and its headers alone.
+pub const COMPILER: &str = "compiler";
+
 /// Names the installation that a process belongs to. The kernel sets it for its children.
 pub const HOME_VARIABLE: &str = "CUPRITE_HOME";
 

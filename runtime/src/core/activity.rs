@@ -3,6 +3,7 @@
 use super::backend::{Backend, Mark};
 use super::device::Device;
 use super::{interrupt, lock};
+use cuprite_simulator::Counts;
 use std::cell::Cell;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -16,7 +17,7 @@ pub struct Counters {
     pub launches: u64,
     /// Those that ran on a GPU.
     pub gpu_launches: u64,
-    /// Those that were CUDA kernels emulated on the CPU.
+    /// Those that were CUDA kernels simulated on the CPU.
     pub emulated_launches: u64,
     /// Bytes that kernels had to read and write.
     pub bytes: u64,
@@ -32,7 +33,7 @@ pub struct Counters {
 pub(crate) enum Counter {
     CpuLaunches,
     GpuLaunches,
-    EmulatedLaunches,
+    SimulatedLaunches,
     Bytes,
     Transferred,
     Compiled,
@@ -64,7 +65,7 @@ pub fn counters() -> Counters {
     Counters {
         launches: Counter::CpuLaunches.total() + Counter::GpuLaunches.total(),
         gpu_launches: Counter::GpuLaunches.total(),
-        emulated_launches: Counter::EmulatedLaunches.total(),
+        emulated_launches: Counter::SimulatedLaunches.total(),
         bytes: Counter::Bytes.total(),
         transferred: Counter::Transferred.total(),
         compiled: Counter::Compiled.total(),
@@ -97,6 +98,8 @@ pub(crate) struct Record {
     pub end: Box<dyn Mark>,
     /// The time spent compiling or loading before the start.
     pub set_up: Duration,
+    /// What the simulator counted, if it ran the kernel.
+    pub simulated: Option<Counts>,
 }
 
 /// The most records in one profile.
@@ -117,12 +120,17 @@ pub(crate) fn set_recording(on: bool) -> Vec<Record> {
     std::mem::take(&mut lock(&RECORDS))
 }
 
+pub(crate) fn is_recording() -> bool {
+    RECORDING.load(Relaxed)
+}
+
 /// A kernel or routine that is being launched. It counts once it is finished.
 pub(crate) struct Launch<'a> {
     backend: &'a dyn Backend,
     scope: LaunchScope,
     /// Only a profile needs this.
     start: Option<Box<dyn Mark>>,
+    simulated: Option<Counts>,
 }
 
 /// Starts a launch, unless an interrupt has come.
@@ -139,6 +147,7 @@ pub(crate) fn start_launch(backend: &dyn Backend) -> Launch<'_> {
         backend,
         scope,
         start,
+        simulated: None,
     }
 }
 
@@ -155,6 +164,12 @@ impl Launch<'_> {
         self.record(name, bytes);
     }
 
+    /// As [`finish`](Self::finish), for a kernel that the simulator ran.
+    pub fn finish_simulated(mut self, name: &dyn Fn() -> String, bytes: usize, counts: Counts) {
+        self.simulated = Some(counts);
+        self.finish(name, bytes);
+    }
+
     fn record(self, name: &dyn Fn() -> String, bytes: usize) {
         let Some(start) = self.start else { return };
         let (set_up, after_set_up) = SET_UP.take();
@@ -165,6 +180,7 @@ impl Launch<'_> {
             device: self.backend.device(),
             bytes,
             set_up,
+            simulated: self.simulated,
         };
         lock(&RECORDS).push(record);
     }

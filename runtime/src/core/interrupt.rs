@@ -6,7 +6,7 @@
 use super::lock;
 use crate::os::{self, ThreadNumber};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 const SPARED_FOR: Duration = Duration::from_secs(2);
 
 static REQUESTED: AtomicBool = AtomicBool::new(false);
+static CELLS_BEGUN: AtomicU64 = AtomicU64::new(0);
 static SPARED: Mutex<Spared> = Mutex::new(Spared {
     threads: Vec::new(),
     since: None,
@@ -47,6 +48,12 @@ pub(crate) fn begin_cell() {
         since: None,
     };
     set(false);
+    CELLS_BEGUN.fetch_add(1, Relaxed);
+}
+
+/// Tells one cell from the next. It is always 0 in an ordinary program.
+pub(crate) fn cell_number() -> u64 {
+    CELLS_BEGUN.load(Relaxed)
 }
 
 /// Safe to call from a signal handler.
@@ -61,9 +68,20 @@ pub(crate) fn requested() -> bool {
 /// Unwinds if an interrupt has come for the work that this thread is doing.
 #[inline]
 pub(crate) fn check() {
-    if requested() && Owner::current().must_stop() {
-        std::panic::resume_unwind(Box::new("interrupted"));
+    if is_pending() {
+        unwind();
     }
+}
+
+/// Whether an interrupt has come for this thread's work, which must then [`unwind`].
+#[inline]
+pub(crate) fn is_pending() -> bool {
+    requested() && Owner::current().must_stop()
+}
+
+#[cold]
+pub(crate) fn unwind() -> ! {
+    std::panic::resume_unwind(Box::new("interrupted"))
 }
 
 impl Owner {

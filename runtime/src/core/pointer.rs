@@ -62,11 +62,6 @@ impl<'a> Pointer<'a> {
         }
     }
 
-    /// How many bytes further on this is than `origin`.
-    pub fn bytes_from(self, origin: Pointer) -> isize {
-        self.raw.addr().wrapping_sub(origin.raw.addr()) as isize
-    }
-
     /// # Safety
     /// The result must not be used after `'a`.
     #[inline(always)]

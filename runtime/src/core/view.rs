@@ -153,15 +153,6 @@ impl View {
 }
 
 impl<'a> ViewMut<'a> {
-    /// The same right, for a shorter time.
-    pub fn reborrow(&mut self) -> ViewMut<'_> {
-        ViewMut {
-            buffer: self.buffer,
-            dtype: self.dtype,
-            layout: self.layout.clone(),
-        }
-    }
-
     pub fn within(self, region: &Region) -> Self {
         let layout = self.layout.within(region);
         assert_fits(&layout, self.buffer, self.dtype);

@@ -4,7 +4,7 @@ mod arguments;
 mod blas;
 mod codegen;
 mod convolve;
-mod disk_cache;
+pub(crate) mod disk_cache;
 mod family;
 mod ffi;
 mod fft;

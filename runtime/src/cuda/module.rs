@@ -3,12 +3,12 @@
 use super::ffi::{self, Handle, OUT_OF_MEMORY, Status, call, check};
 use super::pacing::Rate;
 use super::{Gpu, disk_cache};
-use crate::core::activity::{self, Counter};
+use crate::core::activity;
 use crate::core::backend::Backend;
 use crate::core::error::out_of_memory;
 use crate::core::pointer::Pointer;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
-use cuprite_doctor::discovery::nvrtc::{self, Compiled};
+use cuprite_doctor::discovery::nvrtc::{self, Compiled, Compiler, Target};
 use cuprite_doctor::text;
 use std::ffi::{CString, c_void};
 
@@ -62,54 +62,39 @@ impl LaunchConfig {
 }
 
 impl Gpu {
-    /// Compiles through the cache on disk. `names` are the kernels' C++ names.
-    ///
-    /// # Errors
-    /// The compiler's log.
-    pub fn compile(
-        &self,
-        source: &str,
-        names: &[String],
-        options: &[&str],
-    ) -> Result<Module, String> {
-        let path = disk_cache::path_for((self.toolkit.nvrtc, self.target, options, names, source));
-        // Headers may change behind an unchanged source.
-        if !source.contains("#include")
-            && let Some(compiled) = disk_cache::read(&path)
-            && let Ok(module) = self.load(compiled)
-        {
-            Counter::FromDisk.add(1);
-            return Ok(module);
-        }
-        let compiled = nvrtc::compile(source, names, self.target, options)?;
-        Counter::Compiled.add(1);
-        // A cache that cannot be written costs only time.
-        let _ = disk_cache::write(&path, &compiled);
-        let loaded = self.load(compiled);
-        Ok(loaded.unwrap_or_else(|status| self.fail(status, "loading a kernel")))
+    /// The NVRTC that suits this card, and what it compiles to.
+    pub fn compiler(&self) -> (&Compiler, Target) {
+        (&self.toolkit.compiler, self.target)
     }
 
-    /// Compiles the runtime's own source.
+    /// Compiles the runtime's own source, through the cache on disk.
     pub(super) fn compile_own(&self, source: &str) -> Module {
-        match activity::set_up(self, || self.compile(source, &[], EXACT)) {
-            Ok(module) => module,
-            Err(log) => {
-                panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
+        activity::set_up(self, || {
+            let inputs = (self.toolkit.nvrtc, self.target, EXACT, source);
+            let compile = || nvrtc::compile(source, &[], self.target, EXACT);
+            match disk_cache::read_or_compile(Some(inputs), compile) {
+                Ok(compiled) => self.load(compiled),
+                Err(log) => {
+                    panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
+                }
             }
-        }
+        })
     }
 
-    fn load(&self, compiled: Compiled) -> Result<Module, Status> {
+    pub fn load(&self, compiled: Compiled) -> Module {
         self.wait_for_room();
         let mut handle = std::ptr::null_mut();
         let image = compiled.image.as_ptr().cast();
         // SAFETY: the image is NVRTC's output, checked against its checksum if it came from disk.
-        self.call_with_memory(|| unsafe { call!(driver::cuModuleLoadData(&mut handle, image)) })?;
-        Ok(Module {
+        let load = || unsafe { call!(driver::cuModuleLoadData(&mut handle, image)) };
+        if let Err(status) = self.call_with_memory(load) {
+            self.fail(status, "loading a kernel");
+        }
+        Module {
             gpu: self.for_ever(),
             handle: Handle(handle),
             symbols: compiled.symbols,
-        })
+        }
     }
 
     /// Makes a call to the driver that may need memory that the pool holds idle.

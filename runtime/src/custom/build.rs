@@ -1,34 +1,21 @@
 //! Compiles a user's CUDA source for each device that it is used on, and keeps its constants set.
 
-use super::arguments::{self, Bound};
-use super::emulator::{self, Emulated};
-use super::guarded;
-use super::signature::{self, Signature};
+use super::signature::{self, CType, Query};
+use super::simulated::Simulated;
+use super::warnings::warn_once;
 use crate::array::Array;
 use crate::core::device::Device;
 use crate::core::error::Error;
-use crate::core::lock;
-use crate::cuda::{self, Function, Gpu, LaunchConfig, Module};
-use cuprite_doctor::cuda_source::{self, Declared};
-use regex_lite::{Captures, Regex};
+use crate::core::{activity, interrupt, lock};
+use crate::cuda::{self, Function, Gpu, Module, disk_cache};
+use crate::devices;
+use cuprite_doctor::cuda_source::{Additions, Program, Refusal};
+use cuprite_doctor::discovery::nvrtc::{Compiled, Compiler, Target};
 use std::sync::{Arc, Mutex};
 
-/// What these headers declare is built in.
-const BUILT_IN_HEADERS: &str = concat!(
-    r#"(?m)^[ \t]*#\s*include\s*[<"]"#,
-    "(cuda|cuda_runtime|cuda_runtime_api|device_launch_parameters",
-    "|c?stdio|c?stdlib|c?stdint|c?stddef|c?math|c?float|climits|c?assert)",
-    r#"(\.h)?[>"]"#,
-    r"|^[ \t]*#\s*include\s*<limits\.h>",
-);
-/// With more dynamic shared memory, a kernel may pass the total that it has without asking.
-const SHARED_WITHOUT_ASKING: usize = 16 << 10;
-const MAX_LOG_LINES: usize = 200;
-
 pub(super) struct Source {
-    text: String,
-    pub kernels: Vec<Declared>,
-    constants: Vec<String>,
+    pub text: String,
+    pub program: Program,
     state: Mutex<State>,
 }
 
@@ -43,34 +30,32 @@ pub(super) struct Build {
     device: Device,
     names: Vec<String>,
     /// One for each name, then one for each constant.
-    signatures: Vec<Signature>,
-    code: Code,
+    types: Vec<CType>,
+    pub code: Code,
 }
 
-enum Code {
+pub(super) enum Code {
     Gpu {
         gpu: &'static Gpu,
         module: Module,
         functions: Vec<Function>,
     },
-    Emulated(Emulated),
+    Simulated(Simulated),
 }
 
 pub(super) struct Limits {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub threads: usize,
+    /// The most bytes of dynamic shared memory.
     pub shared: usize,
 }
 
 impl Source {
     pub fn new(text: &str) -> Self {
-        let headers = Regex::new(BUILT_IN_HEADERS).expect("the pattern is valid");
-        let text = headers.replace_all(text.trim_start_matches('\u{feff}'), "");
         Self {
-            kernels: cuda_source::kernels(&text),
-            constants: cuda_source::constants(&text),
-            text: text.into_owned(),
+            text: text.into(),
+            program: Program::new(text),
             state: Mutex::default(),
         }
     }
@@ -93,10 +78,11 @@ impl Source {
         if let Some(found) = on_device.find_map(with_index) {
             return Ok(found);
         }
-        let build = self.compile(self.names_to_build(name)?, device);
-        let build = Arc::new(build.map_err(|log| Error(by_line(&log)))?);
+        let names = self.names_to_build(name)?;
+        let compile = || self.compile_what_exists(names, name, device);
+        let build = Arc::new(activity::set_up(devices::backend(device), compile).map_err(Error)?);
         for (index, values) in &state.values {
-            build.write_constant(*index, &self.constants[*index], values);
+            build.write_constant(*index, &self.program.constants[*index], values);
         }
         state.builds.push(Arc::clone(&build));
         Ok(with_index(&build).expect("the name was just built"))
@@ -104,10 +90,8 @@ impl Source {
 
     /// All kernels that are not templates, unless another is asked for.
     fn names_to_build(&self, name: Option<&String>) -> Result<Vec<String>, Error> {
-        let plain = self
-            .kernels
-            .iter()
-            .filter(|kernel| kernel.template.is_none());
+        let kernels = &self.program.kernels;
+        let plain = kernels.iter().filter(|kernel| kernel.template.is_none());
         let plain: Vec<String> = plain.map(|kernel| kernel.path.clone()).collect();
         let Some(name) = name.filter(|name| !plain.contains(name)) else {
             return Ok(plain);
@@ -120,61 +104,112 @@ impl Source {
         if is_name && self.text.contains(unqualified.unwrap_or_default()) {
             return Ok(vec![name.clone()]);
         }
-        let known: Vec<&str> = self.kernels.iter().map(|kernel| &*kernel.path).collect();
+        let known: Vec<&str> = kernels.iter().map(|kernel| &*kernel.path).collect();
         Err(Error(format!(
             "there is no kernel named {name:?}; the source has {known:?}"
         )))
     }
 
-    fn compile(&self, names: Vec<String>, device: Device) -> Result<Build, String> {
-        let table = signature::source(&names, &self.constants);
-        let (signatures, code) = match device {
+    /// Leaves out a kernel that cannot be named, as one under `#if 0` cannot, unless it is wanted.
+    fn compile_what_exists(
+        &self,
+        mut names: Vec<String>,
+        wanted: Option<&String>,
+        device: Device,
+    ) -> Result<Build, String> {
+        loop {
+            let refusal = match self.compile(&names, device) {
+                Ok(build) => return Ok(build),
+                Err(refusal) => refusal,
+            };
+            let is_at_fault = |name: &String| {
+                let own = name.rsplit(':').next().unwrap_or(name);
+                let quoted = [format!("\"{own}\""), format!("\"{name}\"")];
+                quoted.iter().any(|text| refusal.message.contains(text))
+            };
+            let at_fault = names.iter().position(is_at_fault);
+            let Some(index) = at_fault.filter(|_| refusal.is_about_names) else {
+                return Err(refusal.message);
+            };
+            let name = names.remove(index);
+            if names.is_empty() || wanted == Some(&name) {
+                return Err(refusal.message);
+            }
+            let reason = refusal.message.split_once("error: ");
+            let reason = reason.map_or(&*refusal.message, |(_, reason)| reason);
+            let warning = format!("warning: the kernel {name} is left out: {reason}");
+            warn_once(warning.clone(), &warning);
+        }
+    }
+
+    fn compile(&self, names: &[String], device: Device) -> Result<Build, Refusal> {
+        let query = Query::new(&self.program.members);
+        let additions = Additions {
+            before: &query.before(),
+            after: &Query::after(names, &self.program.constants),
+            names,
+        };
+        let (table, code) = match device {
             Device::Gpu(index) => {
-                let gpu = cuda::open(index)?;
-                let headers = include_str!("headers.cu");
-                let source = format!("{headers}#line 1\n{}{table}", self.text);
-                let module = gpu.compile(&source, &names, &[])?;
-                let bytes = module.read_global(signature::TABLE);
-                let signatures =
-                    Signature::parse_all(&bytes.ok_or("the kernels have no signatures")?);
+                let gpu = cuda::open(index).map_err(String::from)?;
+                let (compiler, target) = gpu.compiler();
+                let module = gpu.load(self.compile_for(compiler, target, additions)?);
+                let table = module.read_global(signature::TABLE);
                 let functions = module.named_functions();
-                (
-                    signatures,
-                    Code::Gpu {
-                        gpu,
-                        module,
-                        functions,
-                    },
-                )
+                let code = Code::Gpu {
+                    gpu,
+                    module,
+                    functions,
+                };
+                (table, code)
             }
             Device::Cpu => {
-                let emulated = Emulated::compile(&self.text, &table, &names, &self.constants)?;
-                let length = (names.len() + self.constants.len()) * size_of::<Signature>();
-                // SAFETY: the table has that many signatures, and nothing writes it.
-                let bytes = unsafe { emulated.symbol(signature::TABLE).slice(length) };
-                (Signature::parse_all(bytes), Code::Emulated(emulated))
+                let compiled = self.compile_for(Compiler::any()?, Target::SIMULATED, additions)?;
+                let simulated = Simulated::new(compiled)?;
+                let table = simulated.read_variable(signature::TABLE);
+                (table, Code::Simulated(simulated))
             }
         };
+        let count = names.len() + self.program.constants.len();
+        let types = table.and_then(|table| query.read(&table, count));
         Ok(Build {
             device,
-            names,
-            signatures,
+            names: names.into(),
+            types: types.ok_or_else(|| "the kernels have no signatures".to_owned())?,
             code,
         })
     }
 
+    /// Compiles through the cache on disk, and shows the compiler's warnings.
+    fn compile_for(
+        &self,
+        compiler: &Compiler,
+        target: Target,
+        additions: Additions,
+    ) -> Result<Compiled, Refusal> {
+        let fingerprint = self.program.fingerprint(compiler, target, additions);
+        let compile = || self.program.compile(compiler, target, additions);
+        let compiled = disk_cache::read_or_compile(fingerprint, compile);
+        interrupt::check();
+        let compiled = compiled?;
+        if !compiled.log.is_empty() {
+            warn_once(compiled.log.clone(), &compiled.log);
+        }
+        Ok(compiled)
+    }
+
     /// `values` is on the CPU.
     pub fn set_constant(&self, name: &str, values: &Array, device: Device) -> Result<(), String> {
-        let known = &self.constants;
+        let known = &self.program.constants;
         let Some(index) = known.iter().position(|constant| constant == name) else {
             return Err(format!(
                 "there is no __constant__ named {name:?}; the source has {known:?}"
             ));
         };
         let (build, _) = self.build(None, device).map_err(|error| error.0)?;
-        let signature = build.constant_signature(index);
-        let dtype = signature.constant_dtype().unwrap_or(values.dtype());
-        let room = signature.constant_bytes() / dtype.itemsize();
+        let c_type = build.constant_type(index);
+        let dtype = c_type.element_dtype().unwrap_or(values.dtype());
+        let room = c_type.size / dtype.itemsize();
         if values.size() > room {
             return Err(format!(
                 "{name} has room for {room} values of {dtype}, not {}",
@@ -195,31 +230,17 @@ impl Source {
     }
 }
 
-/// Rewrites both compilers' locations as `line N`.
-fn by_line(log: &str) -> String {
-    let is_noise = |line: &&str| {
-        line.starts_with("In file included")
-            || line.contains("kernel.cu: ")
-            || line.contains("detected in the compilation")
-    };
-    let lines = log.lines().filter(|line| !is_noise(line));
-    let log = lines.take(MAX_LOG_LINES).collect::<Vec<_>>().join("\n");
-    let location = Regex::new(r"(?m)^(?:\./)?kernel\.cu(?:\((\d+)\)|:(\d+):\d+):");
-    let as_line = |found: &Captures| {
-        let number = found.get(1).or(found.get(2));
-        format!("line {}:", number.map_or("", |number| number.as_str()))
-    };
-    let location = location.expect("the pattern is valid");
-    location.replace_all(log.trim(), as_line).into_owned()
-}
-
 impl Build {
-    pub fn signature(&self, index: usize) -> &Signature {
-        &self.signatures[index]
+    pub fn names(&self) -> &[String] {
+        &self.names
     }
 
-    fn constant_signature(&self, index: usize) -> &Signature {
-        &self.signatures[self.names.len() + index]
+    pub fn parameter_types(&self, index: usize) -> &[CType] {
+        &self.types[index].parts
+    }
+
+    fn constant_type(&self, index: usize) -> &CType {
+        &self.types[self.names.len() + index]
     }
 
     pub fn limits(&self, index: usize) -> Limits {
@@ -233,53 +254,16 @@ impl Build {
                     shared: shared.saturating_sub(functions[index].static_shared_bytes()),
                 }
             }
-            // What every card since 2014 allows.
-            Code::Emulated(_) => Limits {
-                grid: [i32::MAX as u32, 65_535, 65_535],
-                block: [1024, 1024, 64],
-                threads: 1024,
-                shared: emulator::SHARED_LIMIT,
-            },
+            Code::Simulated(simulated) => simulated.limits(index),
         }
-    }
-
-    /// `describe` names a parameter by its index.
-    ///
-    /// # Safety
-    /// The arguments must match the kernel's signature, and the kernel must be safe to run with
-    /// them.
-    pub unsafe fn launch(
-        &self,
-        index: usize,
-        config: LaunchConfig,
-        arguments: Vec<Bound>,
-        describe: &dyn Fn(usize) -> String,
-    ) -> Result<(), String> {
-        let function = match &self.code {
-            Code::Gpu { functions, .. } => &functions[index],
-            // SAFETY: as the caller promises.
-            Code::Emulated(emulated) => unsafe {
-                return guarded::launch(emulated, index, config, arguments, describe);
-            },
-        };
-        if config.shared > SHARED_WITHOUT_ASKING {
-            function.allow_dynamic_shared(config.shared);
-        }
-        // SAFETY: as the caller promises, and the arguments hold their buffers meanwhile.
-        unsafe {
-            let mut values: Vec<_> = arguments.iter().map(|argument| argument.value()).collect();
-            function.launch(config, &mut arguments::pointers_to(&mut values));
-        }
-        Ok(())
     }
 
     fn write_constant(&self, index: usize, name: &str, values: &Array) {
         let bytes = values.as_bytes();
-        assert!(bytes.len() <= self.constant_signature(index).constant_bytes());
+        assert!(bytes.len() <= self.constant_type(index).size);
         match &self.code {
             Code::Gpu { module, .. } => module.write_global(name, bytes),
-            // SAFETY: there is such a constant, with room for the bytes.
-            Code::Emulated(emulated) => unsafe { emulated.write_constant(index, bytes) },
+            Code::Simulated(simulated) => simulated.write_variable(name, bytes),
         }
     }
 }

@@ -1,20 +1,25 @@
-//! Checks a launch of a user's kernel, and binds its arguments to memory.
+//! Checks a launch of a user's kernel, and sends it to a GPU or to the simulator.
 
 use super::Kernel;
-use super::arguments::{Bound, Given};
-use super::build::Limits;
-use super::signature::Signature;
+use super::arguments::{Given, Lent};
+use super::build::{Build, Code, Limits};
+use super::packing::{self, Packed};
+use super::warnings::warn_once;
+use super::{on_gpu, simulated};
 use crate::array::Array;
 use crate::core::device::Device;
-use crate::core::scalar::Raw;
-use crate::core::view::{View, ViewMut};
-use crate::core::{activity, compute};
 use crate::cuda::LaunchConfig;
 use crate::{devices, graph};
-use cuprite_doctor::text;
+use std::sync::Arc;
 
-/// CUDA code may assume the alignment of a fresh allocation, as it does to read a `float4`.
-const ALIGNMENT: usize = 16;
+/// A launch that has passed its checks.
+pub(super) struct Checked<'a> {
+    pub build: Arc<Build>,
+    /// The kernel's number in the build.
+    pub index: usize,
+    pub config: LaunchConfig,
+    pub packed: Packed<'a>,
+}
 
 /// # Safety
 /// The kernel must stay within its arrays, and write only those that are given as written.
@@ -25,35 +30,65 @@ pub(super) unsafe fn launch(
     arguments: Vec<Given>,
 ) -> Result<(), String> {
     let device = common_device(&arguments)?;
-    let name = kernel.full_name(arguments.iter().find_map(Given::array))?;
-    let (build, index) = kernel
-        .source
-        .build(Some(&name), device)
-        .map_err(|error| error.0)?;
-    let declared = kernel
-        .declared()
-        .map_or(&[][..], |declared| &declared.parameters);
-    let signature = build.signature(index);
-    let numbers = check_arguments(signature, declared, &arguments)?;
+    let checked = check(kernel, device, grid, block, arguments)?;
+    warn_of_written_slices(kernel, &checked.packed);
+    let build = Arc::clone(&checked.build);
+    match &build.code {
+        Code::Simulated(_) => simulated::launch(kernel, checked),
+        Code::Gpu { gpu, functions, .. } => {
+            // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
+            unsafe { on_gpu::launch(kernel, gpu, &functions[checked.index], checked) };
+            Ok(())
+        }
+    }
+}
 
-    let mut config = configure(&build.limits(index), grid, block, kernel.shared)?;
-    config.work *= repeats(signature, &arguments);
-    let bytes = arguments
-        .iter()
-        .filter_map(Given::array)
-        .map(Array::nbytes)
-        .sum();
-    let bound = bind(arguments, numbers);
+/// Compiles the kernel for `device` if need be, and computes its arrays.
+pub(super) fn check<'a>(
+    kernel: &Kernel,
+    device: Device,
+    grid: &[i128],
+    block: &[i128],
+    arguments: Vec<Given<'a>>,
+) -> Result<Checked<'a>, String> {
+    let name = kernel.full_name(arrays(&arguments).first().copied())?;
+    let built = kernel.source.build(Some(&name), device);
+    let (build, index) = built.map_err(|error| error.0)?;
+    let types = build.parameter_types(index);
+    let packed = packing::pack(types, kernel.parameters(), arguments)?;
+    let shared = kernel.shared.unwrap_or(0);
+    let mut config = configure(&build.limits(index), grid, block, shared)?;
+    config.work *= packed.repeats;
+    // Once these are stored, they no longer hold a written array through their operands.
+    for (_, lent) in &packed.arrays {
+        graph::store(&lent.array().node);
+    }
+    Ok(Checked {
+        build,
+        index,
+        config,
+        packed,
+    })
+}
 
-    let launch = activity::start_launch(devices::backend(device));
-    // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
-    unsafe { build.launch(index, config, bound, &|number| describe(declared, number))? };
-    launch.finish(&|| kernel.name.clone(), bytes);
-    Ok(())
+impl Checked<'_> {
+    /// The size of all its arrays.
+    pub fn bytes(&self) -> usize {
+        let arrays = self.packed.arrays.iter();
+        arrays.map(|(_, lent)| lent.array().nbytes()).sum()
+    }
+}
+
+fn arrays<'s>(arguments: &'s [Given]) -> Vec<&'s Array> {
+    let mut arrays = Vec::new();
+    for given in arguments {
+        given.for_each_array(&mut |array| arrays.push(array));
+    }
+    arrays
 }
 
 fn common_device(arguments: &[Given]) -> Result<Device, String> {
-    let mut devices = arguments.iter().filter_map(Given::array).map(Array::device);
+    let mut devices = arrays(arguments).into_iter().map(Array::device);
     let device = devices.next().unwrap_or_else(devices::default_device);
     match devices.find(|&other| other != device) {
         None => Ok(device),
@@ -63,31 +98,20 @@ fn common_device(arguments: &[Given]) -> Result<Device, String> {
     }
 }
 
-/// The bytes of each argument that is a number.
-fn check_arguments(
-    signature: &Signature,
-    declared: &[String],
-    arguments: &[Given],
-) -> Result<Vec<Raw>, String> {
-    if arguments.len() != signature.parameter_count() {
-        return Err(format!(
-            "it takes {} ({}), and got {}",
-            text::count(signature.parameter_count(), "argument"),
-            declared.join(", "),
-            arguments.len()
-        ));
-    }
-    let check = |(index, given)| {
-        let checked = signature.check(index, given);
-        checked.map_err(|problem| format!("{} {problem}", describe(declared, index)))
-    };
-    arguments.iter().enumerate().map(check).collect()
-}
-
-fn describe(declared: &[String], index: usize) -> String {
-    match declared.get(index) {
-        Some(text) => format!("parameter {} ({text})", index + 1),
-        None => format!("parameter {}", index + 1),
+/// In `&mut out.slice(..)` the kernel writes a value that is dropped at once.
+fn warn_of_written_slices(kernel: &Kernel, packed: &Packed) {
+    for (slot, lent) in &packed.arrays {
+        if matches!(lent, Lent::Written(array) if graph::is_slice_of_another(&array.node)) {
+            let name = slot.name(kernel.parameters());
+            let message = format!(
+                "warning: launch of {}: `{name}` is a slice of another array. A slice is a copy, \
+                 so the kernel's writes do not reach that array.\n\
+                 hint: launch on `let mut part = out.slice(..).copy();`, and then write it back \
+                 with `out.assign(s![..], &part)`",
+                kernel.name
+            );
+            warn_once(message.clone(), &message);
+        }
     }
 }
 
@@ -131,58 +155,4 @@ fn extent(what: &str, given: &[i128], most: [u32; 3]) -> Result<[u32; 3], String
     Ok(std::array::from_fn(|axis| {
         given.get(axis).map_or(1, |&size| size as u32)
     }))
-}
-
-/// The product of the integer arguments, since any of them may count a kernel's loops.
-fn repeats(signature: &Signature, arguments: &[Given]) -> f64 {
-    let count = |(index, given): (usize, &Given)| match given {
-        Given::Number(value) if signature.is_integer(index) => value.to::<f64>().abs().max(1.0),
-        _ => 1.0,
-    };
-    let product: f64 = arguments.iter().enumerate().map(count).product();
-    product.min(f32::MAX.into())
-}
-
-/// Gives each array contiguous memory, which the launch holds until it is queued or done.
-fn bind(arguments: Vec<Given<'_>>, numbers: Vec<Raw>) -> Vec<Bound<'_>> {
-    enum Claimed<'a> {
-        Written(ViewMut<'a>),
-        Read(Array),
-        Number(Raw),
-    }
-    // Once these are stored, they no longer hold a written array through their operands.
-    for array in arguments.iter().filter_map(Given::array) {
-        graph::store(&array.node);
-    }
-    // Claiming a buffer may move others that share it, so it comes before their views are taken.
-    let mut claimed = Vec::new();
-    for (given, number) in arguments.into_iter().zip(numbers) {
-        claimed.push(match given {
-            Given::Written(array) => Claimed::Written(writable(array)),
-            Given::Read(array) => Claimed::Read(array),
-            Given::Number(_) => Claimed::Number(number),
-        });
-    }
-    let bound = claimed.into_iter().map(|argument| match argument {
-        Claimed::Written(view) => Bound::Written(view),
-        Claimed::Read(array) => Bound::Read(readable(&array)),
-        Claimed::Number(number) => Bound::Number(number),
-    });
-    bound.collect()
-}
-
-fn writable(array: &mut Array) -> ViewMut<'_> {
-    if !graph::view(&array.node).is_aligned_to(ALIGNMENT) {
-        *array = array.copy();
-    }
-    graph::make_private(&mut array.node)
-}
-
-fn readable(array: &Array) -> View {
-    let view = graph::view(&array.node);
-    if view.is_aligned_to(ALIGNMENT) {
-        compute::contiguous(array.node.backend(), &view)
-    } else {
-        compute::copy(array.node.backend(), &view)
-    }
 }

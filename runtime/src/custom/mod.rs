@@ -1,21 +1,26 @@
-//! Kernels that users write in CUDA C. They run on a GPU, or emulated on the CPU.
+//! Kernels that users write in CUDA C. They run on a GPU, or in the simulator.
 
+mod analysis;
 mod arguments;
 mod build;
-pub(crate) mod emulator;
-mod guarded;
 mod launch;
+mod on_gpu;
+mod packing;
 mod signature;
+mod simulated;
+mod warnings;
 
-pub use arguments::{Argument, Arguments};
+pub use analysis::Analysis;
+pub use arguments::{Argument, Arguments, IntoArgument};
 
 use crate::array::{Array, Operand};
 use crate::core::device::Device;
 use crate::core::error::Error;
 use crate::core::shape::{self, Int, Ints};
 use crate::devices::default_device;
-use build::Source;
-use cuprite_doctor::cuda_source::Declared;
+use build::{Code, Source};
+use cuprite_doctor::cuda_source::{self, Declared};
+use simulated::Simulated;
 use std::fmt;
 use std::sync::Arc;
 
@@ -36,7 +41,8 @@ pub struct Kernel {
     source: Arc<Source>,
     /// A C++ expression such as `f` or `f<float>`.
     name: String,
-    shared: usize,
+    /// The bytes of dynamic shared memory, if they were given.
+    shared: Option<usize>,
 }
 
 impl Kernel {
@@ -54,14 +60,37 @@ impl Kernel {
     /// # Errors
     /// The compiler's messages, by line.
     pub fn compile(source: &str, name: &str) -> Result<Kernel, Error> {
-        let kernel = Kernel {
-            source: Arc::new(Source::new(source)),
-            name: name.trim().into(),
-            shared: 0,
-        };
+        let kernel = Kernel::new(source, name);
         let name = kernel.open_template().is_none().then_some(&kernel.name);
         kernel.source.build(name, default_device())?;
         Ok(kernel)
+    }
+
+    /// Compiles a whole cell, and warns of each kernel that the simulator cannot run.
+    pub(crate) fn compile_cell(source: &str, first: &str) -> Result<Kernel, Error> {
+        let kernel = Kernel::new(source, first);
+        let (build, _) = kernel.source.build(None, default_device())?;
+        if let Code::Simulated(simulated) = &build.code {
+            for (index, name) in build.names().iter().enumerate() {
+                if let Some(refusal) = simulated.refusal(index) {
+                    eprintln!("warning: {name}: {refusal}");
+                }
+            }
+        }
+        Ok(kernel)
+    }
+
+    fn new(source: &str, name: &str) -> Kernel {
+        Kernel {
+            source: Arc::new(Source::new(source)),
+            name: name.trim().into(),
+            shared: None,
+        }
+    }
+
+    /// What its source has for the host, and how to launch in Rust what that launches.
+    pub(crate) fn host_note(&self) -> Option<&str> {
+        self.source.program.host_note.as_deref()
     }
 
     /// Another kernel of the same source, which shares its constants.
@@ -79,7 +108,7 @@ impl Kernel {
         Kernel {
             source: Arc::clone(&self.source),
             name: name.into(),
-            shared: 0,
+            shared: None,
         }
     }
 
@@ -115,7 +144,7 @@ impl Kernel {
     #[track_caller]
     pub fn shared(&self, bytes: impl Int) -> Kernel {
         Kernel {
-            shared: shape::length("shared", bytes),
+            shared: Some(shape::length("shared", bytes)),
             ..self.clone()
         }
     }
@@ -147,7 +176,10 @@ impl Kernel {
     /// Runs the kernel on its arrays' device. `grid` and `block` are a number, or a tuple of up to
     /// three.
     ///
-    /// Numbers are converted to their parameters' types, and views are made contiguous.
+    /// Numbers are converted to their parameters' types, and views are made contiguous. A struct or
+    /// a vector such as `float3` takes a tuple of its members.
+    ///
+    /// On CPU arrays the kernel is simulated, and its mistakes are named by line.
     ///
     /// ```
     /// # use cuprite::prelude::*;
@@ -164,6 +196,7 @@ impl Kernel {
     ///
     /// # Panics
     /// If the arguments do not match the parameters, or the launch is beyond the card's limits.
+    /// In the simulator, also for a stray access or a barrier that only some threads reach.
     #[track_caller]
     pub unsafe fn launch<'a>(
         &self,
@@ -179,10 +212,64 @@ impl Kernel {
     /// As for [`launch`](Self::launch).
     #[track_caller]
     unsafe fn launch_list(&self, grid: &[i128], block: &[i128], arguments: Vec<Argument>) {
-        let arguments = arguments.into_iter().map(|argument| argument.0).collect();
+        let arguments = arguments::unwrapped(arguments);
         // SAFETY: as the caller promises.
         if let Err(error) = unsafe { launch::launch(self, grid, block, arguments) } {
             panic!("launch of {}: {error}", self.name);
+        }
+    }
+
+    /// Simulates a launch on copies of the arrays, which may be on a GPU. It counts each line's
+    /// sectors, bank conflicts, divergent branches and atomics, and lists the mistakes.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "__global__ void count(int* total) { *total += 1; }";
+    /// let count = Kernel::compile(source, "count")?;
+    /// let mut total = zeros(1).astype(I32);
+    /// let report = count.analyze(2, 32, &mut total);
+    /// assert!(report.findings[0].message.contains("race"));
+    /// assert_eq!(report.global_load_sectors, 2);
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If the arguments do not match the parameters, or the simulator lacks an instruction.
+    #[track_caller]
+    pub fn analyze<'a>(
+        &self,
+        grid: impl Ints,
+        block: impl Ints,
+        arguments: impl Arguments<'a>,
+    ) -> Analysis {
+        self.analyze_list(&grid.values(), &block.values(), arguments.list())
+    }
+
+    #[track_caller]
+    fn analyze_list(&self, grid: &[i128], block: &[i128], arguments: Vec<Argument>) -> Analysis {
+        match analysis::analyze(self, grid, block, arguments::unwrapped(arguments)) {
+            Ok(analysis) => analysis,
+            Err(error) => panic!("analysis of {}: {error}", self.name),
+        }
+    }
+
+    /// The PTX that the simulator runs, for this kernel and the others that were compiled with it.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let source = "__global__ void fill(int* x) { x[threadIdx.x] = 7; }";
+    /// assert!(Kernel::compile(source, "fill")?.ptx().contains("st.global"));
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If it is a template whose arguments have not been given.
+    #[track_caller]
+    pub fn ptx(&self) -> String {
+        let name = self.full_name(None).map_err(Error);
+        match name.and_then(|name| self.source.build(Some(&name), Device::Cpu)) {
+            Ok((build, _)) => Simulated::of(&build).ptx.clone(),
+            Err(error) => panic!("ptx of {}: {error}", self.name),
         }
     }
 
@@ -191,10 +278,25 @@ impl Kernel {
     }
 
     fn declared(&self) -> Option<&Declared> {
-        self.source
-            .kernels
-            .iter()
-            .find(|declared| declared.path == self.plain_name())
+        let mut kernels = self.source.program.kernels.iter();
+        kernels.find(|declared| declared.path == self.plain_name())
+    }
+
+    /// Its parameters as they are written.
+    fn parameters(&self) -> &[String] {
+        self.declared().map_or(&[], |declared| &declared.parameters)
+    }
+
+    fn dynamic_shared_line(&self) -> Option<usize> {
+        self.declared()?.dynamic_shared_line
+    }
+
+    fn how_to_size_shared(&self) -> String {
+        let variable = cuda_source::rust_name(self.declared().map_or("kernel", |own| &own.name));
+        format!(
+            "the launch gives an `extern __shared__` array its size: \
+             `{variable}.shared(bytes).launch(..)`"
+        )
     }
 
     /// The parameters of a template whose arguments have not been given.
@@ -228,17 +330,9 @@ fn without_template_arguments(name: &str) -> &str {
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let parameters = self
-            .declared()
-            .map(|declared| declared.parameters.join(", "));
-        write!(
-            f,
-            "Kernel {}({})",
-            self.name,
-            parameters.unwrap_or_default()
-        )?;
+        write!(f, "Kernel {}({})", self.name, self.parameters().join(", "))?;
         if default_device() == Device::Cpu {
-            f.write_str(", emulated on the CPU")?;
+            f.write_str(", simulated on the CPU")?;
         }
         Ok(())
     }

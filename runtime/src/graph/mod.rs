@@ -20,5 +20,5 @@ pub(crate) use lower::lower;
 pub(crate) use node::{Handle, Node};
 pub use schedule::{eval_pending, set_fusion};
 pub(crate) use schedule::{make_room, store, view};
-pub(crate) use sharing::release_sparse_buffers;
+pub(crate) use sharing::{is_slice_of_another, release_sparse_buffers};
 pub(crate) use write::{make_private, pin};

@@ -39,6 +39,12 @@ pub(super) fn siblings(node: &Arc<Node>) -> Vec<(Arc<Node>, View)> {
     members
 }
 
+/// Whether a stored node views a part of a larger array that is still held.
+pub(crate) fn is_slice_of_another(node: &Arc<Node>) -> bool {
+    let is_larger = |(_, view): &(Arc<Node>, View)| view.footprint() > node.bytes();
+    siblings(node).iter().any(is_larger)
+}
+
 /// The nodes that still view a buffer, with their views.
 fn members(readers: &Arc<Readers>) -> Vec<(Arc<Node>, View)> {
     let with_view = |node: Arc<Node>| {

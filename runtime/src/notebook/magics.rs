@@ -12,17 +12,20 @@ use std::cell::RefCell;
 
 /// `%%cuda`. Returns the first kernel, from which the others are taken.
 pub fn cuda(source: &str, names: &[&str]) -> Kernel {
-    let first = Kernel::compile(source, names[0]).unwrap_or_else(|error| {
+    let first = Kernel::compile_cell(source, names[0]).unwrap_or_else(|error| {
         fail("CudaCompileError", error.to_string());
         std::panic::resume_unwind(Box::new(error))
     });
     let device = default_device();
     let place = if device == Device::Cpu {
-        "the CPU, where CUDA is emulated".into()
+        "the CPU, where CUDA is simulated".into()
     } else {
         device.name()
     };
     println!("Compiled {} for {place}.", names.join(", "));
+    if let Some(note) = first.host_note() {
+        println!("{note}");
+    }
     first
 }
 

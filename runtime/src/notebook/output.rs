@@ -5,6 +5,7 @@ use crate::array::Array;
 use crate::charts::Plot;
 use crate::core::activity::counters;
 use crate::core::interrupt;
+use crate::custom::Analysis;
 use crate::timing::{Comparison, Profile, Timing};
 use crate::{graph, memory};
 use cuprite_doctor::text::{self, Table};
@@ -132,9 +133,23 @@ shown! {
     /// ```
     Profile: |profile| {
         display_table(&profile.table());
-        if !profile.rows.is_empty() {
+        if let Some(table) = profile.simulated_table() {
+            display_table(&table);
+        }
+        if profile.rows.iter().any(|row| row.simulated.is_none()) {
             profile.timeline().show();
         }
+    };
+    /// Shows the annotated source and the pictures at once. An ordinary program prints them.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let fill = Kernel::compile("__global__ void fill(int* x) { *x = 7; }", "fill")?;
+    /// fill.analyze(1, 1, &mut array([0])).show();
+    /// # Ok::<(), cuprite::Error>(())
+    /// ```
+    Analysis: |analysis| {
+        display(&[("text/plain", analysis.to_string()), ("text/html", analysis.html())]);
     };
 }
 

@@ -2,9 +2,8 @@
 
 pub(crate) mod worker;
 
-use rustix::mm::{Advice, MapFlags, MprotectFlags, ProtFlags};
+use rustix::mm::Advice;
 use std::fs;
-use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -50,60 +49,6 @@ fn number_in(file: &Path, label: &str) -> Option<usize> {
         let rest = line.strip_prefix(label)?;
         rest.split_whitespace().next()?.parse().ok()
     })
-}
-
-/// Pages with inaccessible address space on both sides, so that a stray access faults.
-pub(crate) struct GuardedPages {
-    mapping: *mut u8,
-    guard: usize,
-    length: usize,
-}
-
-impl GuardedPages {
-    /// Both sizes are multiples of the page size.
-    pub fn new(length: usize, guard: usize) -> io::Result<Self> {
-        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-        let whole = length + 2 * guard;
-        // SAFETY: the system chooses an unused place for the mapping.
-        let mapping = unsafe {
-            rustix::mm::mmap_anonymous(std::ptr::null_mut(), whole, ProtFlags::empty(), flags)?
-        };
-        let pages = Self {
-            mapping: mapping.cast(),
-            guard,
-            length,
-        };
-        pages.protect(MprotectFlags::READ | MprotectFlags::WRITE)?;
-        Ok(pages)
-    }
-
-    /// From now on a write faults.
-    pub fn make_read_only(&mut self) -> io::Result<()> {
-        self.protect(MprotectFlags::READ)
-    }
-
-    fn protect(&self, flags: MprotectFlags) -> io::Result<()> {
-        // SAFETY: the range is the middle of our own mapping.
-        unsafe { rustix::mm::mprotect(self.mapping.add(self.guard).cast(), self.length, flags)? };
-        Ok(())
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: these pages are readable for as long as the mapping lives.
-        unsafe { std::slice::from_raw_parts(self.mapping.add(self.guard), self.length) }
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as in `bytes`, and the borrow is exclusive.
-        unsafe { std::slice::from_raw_parts_mut(self.mapping.add(self.guard), self.length) }
-    }
-}
-
-impl Drop for GuardedPages {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and nothing borrows it.
-        let _ = unsafe { rustix::mm::munmap(self.mapping.cast(), self.length + 2 * self.guard) };
-    }
 }
 
 /// The system's number for a thread.

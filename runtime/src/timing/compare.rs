@@ -122,7 +122,7 @@ impl Comparison {
         let mut table = Table::new(&columns[..if self.gpu.is_empty() { 3 } else { 6 }]);
         let cells = |timing: &Option<Timing>| match timing {
             Some(timing) => [
-                duration(timing.wall) + if timing.emulated { " (emulated)" } else { "" },
+                duration(timing.wall) + if timing.emulated { " (simulated)" } else { "" },
                 three_digits(timing.gb_per_second()),
             ],
             None => ["skipped: does not fit in memory".into(), String::new()],

@@ -52,7 +52,7 @@ pub struct Timing {
     pub transferred: f64,
     /// Where the work ran.
     pub device: Device,
-    /// Whether a CUDA kernel was emulated on the CPU.
+    /// Whether a CUDA kernel was simulated on the CPU, whose time says nothing about a GPU's.
     pub emulated: bool,
     /// Whether the calls made lazy arrays.
     makes_arrays: bool,
@@ -194,7 +194,11 @@ impl Timing {
 
     /// The device, for a label.
     pub(crate) fn place(&self) -> String {
-        let emulated = if self.emulated { ", CUDA emulated" } else { "" };
+        let emulated = if self.emulated {
+            ", CUDA simulated"
+        } else {
+            ""
+        };
         format!("{} ({}{emulated})", self.device, self.device.name())
     }
 

@@ -7,6 +7,7 @@ use crate::core::device::Device;
 use crate::devices::{self, synchronize};
 use crate::graph::eval_pending;
 use cuprite_doctor::text::{Table, duration, three_digits};
+use cuprite_simulator::Counts;
 use std::time::{Duration, Instant};
 
 const TIMELINE_ROWS: usize = 20;
@@ -38,6 +39,8 @@ pub struct ProfileRow {
     pub time: Duration,
     /// The bytes that it moved in all.
     pub bytes: usize,
+    /// For a CUDA kernel that was simulated, its counts in all. Its time says nothing about a GPU.
+    pub simulated: Option<Counts>,
     /// Each call's start and end in seconds.
     spans: Vec<[f64; 2]>,
 }
@@ -86,7 +89,7 @@ impl Profile {
     /// ```
     pub fn timeline(&self) -> Plot {
         let rows = self.rows.iter().take(TIMELINE_ROWS);
-        let rows = rows.map(|row| (row.name.clone(), row.spans.clone()));
+        let rows = rows.map(|row| (row.label(), row.spans.clone()));
         Plot::timeline(rows.collect(), self.wall.as_secs_f64())
     }
 
@@ -111,6 +114,36 @@ impl Profile {
         table
     }
 
+    /// The counts of the simulated kernels, which rank them where their times would mislead.
+    pub(crate) fn simulated_table(&self) -> Option<Table> {
+        let mut table = Table::new(&[
+            "simulated kernel",
+            "warp instructions",
+            "sectors loaded",
+            "sectors stored",
+            "bank conflicts",
+            "divergent branches",
+            "atomics",
+        ]);
+        for row in &self.rows {
+            let Some(counts) = row.simulated else {
+                continue;
+            };
+            let numbers = [
+                counts.instructions,
+                counts.global_load_sectors,
+                counts.global_store_sectors,
+                counts.shared_load_conflicts + counts.shared_store_conflicts,
+                counts.divergent_branches,
+                counts.atomics,
+            ];
+            let numbers = numbers.map(|number| number.to_string());
+            table.row([row.name.clone()].into_iter().chain(numbers));
+        }
+        let is_any_simulated = self.rows.iter().any(|row| row.simulated.is_some());
+        is_any_simulated.then_some(table)
+    }
+
     fn row_for(&mut self, record: &Record) -> &mut ProfileRow {
         let is_match = |row: &ProfileRow| row.name == record.name && row.device == record.device;
         let index = self
@@ -125,6 +158,7 @@ impl Profile {
                 calls: 0,
                 time: Duration::ZERO,
                 bytes: 0,
+                simulated: None,
                 spans: Vec::new(),
             });
         }
@@ -133,7 +167,18 @@ impl Profile {
 }
 
 impl ProfileRow {
+    fn label(&self) -> String {
+        match self.simulated {
+            Some(_) => format!("{} (simulated)", self.name),
+            None => self.name.clone(),
+        }
+    }
+
     fn cells(&self) -> [String; 6] {
+        if self.simulated.is_some() {
+            let calls = self.calls.to_string();
+            return [&self.name, "simulated", &calls, "", "", ""].map(Into::into);
+        }
         let gb_per_second = self.bytes as f64 / self.time.as_secs_f64().max(1e-12) / 1e9;
         [
             self.name.clone(),
@@ -167,6 +212,9 @@ impl Recording {
             row.calls += 1;
             row.time += time;
             row.bytes += record.bytes;
+            if let Some(counts) = record.simulated {
+                *row.simulated.get_or_insert_default() += counts;
+            }
             row.spans
                 .push([start.as_secs_f64(), (start + time).as_secs_f64()]);
         }
@@ -182,6 +230,10 @@ impl Drop for Recording {
 
 impl std::fmt::Debug for Profile {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.table().text().trim_end())
+        f.write_str(self.table().text().trim_end())?;
+        match self.simulated_table() {
+            Some(table) => write!(f, "\n\n{}", table.text().trim_end()),
+            None => Ok(()),
+        }
     }
 }

@@ -1,8 +1,7 @@
-//! Users' CUDA kernels, on a GPU or emulated.
+//! Users' CUDA kernels, on a GPU or simulated.
 
-use crate::turn;
+use crate::{refusal, turn};
 use cuprite::prelude::*;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const SOURCE: &str = r#"#include <stdio.h>
 __constant__ float weights[2];
@@ -30,21 +29,9 @@ template <int N> __global__ void reverse(int* x) {
 namespace space { __global__ void number(long long* x) {
     int z = blockIdx.z * blockDim.z + threadIdx.z, y = blockIdx.y * blockDim.y + threadIdx.y;
     x[(z * 4 + y) * 2 + threadIdx.x] = 100 * z + 10 * y + threadIdx.x;
-} }
-__global__ void early(int* x) {
-    if (blockIdx.x == 1 && threadIdx.x == 5) return;
-    __syncthreads();
-}"#;
+} }"#;
 
-fn refusal(work: impl FnOnce()) -> String {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_err()
-        .downcast_ref::<String>()
-        .unwrap()
-        .clone()
-}
-
-// SAFETY, throughout: each launch stays within its arrays, or is refused, or is emulated.
+// SAFETY, throughout: each launch stays within its arrays, or is refused.
 #[test]
 fn kernels_use_the_language() {
     let _turn = turn();
@@ -142,44 +129,4 @@ fn mistakes_are_refused_before_the_launch() {
             .to_string()
             .contains("no kernel named")
     );
-}
-
-#[test]
-fn emulation_names_the_thread_at_fault() {
-    let _turn = turn();
-    with_device(Device::Cpu, || {
-        let scale = Kernel::compile(SOURCE, "scale").unwrap();
-        let x = ones(10).astype(F32);
-        let mut out = ones(6).astype(F32);
-        let past = refusal(|| unsafe { scale.launch(3, 4, (&mut out, &x, 10, 1.0)) });
-        assert!(
-            past.contains("block (1, 0, 0), thread (2, 0, 0) went past the end of parameter 1 (float* out): index 6"),
-            "{past}"
-        );
-        assert_eq!(out.to_vec::<i32>(), [1; 6]);
-        assert!(
-            refusal(|| unsafe { scale.launch(1, 4, (&out, &x, 4, 1.0)) })
-                .contains("not passed as &mut")
-        );
-        let barrier =
-            refusal(|| unsafe { scale.sibling("early").launch(2, 8, ones(1).astype(I32)) });
-        assert!(
-            barrier
-                .contains("block (1, 0, 0), thread (5, 0, 0) returned without reaching the __syncthreads() on line 30"),
-            "{barrier}"
-        );
-        let warp = Kernel::compile(
-            "__global__ void f(int* x) { *x = __shfl_down_sync(~0, 1, 1); }",
-            "f",
-        )
-        .unwrap_err();
-        assert!(warp.to_string().contains("`__shfl_down_sync` needs a GPU"));
-        assert!(
-            timeit_with(1, 1, || unsafe {
-                scale.launch(1, 4, (&mut out, &x, 4, 1.0))
-            })
-            .to_string()
-            .contains("emulated")
-        );
-    });
 }

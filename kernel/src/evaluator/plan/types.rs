@@ -51,7 +51,7 @@ const IN_STD_PRELUDE: [&str; 11] = [
 ];
 
 /// Types whose clones no program can tell from the original, if that is true of their parameters.
-const PLAIN: [&str; 29] = [
+const PLAIN: [&str; 30] = [
     "alloc::BTreeMap",
     "alloc::BTreeSet",
     "alloc::BinaryHeap",
@@ -67,6 +67,7 @@ const PLAIN: [&str; 29] = [
     "core::RangeInclusive",
     "core::Result",
     "core::Reverse",
+    "cuprite::Analysis",
     "cuprite::Array",
     "cuprite::Comparison",
     "cuprite::DType",

@@ -3,6 +3,7 @@
 use super::api::{Error, Handle, NVRTC_NAME, Nvrtc};
 use crate::version::Version;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::path::Path;
 use std::ptr::{null, null_mut};
 
 /// What to compile to, with the architecture as NVRTC numbers it.
@@ -13,9 +14,16 @@ pub enum Target {
     Cubin(u32),
     /// For a card that is newer than NVRTC. The driver finishes it.
     Ptx(u32),
+    /// PTX that has also been assembled, so that what a card would refuse is refused.
+    CheckedPtx(u32),
 }
 
 impl Target {
+    /// The card that the simulator stands for: the first with `bfloat16` and `__reduce_add_sync`.
+    pub const SIMULATED_CARD: Version = Version::new(8, 0);
+    /// What the simulator runs.
+    pub const SIMULATED: Self = Self::CheckedPtx(80);
+
     pub(crate) fn choose(supported: &[u32], card: Version) -> Option<Self> {
         let older = supported.iter().filter(|&&arch| arch <= card.arch());
         let nearest = *older.max()?;
@@ -28,7 +36,7 @@ impl Target {
 
     fn option(self) -> String {
         match self {
-            Self::Cubin(arch) => format!("--gpu-architecture=sm_{arch}"),
+            Self::Cubin(arch) | Self::CheckedPtx(arch) => format!("--gpu-architecture=sm_{arch}"),
             Self::Ptx(arch) => format!("--gpu-architecture=compute_{arch}"),
         }
     }
@@ -41,6 +49,16 @@ pub struct Compiled {
     pub image: Vec<u8>,
     /// The symbol of each name that was asked for.
     pub symbols: Vec<String>,
+    /// The compiler's warnings.
+    pub log: String,
+}
+
+impl Compiled {
+    /// The image, if it is PTX.
+    pub fn text(&self) -> String {
+        let text = String::from_utf8_lossy(&self.image);
+        text.trim_end_matches('\0').into()
+    }
 }
 
 /// Compiles `source` with the NVRTC that discovery loaded. `names` are C++ expressions, such as
@@ -54,12 +72,22 @@ pub fn compile(
     target: Target,
     options: &[&str],
 ) -> Result<Compiled, String> {
+    compile_with(NVRTC_NAME.as_ref(), source, names, target, options)
+}
+
+pub(super) fn compile_with(
+    nvrtc: &Path,
+    source: &str,
+    names: &[String],
+    target: Target,
+    options: &[&str],
+) -> Result<Compiled, String> {
     let source = c_string(source)?;
     let names = c_strings(names)?;
     let architecture = target.option();
     let options = c_strings(&[&[&architecture, "--std=c++17"], options].concat())?;
 
-    let nvrtc = Nvrtc::open(NVRTC_NAME)?;
+    let nvrtc = Nvrtc::open(nvrtc)?;
     let describe = |error| format!("NVRTC: {error}");
     let program = Program::new(&nvrtc, &source).map_err(describe)?;
     if let Err(error) = program.compile(&names, &options) {
@@ -69,6 +97,7 @@ pub fn compile(
     Ok(Compiled {
         image: program.image(target).map_err(describe)?,
         symbols: symbols.map_err(describe)?,
+        log: program.log().unwrap_or_default(),
     })
 }
 
@@ -123,7 +152,9 @@ impl<'a> Program<'a> {
         unsafe {
             match target {
                 Target::Cubin(_) => self.fetch(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN),
-                Target::Ptx(_) => self.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX),
+                Target::Ptx(_) | Target::CheckedPtx(_) => {
+                    self.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)
+                }
             }
         }
     }

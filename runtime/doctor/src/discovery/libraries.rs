@@ -3,6 +3,7 @@
 use super::api::{Error, NVRTC_NAME, Nvrtc};
 use super::compile::{Program, Target};
 use super::host::{Host, lossy};
+use super::nvrtc::Compiler;
 use super::search::{self, Found, Root};
 use crate::facts::CompilerFile;
 use crate::notes::Notes;
@@ -69,6 +70,8 @@ pub const CUSOLVER: MathLibrary = MathLibrary {
 #[derive(Clone)]
 pub struct Toolkit {
     pub nvrtc: Version,
+    /// The same NVRTC with its headers, for users' kernels.
+    pub compiler: Compiler,
     archs: Vec<u32>,
     /// NVRTC's own root comes first.
     roots: Vec<Root>,
@@ -96,7 +99,7 @@ impl Toolkit {
                     best = Some(candidate);
                     break;
                 }
-                Some(Target::Ptx(_)) => best = best.or(Some(candidate)),
+                Some(_) => best = best.or(Some(candidate)),
                 None => {}
             }
         }
@@ -110,6 +113,7 @@ impl Toolkit {
         roots[..=root].rotate_right(1);
         Some(Self {
             nvrtc: file.version?,
+            compiler: Compiler::new(host, &found, file.version?),
             archs: file.architectures.clone(),
             roots,
         })
@@ -185,23 +189,24 @@ impl CompilerFile {
         }
         match Target::choose(&self.architectures, card)? {
             cubin @ Target::Cubin(_) => (version.major <= ceiling.major).then_some(cubin),
-            ptx @ Target::Ptx(_) => (version <= ceiling).then_some(ptx),
+            ptx => (version <= ceiling).then_some(ptx),
         }
     }
 }
 
 /// Each NVRTC once, with the index of its root.
 ///
-/// The one from pip that comes with Cuprite has no maths libraries beside it. It goes last, so as
+/// The one that comes with Cuprite has no maths libraries beside it. It goes last, so as
 /// not to hide a whole toolkit of another version.
-fn nvrtc_files(host: &Host, roots: &[Root]) -> Vec<(usize, Found)> {
+pub(super) fn nvrtc_files(host: &Host, roots: &[Root]) -> Vec<(usize, Found)> {
     let mut seen = HashSet::new();
     let mut files = Vec::new();
     let mut last = Vec::new();
     for (index, root) in roots.iter().enumerate() {
         let maths = root.find(host, CUBLAS.file);
+        let is_from_wheels = ["pip", search::COMPILER_ALONE].contains(&&*root.origin);
         for (major, found) in root.find(host, "nvrtc") {
-            let is_alone = root.origin == "pip" && maths.iter().all(|(other, _)| *other != major);
+            let is_alone = is_from_wheels && maths.iter().all(|(other, _)| *other != major);
             if seen.insert(found.real.clone()) {
                 let list = if is_alone { &mut last } else { &mut files };
                 list.push((index, found));
@@ -213,7 +218,7 @@ fn nvrtc_files(host: &Host, roots: &[Root]) -> Vec<(usize, Found)> {
 }
 
 /// Loads one NVRTC and notes its version, its architectures and whether it can compile.
-fn examine(host: &Host, found: &Found, file: &mut CompilerFile) -> Result<(), String> {
+pub(super) fn examine(host: &Host, found: &Found, file: &mut CompilerFile) -> Result<(), String> {
     let nvrtc = ManuallyDrop::new(Nvrtc::open(&found.path)?);
     let version = version_of(&nvrtc)?;
     file.version = Some(version);

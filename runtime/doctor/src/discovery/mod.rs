@@ -3,6 +3,7 @@
 pub(crate) mod api;
 mod compile;
 pub mod driver;
+mod headers;
 mod host;
 pub mod libraries;
 pub mod nvrtc;

@@ -5,6 +5,9 @@ use crate::{folders, os};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+/// The origin of the NVRTC that Cuprite fetches with no maths libraries.
+pub(super) const COMPILER_ALONE: &str = "cuprite install";
+
 /// A library file, and how the search came to it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
@@ -84,6 +87,8 @@ pub fn roots(host: &Host) -> Vec<Root> {
         for wheels in host.list(home.join("cuda"), "cu").into_iter().rev() {
             add("cuprite install --cuda", wheel_folders(host, &wheels));
         }
+        let compiler = home.join("cuda").join(folders::COMPILER);
+        add(COMPILER_ALONE, wheel_folders(host, &compiler));
     }
     for (name, toolkit) in toolkit_variables(host) {
         add(&name, toolkit_folders(host, &toolkit));
