@@ -7,7 +7,7 @@
 #include <time.h>
 
 #define SUCCEEDS(name) int name() { return 0; }
-enum { OUT_OF_MEMORY = 2, NOT_READY = 600 };
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_READY = 600 };
 static const long long MEMORY = 256 << 20, LIBRARY_MEMORY = 100 << 20;
 static long long used;
 static double busy_until;
@@ -36,10 +36,11 @@ int cuDeviceGet(int* device, int index) { return *device = index, 0; }
 int cuDeviceGetName(char* name) { return strcpy(name, "Fake"), 0; }
 int cuDeviceTotalMem_v2(size_t* bytes) { return *bytes = MEMORY, 0; }
 int cuDeviceGetAttribute(int* value, int which) {
-    enum { MULTIPROCESSORS = 16, INTEGRATED = 18, MAJOR = 75, MINOR = 76, F64_SLOWDOWN = 87 };
+    enum { MULTIPROCESSORS = 16, INTEGRATED = 18, MAJOR = 75, MINOR = 76, F64_SLOWDOWN = 87, MOST_SHARED = 97 };
     switch (which) {
         case MULTIPROCESSORS: return *value = 8, 0;
         case F64_SLOWDOWN: return *value = 64, 0;
+        case MOST_SHARED: return *value = 227 << 10, 0;
         case MAJOR: return *value = 9, 0;
         case MINOR: case INTEGRATED: return *value = 0, 0;
         default: return *value = 1024, 0;
@@ -70,8 +71,13 @@ int cuModuleLoadData() { return setting("FAKE_LARGE_MODULES") && !has_room() ? O
 int cuModuleGetFunction(char** function, void* module, const char* name) { return *function = strdup(name), 0; }
 // The signature of a kernel with no parameters.
 int cuModuleGetGlobal_v2(void** start, size_t* bytes) { return *start = calloc(*bytes = 512, 1), 0; }
-int cuFuncGetAttribute(int* value, int which) { return *value = which == 0 ? 1024 : 0, 0; }
-int cuLaunchKernel(const char* name) { return note(name), queue(strcmp(name, "slow") ? 0 : setting("FAKE_SLOW_MS") / 1e3); }
+int cuFuncGetAttribute(int* value, int which) { return *value = which == 0 ? 1024 : setting("FAKE_STATIC_SHARED"), 0; }
+static int shared_asked_for;
+int cuFuncSetAttribute(void* function, int which, int bytes) { return shared_asked_for = bytes, 0; }
+int cuLaunchKernel(const char* name, int gx, int gy, int gz, int bx, int by, int bz, int shared) {
+    if (setting("FAKE_STATIC_SHARED") + shared > 48 << 10 && shared > shared_asked_for) return INVALID_VALUE;
+    return note(name), queue(strcmp(name, "slow") ? 0 : setting("FAKE_SLOW_MS") / 1e3);
+}
 SUCCEEDS(cuInit) SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuMemsetD8Async)
 
 // NVRTC.

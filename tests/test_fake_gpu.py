@@ -51,6 +51,14 @@ def test_a_loop_of_slow_kernels_stops_and_keeps_variables(card):
         assert nb.value("kept.to_vec::<i32>()") == "[1, 2, 3]"
 
 
+def test_dynamic_shared_memory_is_asked_for_and_missed(card):
+    with card(static_shared=40 << 10) as nb:
+        nb.ok("%%cuda\n__global__ void tiled() {\n  extern __shared__ float tile[];\n}")
+        assert nb.ok("unsafe { tiled.shared(12 << 10).launch(1, 1, ()) }").stderr == ""
+        warning = nb.ok("unsafe { tiled.launch(1, 1, ()) }").stderr
+        assert "line 3" in warning and "tiled.shared(bytes)" in warning and nb.calls("tiled") == 2
+
+
 def test_slow_products_stop_and_keep_variables(card):
     with card() as nb:
         nb.ok("let kept = array([1, 2, 3]); let small = ones((1200, 1200)); let large = ones((3800, 3800));")

@@ -132,10 +132,15 @@ pub fn compiler(cuda: Version) -> Vec<String> {
     let (major, next_minor) = (cuda.major, cuda.minor + 1);
     // This package has the headers under `crt`.
     let crt = if major == 12 { "nvcc" } else { "crt" };
-    let parts = ["nvrtc", "runtime", "cccl", crt];
+    let parts = ["nvrtc", "runtime", crt];
     let suffix = suffix(major);
     let requirement = |part| format!("nvidia-cuda-{part}{suffix}>={major},<{major}.{next_minor}");
     let mut all = Vec::from(parts.map(requirement));
+    // NVRTC cannot compile the CUB of CUDA 12.4, and the last CCCL of CUDA 12 serves all of it.
+    all.push(match major {
+        12 => "nvidia-cuda-cccl-cu12==12.*".into(),
+        _ => requirement("cccl"),
+    });
     all.push(format!("nvidia-curand{suffix}==10.*"));
     all
 }

@@ -135,8 +135,8 @@ impl Source {
             if names.is_empty() || wanted == Some(&name) {
                 return Err(refusal.message);
             }
-            let reason = refusal.message.split_once("error: ");
-            let reason = reason.map_or(&*refusal.message, |(_, reason)| reason);
+            let first = refusal.message.lines().next().unwrap_or_default();
+            let reason = first.rsplit("error: ").next().unwrap_or_default();
             let warning = format!("warning: the kernel {name} is left out: {reason}");
             warn_once(warning.clone(), &warning);
         }

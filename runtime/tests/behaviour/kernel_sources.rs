@@ -135,6 +135,24 @@ fn a_whole_program_gives_its_kernels() {
 }
 
 #[test]
+fn host_code_is_skipped_within_a_struct_and_behind_a_shared_name() {
+    let _turn = turn();
+    let source = "struct Pair {
+          public:
+            void print() const { std::cout << first; }
+            __device__ double sum() const { return first + second; }
+            double first, second;
+        };
+        std::vector<float> data(9);
+        void init() { srand(1); }
+        __global__ void k(double* out) { double init = 1, data = 2; *out = Pair{init, data}.sum(); }";
+    assert_eq!(results(source, 1, 1), [3.0]);
+    let needed = "double helper() { return typo; }
+        __global__ void k(double* out) { *out = helper(); }";
+    assert_has(&error_of(needed), &["line 1: error", "typo"]);
+}
+
+#[test]
 fn kernels_may_have_the_names_of_library_functions() {
     let _turn = turn();
     let names = [

@@ -10,6 +10,15 @@ typedef long long int64_t;
 typedef unsigned long long uint64_t;
 typedef long long intptr_t;
 typedef unsigned long long uintptr_t;
+typedef unsigned char uint_least8_t;
+typedef unsigned char uint_fast8_t;
+typedef int int_fast32_t;
+typedef unsigned int uint_fast32_t;
+typedef long long int_fast64_t;
+typedef unsigned long long uint_fast64_t;
+typedef unsigned char u_int8_t;
+typedef unsigned int u_int32_t;
+typedef unsigned long long u_int64_t;
 typedef long ssize_t;
 typedef unsigned short ushort;
 typedef unsigned int uint;
@@ -29,6 +38,7 @@ typedef unsigned long ulong;
 #define M_LN2 0.693147180559945309417
 #define M_LN10 2.30258509299404568402
 #define M_PI 3.14159265358979323846
+#define M_PIf 3.14159265358979323846f
 #define M_PI_2 1.57079632679489661923
 #define M_PI_4 0.785398163397448309616
 #define M_1_PI 0.318309886183790671538
@@ -77,4 +87,9 @@ typedef unsigned long ulong;
 #define SIZE_MAX 0xfffffffffffffffful
 #define INT64_C(value) value##ll
 #define UINT64_C(value) value##ull
+#define PRId32 "d"
+#define PRIu32 "u"
+#define PRId64 "lld"
+#define PRIu64 "llu"
+#define PRIx64 "llx"
 #define RAND_MAX 0x7fffffff

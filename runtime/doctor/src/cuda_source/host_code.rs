@@ -1,12 +1,14 @@
 //! Takes the host's part out of a whole program, so that NVRTC can compile its kernels.
 //!
-//! What is marked for the device stays, with all that it names, directly or not.
+//! What is marked for the device stays, with all that it names, directly or not. A name may mislead,
+//! as when a kernel's local variable has that of a host function, so the compiler has the last word.
 
 use super::declared::Declared;
 use super::items::{Item, ItemKind, items};
 use super::launches::{self, Launch};
 use super::tokens::{self, Kind, Token};
 use std::collections::HashSet;
+use std::ops::{Range, RangeInclusive};
 
 const DEVICE_MARKS: [&str; 5] = [
     "__global__",
@@ -19,6 +21,16 @@ const DEVICE_MARKS: [&str; 5] = [
 pub(super) struct Split {
     pub device_code: String,
     pub note: Option<String>,
+    pub unmarked: Vec<Unmarked>,
+}
+
+/// A declaration or method that stays, though it is not marked for the device. If NVRTC refuses
+/// it, it is host code after all.
+#[derive(Debug, PartialEq)]
+pub(super) struct Unmarked {
+    pub names: Vec<String>,
+    pub lines: RangeInclusive<usize>,
+    pub ranges: Vec<Range<usize>>,
 }
 
 pub(super) fn split(source: &str, kernels: &[Declared]) -> Split {
@@ -44,12 +56,37 @@ pub(super) fn split(source: &str, kernels: &[Declared]) -> Split {
     let mut skipped = unreached(&items, &stays, in_templates.collect());
     skipped.retain(|item| item.kind != ItemKind::Macro);
 
-    let skipped_tokens = skipped.iter().flat_map(|item| &item.tokens);
-    let ranges = skipped_tokens.filter(is_part_of_item).map(Token::range);
-    Split {
-        device_code: tokens::blank(source, ranges),
-        note: note(&skipped, &launches, kernels),
+    let is_skipped = |item: &Item| skipped.iter().any(|other| std::ptr::eq(*other, item));
+    let mut unmarked = Vec::new();
+    for item in items.iter().filter(|item| !is_skipped(item)) {
+        let methods = item.methods();
+        for part in methods.iter().chain([item]) {
+            if part.kind != ItemKind::Macro && !part.names.is_empty() && !is_marked(part) {
+                unmarked.push(Unmarked::new(part));
+            }
+        }
     }
+    Split {
+        device_code: tokens::blank(source, skipped.iter().flat_map(|item| ranges(item))),
+        note: note(&skipped, &launches, kernels),
+        unmarked,
+    }
+}
+
+impl Unmarked {
+    fn new(item: &Item) -> Self {
+        let last = &item.tokens[item.tokens.len() - 1];
+        Self {
+            names: item.names.iter().map(|&name| name.into()).collect(),
+            lines: item.tokens[0].line..=last.line,
+            ranges: ranges(item),
+        }
+    }
+}
+
+fn ranges(item: &Item) -> Vec<Range<usize>> {
+    let tokens = item.tokens.iter().filter(is_part_of_item);
+    tokens.map(Token::range).collect()
 }
 
 /// CUDA's own marks, and the macros that stand for them.

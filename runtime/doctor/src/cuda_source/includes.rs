@@ -10,8 +10,9 @@ const HOST_HEADERS: &str = "assert complex ctype errno fcntl float getopt inttyp
     math memory omp pthread stdarg stdbool stddef stdint stdio stdlib string time unistd windows \
     cuda cuda_runtime cuda_runtime_api cuda_profiler_api device_launch_parameters \
     device_functions cublas cublas_v2 cublasLt cudnn cufft curand cusolverDn cusparse nvToolsExt";
-const HOST_FOLDERS: [&str; 8] = [
+const HOST_FOLDERS: [&str; 9] = [
     "sys/",
+    "cub/util_allocator",
     "bits/",
     "nvtx3/",
     "cub/device/",
@@ -126,9 +127,14 @@ fn missing(header: &str, line: usize) -> String {
 
 /// Where CUB would have a class: `BlockRadixSort` is in `cub/block/block_radix_sort.cuh`.
 fn cub_header(class: &str) -> Option<String> {
-    let scope = ["Block", "Warp"]
-        .into_iter()
-        .find(|scope| class.starts_with(scope))?;
+    let class = match class {
+        _ if class.starts_with("LoadDirect") => "BlockLoad",
+        _ if class.starts_with("StoreDirect") => "BlockStore",
+        _ => class,
+    };
+    let scopes = ["Block", "Warp", "Thread"];
+    let scope = scopes.into_iter().find(|scope| class.starts_with(scope));
+    let scope = scope.or(class.ends_with("Iterator").then_some("Iterator"))?;
     let mut file = String::new();
     for letter in class.chars() {
         if letter.is_uppercase() && !file.is_empty() {

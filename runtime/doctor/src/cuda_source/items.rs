@@ -28,6 +28,8 @@ const NOT_FUNCTIONS: [&str; 6] = [
     "__declspec",
 ];
 
+const ACCESS: [&str; 3] = ["public", "protected", "private"];
+
 pub(super) fn items<'a>(tokens: &[Token<'a>]) -> Vec<Item<'a>> {
     let mut items: Vec<Item> = tokens.iter().filter_map(macro_item).collect();
     let mut open: Vec<Token> = Vec::new();
@@ -57,6 +59,25 @@ pub(super) fn items<'a>(tokens: &[Token<'a>]) -> Vec<Item<'a>> {
         });
     }
     items
+}
+
+impl<'a> Item<'a> {
+    /// The functions that a struct or class declares.
+    pub fn methods(&self) -> Vec<Item<'a>> {
+        let is_struct = |word: &&str| ["struct", "class"].contains(word);
+        let start = self.tokens.iter().position(|token| token.text == "{");
+        let Some(start) = start.filter(|_| outline(&self.tokens).iter().any(is_struct)) else {
+            return Vec::new();
+        };
+        let mut methods = items(&self.tokens[start + 1..]);
+        methods.retain(|item| item.kind == ItemKind::Function && self.kind == ItemKind::Other);
+        for method in &mut methods {
+            while method.tokens.len() > 2 && ACCESS.contains(&method.tokens[0].text) {
+                method.tokens.drain(..2);
+            }
+        }
+        methods
+    }
 }
 
 fn macro_item<'a>(token: &Token<'a>) -> Option<Item<'a>> {

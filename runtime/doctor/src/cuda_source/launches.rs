@@ -1,7 +1,7 @@
 //! Finds each `kernel<<<grid, block>>>(..)` of a host function, and words it in Rust.
 
 use super::declared::{Declared, rust_name};
-use super::tokens::{Kind, Token, depth_change, is_name, nesting, texts};
+use super::tokens::{Kind, Token, depth_change, is_name, is_word, nesting, texts, words};
 
 /// The words of the C types that `sizeof` and casts are understood for, with their sizes.
 const SIZES: [(&str, usize); 9] = [
@@ -172,12 +172,11 @@ impl<'a> Launch<'a> {
             call += &format!(".shared({bytes})");
         }
         let declared = kernels.iter().find(|kernel| kernel.name == self.kernel);
-        let passed = |(index, argument): (usize, &String)| {
-            let parameter = declared.and_then(|kernel| kernel.parameters.get(index));
-            format!(
-                "{}{argument}",
-                parameter.map_or("", |text| borrow_for(text))
-            )
+        let passed = |(index, argument): (usize, &String)| match declared
+            .and_then(|kernel| kernel.parameters.get(index))
+        {
+            Some(parameter) => argument_for(parameter, argument),
+            None => argument.clone(),
         };
         let arguments: Vec<String> = self.arguments.iter().enumerate().map(passed).collect();
         let comma = if arguments.len() == 1 { "," } else { "" };
@@ -199,10 +198,19 @@ fn spelling(tokens: &[Token]) -> String {
     text
 }
 
-fn borrow_for(parameter: &str) -> &'static str {
-    match parameter.split_once(['*', '[']) {
-        None => "",
-        Some((pointee, _)) if pointee.split(' ').any(|word| word == "const") => "&",
-        Some(_) => "&mut ",
+/// An array for a pointer, a tuple for a call such as `make_float3(..)`, or else the same.
+fn argument_for(parameter: &str, argument: &str) -> String {
+    let Some((pointee, _)) = parameter.split_once(['*', '[']) else {
+        let members = argument.find('(').filter(|_| argument.starts_with("make_"));
+        return argument[members.unwrap_or(0)..].into();
+    };
+    let is_read = pointee.split(' ').any(|word| word == "const");
+    let borrow = if is_read { "&" } else { "&mut " };
+    // Such as `x + offset` or `x.data_ptr<float>()`, which would not be Rust.
+    let is_expression = !argument.chars().all(is_word);
+    let declarator = parameter.split('[').next().unwrap_or_default();
+    match words(declarator).last().filter(|_| is_expression) {
+        Some(name) => format!("{borrow}{}", rust_name(name)),
+        None => format!("{borrow}{argument}"),
     }
 }

@@ -12,8 +12,26 @@ pub(super) const APPENDIX: &str = "the kernel's name";
 const NAME_MAP: &str = "__nv_name_map";
 const MAX_LINES: usize = 200;
 
+const OLD_WARP_FUNCTION: &str =
+    "newer cards need the form with a mask, as in `__shfl_down_sync(0xffffffff, x, 1)`";
+
 /// The usual fix, by a phrase of the compiler's.
-const HINTS: [(&str, &str); 6] = [
+const HINTS: [(&str, &str); 11] = [
+    (
+        "device-side kernel launch",
+        "a kernel cannot launch a kernel here; launch each from Rust",
+    ),
+    ("identifier \"__shfl", OLD_WARP_FUNCTION),
+    ("identifier \"__ballot\"", OLD_WARP_FUNCTION),
+    (
+        "identifier \"cuda",
+        "only the host can call CUDA's runtime, and Rust takes its place: arrays stand for \
+         cudaMalloc, and launches run in order",
+    ),
+    (
+        "texture is not a template",
+        "CUDA 12 has no texture references; read through a `const float*` parameter",
+    ),
     (
         "cannot determine which instance of overloaded function",
         "Rust tells kernels apart by name, so give each its own, or make them one template",
@@ -66,8 +84,22 @@ struct Message {
 pub(super) fn warnings(log: &str, notes: &[String]) -> String {
     let mut messages = parse(log);
     messages.retain(|message| message.file == USER_FILE);
-    let texts = messages.into_iter().map(|message| message.text);
+    let texts = messages
+        .into_iter()
+        .map(|message| without_deprecation(message.text));
     join(notes.iter().cloned().chain(texts))
+}
+
+/// `overloads.cu` warns through `[[deprecated]]`, and only the reason given there is of use.
+fn without_deprecation(warning: String) -> String {
+    let reworded = || {
+        let (place, rest) = warning.split_once("function \"")?;
+        let (_, rest) = rest.split_once("was declared deprecated (\"CUDA ")?;
+        let (reason, rest) = rest.split_once("\")")?;
+        let shown = rest.split("\ncuprite.h").next()?;
+        Some(format!("{place}CUDA {reason}{shown}"))
+    };
+    reworded().unwrap_or(warning)
 }
 
 pub(super) fn refusal(log: &str, included: &Included, kernels: &[Declared]) -> Refusal {
@@ -98,6 +130,24 @@ pub(super) fn refusal(log: &str, included: &Included, kernels: &[Declared]) -> R
         message: join(texts.into_iter().chain(included.notes.iter().cloned())),
         is_about_names,
     }
+}
+
+/// Each error in the user's source, by its line, as the compiler wrote it.
+pub(super) fn errors_by_line(log: &str) -> Vec<(usize, String)> {
+    let start = format!("{USER_FILE}(");
+    let located = |message: &str| {
+        let (line, rest) = message.strip_prefix(&start)?.split_once("): ")?;
+        let line = line.parse().ok().filter(|_| rest.starts_with("error"))?;
+        Some((line, message.to_owned()))
+    };
+    let messages = log.split("\n\n").map(str::trim_start);
+    messages.filter_map(located).collect()
+}
+
+/// What one such error says, without its place.
+pub(super) fn reason(error: &str) -> &str {
+    let first = error.lines().next().unwrap_or_default();
+    first.splitn(3, ": ").last().unwrap_or_default()
 }
 
 /// Whether a failure may come from a kernel having the name of a function or type of CUDA's.

@@ -6,6 +6,7 @@ mod includes;
 mod items;
 mod launches;
 mod log;
+mod mends;
 mod prelude;
 mod tokens;
 
@@ -13,16 +14,15 @@ pub use declared::{Declared, constants, kernels, rust_name};
 pub use log::Refusal;
 
 use crate::discovery::nvrtc::{Compiled, Compiler, Target};
+use host_code::Unmarked;
 use includes::Included;
+use mends::Mends;
 
 /// The file that the user's lines belong to, in messages and in PTX.
 pub const USER_FILE: &str = "kernel.cu";
 
 /// `-default-device` accepts a helper with no `__device__`, as released notebooks may have one.
 const OPTIONS: [&str; 2] = ["-lineinfo", "-default-device"];
-
-/// Starts the new name of a kernel whose own name CUDA or the C library has taken.
-const RENAMED: &str = "cuprite_kernel_";
 
 /// A cell's source without its host code, ready for NVRTC.
 #[derive(Debug)]
@@ -37,6 +37,7 @@ pub struct Program {
     pub host_note: Option<String>,
     /// The source as given, with spaces in place of host code.
     device_code: String,
+    unmarked: Vec<Unmarked>,
 }
 
 /// What the caller adds to a program.
@@ -76,6 +77,7 @@ impl Program {
             members: declared::members(&split.device_code),
             host_note: split.note,
             device_code: split.device_code,
+            unmarked: split.unmarked,
         }
     }
 
@@ -104,94 +106,21 @@ impl Program {
         target: Target,
         additions: Additions,
     ) -> Result<Compiled, Refusal> {
-        let mut mends = Mends::default();
+        let mut mends = Mends::new(self);
         loop {
-            let included = includes::resolve(&self.with_new_names(&mends.renamed), compiler);
-            let result = mends.compile(&included, compiler, target, additions);
-            let as_written = |log: &str| log.replace(RENAMED, "");
-            match result {
+            let included = includes::resolve(&mends.source(), compiler);
+            match mends.compile(&included, compiler, target, additions) {
                 Ok(compiled) => {
-                    let log = log::warnings(&as_written(&compiled.log), &included.notes);
+                    let notes = [included.notes, mends.notes()].concat();
+                    let log = log::warnings(&mends::as_written(&compiled.log), &notes);
                     return Ok(Compiled { log, ..compiled });
                 }
-                Err(log) if mends.add_for(&log, &self.kernels) => {}
-                Err(log) => return Err(log::refusal(&as_written(&log), &included, &self.kernels)),
+                Err(log) if mends.add_for(&log) => {}
+                Err(log) => {
+                    return Err(log::refusal(&mends.cause(&log), &included, &self.kernels));
+                }
             }
         }
-    }
-
-    fn with_new_names(&self, kernels: &[&Declared]) -> String {
-        let spellings = kernels.iter().flat_map(|kernel| &kernel.spellings);
-        let mut starts: Vec<usize> = spellings.map(|spelling| spelling.start).collect();
-        starts.sort();
-        let mut source = self.device_code.clone();
-        for start in starts.into_iter().rev() {
-            source.insert_str(start, RENAMED);
-        }
-        source
-    }
-}
-
-/// What a program needs beyond its own text, as failed attempts have shown.
-#[derive(Default)]
-struct Mends<'a> {
-    has_overloads: bool,
-    /// Kernels with names such as `exp` or `max`, which would otherwise be ambiguous.
-    renamed: Vec<&'a Declared>,
-}
-
-impl<'a> Mends<'a> {
-    /// Returns whether the log calls for anything new.
-    fn add_for(&mut self, log: &str, kernels: &'a [Declared]) -> bool {
-        let before = self.renamed.len();
-        for kernel in kernels {
-            if log::is_name_taken(log, &kernel.name) && !self.renamed.contains(&kernel) {
-                self.renamed.push(kernel);
-            }
-        }
-        if self.renamed.len() > before {
-            return true;
-        }
-        let lacks_overloads = !self.has_overloads && prelude::overloads_may_mend(log);
-        self.has_overloads |= lacks_overloads;
-        lacks_overloads
-    }
-
-    fn compile(
-        &self,
-        included: &Included,
-        compiler: &Compiler,
-        target: Target,
-        additions: Additions,
-    ) -> Result<Compiled, String> {
-        let mut names = additions.names.to_vec();
-        let mut after = additions.after.to_owned();
-        for name in &mut names {
-            let new_name = self.new_name(name);
-            after = after.replace(&format!("(&{name})"), &format!("(&{new_name})"));
-            *name = new_name;
-        }
-        let overloads = if self.has_overloads {
-            prelude::OVERLOADS
-        } else {
-            ""
-        };
-        let additions = Additions {
-            after: &after,
-            ..additions
-        };
-        let source = whole_source(included, overloads, additions);
-        compiler.compile(&source, &names, target, &OPTIONS)
-    }
-
-    /// An expression such as `space::f<float>`, with the name that its kernel now has.
-    fn new_name(&self, expression: &str) -> String {
-        let path = expression.split('<').next().unwrap_or_default().trim_end();
-        let mut expression = expression.to_owned();
-        if let Some(kernel) = self.renamed.iter().find(|kernel| kernel.path == path) {
-            expression.insert_str(path.len() - kernel.name.len(), RENAMED);
-        }
-        expression
     }
 }
 
