@@ -1,5 +1,6 @@
 //! What a caller asks for: a kernel, a grid, parameters, and the arrays that the kernel may touch.
 
+use crate::address;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -64,15 +65,6 @@ pub enum Bytes<'a> {
     Writable(&'a mut [u8]),
 }
 
-/// Each buffer has 2⁴⁰ addresses to itself, so a stray index still says which array was meant.
-pub(crate) const REGION_BITS: u32 = 40;
-
-/// The regions below this one hold shared, local and other memory, and the module's variables.
-pub(crate) const FIRST_BUFFER_REGION: u64 = 1 << 16;
-
-/// Contents start in the middle of their region, which leaves room for negative indices.
-pub(crate) const REGION_MIDDLE: u64 = 1 << (REGION_BITS - 1);
-
 impl<'a> Buffer<'a> {
     pub fn read_only(name: impl Into<String>, element_bytes: usize, bytes: &'a [u8]) -> Self {
         Self {
@@ -92,7 +84,7 @@ impl<'a> Buffer<'a> {
 
     /// Where a kernel sees `launch.buffers[index]`. It is aligned as `cudaMalloc`'s result is.
     pub const fn address(index: usize) -> u64 {
-        ((FIRST_BUFFER_REGION + index as u64) << REGION_BITS) + REGION_MIDDLE
+        address::start(address::FIRST_BUFFER + index as u64)
     }
 }
 
