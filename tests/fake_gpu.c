@@ -7,7 +7,7 @@
 #include <time.h>
 
 #define SUCCEEDS(name) int name() { return 0; }
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_READY = 600 };
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_READY = 600, LAUNCH_TIMEOUT = 702 };
 static const long long MEMORY = 256 << 20, LIBRARY_MEMORY = 100 << 20;
 static long long used;
 static double busy_until;
@@ -76,6 +76,7 @@ static int shared_asked_for;
 int cuFuncSetAttribute(void* function, int which, int bytes) { return shared_asked_for = bytes, 0; }
 int cuLaunchKernel(const char* name, int gx, int gy, int gz, int bx, int by, int bz, int shared) {
     if (setting("FAKE_STATIC_SHARED") + shared > 48 << 10 && shared > shared_asked_for) return INVALID_VALUE;
+    if (!strcmp(name, "slow") && setting("FAKE_WATCHDOG")) return LAUNCH_TIMEOUT;
     return note(name), queue(strcmp(name, "slow") ? 0 : setting("FAKE_SLOW_MS") / 1e3);
 }
 SUCCEEDS(cuInit) SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuMemsetD8Async)
