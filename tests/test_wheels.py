@@ -93,7 +93,8 @@ def test_completion_help_and_advice(installed):
         assert "Appends an element" in nb.client.inspect("v.push", reply=True)["content"]["data"]["text/plain"]
         assert "rust-toolchain" not in nb.value("%gpuinfo")
         assert nb.ok("!cuprite --version").stdout.startswith("cuprite ")
-        assert "needs a C++ compiler" in nb.error("%%cuda\n__global__ void f() {}")
+        nb.ok("%%cuda\n#include <cuda_fp16.h>\n__global__ void halve(double* x) { *x = (float)__float2half(0.5f); }")
+        assert nb.value("let mut x = ones(1); unsafe { halve.launch(1, 1, &mut x) }; x.item::<f64>()") == "0.5"
         nb.ok("use plotters::prelude::RED;")
         assert nb.value("RED.0") == "255"
 
