@@ -1,78 +1,53 @@
-//! Checks the CUDA source with no GPU: real NVRTC compiles it, and the emulator runs the
-//! elementwise kernels.
+//! Checks the CUDA back end with no GPU. It chooses, compiles and launches its kernels as ever,
+//! and the simulator runs them. They must give the CPU's answers, and draw no finding.
 
 use crate::array::apply;
 use crate::core::backend::Backend;
 use crate::core::dtype::Kind;
 use crate::core::operation::Op;
-use crate::core::plan::Plan;
-use crate::core::primitive::{Reducer, SortResult, Total};
 use crate::core::view::View;
 use crate::cpu::Cpu;
-use crate::cuda::internals::{Arguments, EXACT, Family, Frame, Source, Variant};
-use crate::custom::emulator::Emulated;
+use crate::cuda::internals::{EXACT, Family, Frame, SIMULATED, Variant, simulate};
+use crate::devices;
 use crate::graph::{self, Handle, Lowering};
 use crate::prelude::*;
-use cuprite_doctor::discovery::{Version, nvrtc};
-use std::sync::LazyLock;
+use cuprite_doctor::discovery::nvrtc::{self, Target};
 
-fn compiles(source: &str) {
-    static TARGET: LazyLock<Option<nvrtc::Target>> =
-        LazyLock::new(|| nvrtc::load_for(Version::new(9, 0)));
-    let target = TARGET.expect("this test needs NVRTC, which tests/run installs");
-    let compiled = nvrtc::compile(source, &[], target, EXACT).unwrap_or_else(|log| panic!("{log}"));
-    assert!(compiled.image.starts_with(b"\x7fELF"));
-}
-
-/// Compiles one kernel for all of `results` with NVRTC, and runs it in the emulator.
-fn emulate(results: &[Array]) -> (Variant, Vec<Array>) {
-    let allocate = |like: &Array| Cpu.allocate(like.dims(), like.dtype());
-    let mut outputs: Vec<View> = results.iter().map(allocate).collect();
-    let mut lowering = Lowering::new(results[0].dims());
-    let values: Vec<_> = results
-        .iter()
-        .map(|result| lowering.add(&result.node, result.dtype()))
-        .collect();
-    let mut plan: Plan = lowering.plan;
-    for (value, output) in values.into_iter().zip(&mut outputs) {
-        plan.store(value, output.as_mut());
-    }
-    plan.arrange();
-
-    let variant = Variant::for_map(&plan);
-    let source = Source::new(&plan.program, &variant).whole();
-    compiles(&source);
-    let emulated = Emulated::compile(&source, "", &["fused".into()], &[])
-        .unwrap_or_else(|log| panic!("{log}"));
-    let (config, arguments) = Arguments::for_map(&plan, &variant);
-    let argument = arguments.as_words().as_ptr().cast_mut().cast();
-    // SAFETY: the kernel was generated for this plan, which holds its buffers.
-    let ran = unsafe { emulated.launch(0, config, &[argument]) };
-    ran.unwrap_or_else(|fault| panic!("{}", fault.describe(&|_| None)));
-    drop(arguments);
-    drop(plan);
-    let as_array = |view| Array {
-        node: Handle::from_view(view),
+/// Computes `results` from `inputs` on the simulated card and on the CPU, and compares them.
+/// `kernels` must be among those that ran.
+#[track_caller]
+fn check<const N: usize>(
+    inputs: [&Array; N],
+    kernels: &[&str],
+    tolerance: f64,
+    results: impl Fn([&Array; N]) -> Vec<Array>,
+) {
+    let compute_on = |device| {
+        with_device(device, || {
+            let inputs = inputs.map(|input| input.to(device));
+            let results = results(inputs.each_ref());
+            let to_cpu = |result: &Array| stored(result.to(Device::Cpu));
+            results.iter().map(to_cpu).collect::<Vec<_>>()
+        })
     };
-    (variant, outputs.into_iter().map(as_array).collect())
-}
-
-/// Compares the emulated kernel for `results` with the CPU back end.
-fn check(results: &[Array], tolerance: f64) -> Variant {
-    let (variant, outputs) = emulate(results);
-    for (expected, got) in results.iter().zip(outputs) {
-        let name = expected
-            .explain()
-            .lines()
-            .take(8)
-            .collect::<Vec<_>>()
-            .join("\n");
-        let same = got.eq(expected)
-            | got.isnan() & expected.isnan()
-            | got.isclose_tol(expected, tolerance, tolerance);
-        assert!(same.all().item::<bool>(), "{name}\n{got:?}\n{expected:?}");
+    let (on_card, launches) = simulate(|| compute_on(SIMULATED));
+    for launch in &launches {
+        let problems = launch.problems.join("\n");
+        assert!(problems.is_empty(), "{}: {problems}", launch.kernel);
     }
-    variant
+    for kernel in kernels {
+        let has_run = launches.iter().any(|launch| launch.kernel == *kernel);
+        assert!(has_run, "{kernel} did not run. Is CUPRITE_DEVICE set?");
+    }
+    for (place, (got, expected)) in on_card.iter().zip(compute_on(Device::Cpu)).enumerate() {
+        assert_eq!(got.dtype(), expected.dtype());
+        assert_eq!(got.shape(), expected.shape());
+        let same = got.eq(&expected)
+            | got.isnan() & expected.isnan()
+            | got.isclose_tol(&expected, tolerance, tolerance);
+        let is_same = same.all().item::<bool>();
+        assert!(is_same, "result {place}\n{got:?}\n{expected:?}");
+    }
 }
 
 fn stored(values: Array) -> Array {
@@ -80,140 +55,243 @@ fn stored(values: Array) -> Array {
 }
 
 /// Negative values wrap in an unsigned dtype, and a complex one gets imaginary parts too.
-fn sample(list: [f64; 7], dtype: DType) -> Array {
-    let list = array(list);
+fn converted(values: Array, dtype: DType) -> Array {
     let values = match dtype.kind() {
-        Kind::Bool | Kind::Int => list.astype(I64),
-        Kind::Float => list,
-        Kind::Complex => complex(&list, list.flip(0)),
+        Kind::Bool | Kind::Int => values.astype(I64),
+        Kind::Float => values,
+        Kind::Complex => complex(&values, values.flip(0)),
     };
     stored(values.astype(dtype))
 }
 
-#[test]
-fn every_operation_compiles_and_gives_the_cpus_answers() {
+fn listed(list: [f64; 7], dtype: DType) -> Array {
+    with_device(Device::Cpu, || converted(array(list), dtype))
+}
+
+/// Whole numbers from -504 to 504 in no order, so that sums are exact however they are grouped.
+fn scattered(shape: &[usize], dtype: DType) -> Array {
+    let size: usize = shape.iter().product();
+    let values = (0..size).map(|index| ((index * index * 31 + index * 7919) % 1009) as f64 - 504.0);
     with_device(Device::Cpu, || {
-        for &dtype in DType::ALL {
-            let a = sample([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5], dtype);
-            let b = sample([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0], dtype);
-            let works = |op: &&Op| {
-                op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal
-            };
-            let mut results: Vec<Array> = Op::ALL
-                .iter()
-                .filter(works)
-                .map(|&op| apply(op, &[&a, &b, &a].map(Into::into)[..op.arity()]))
-                .collect();
-            results.extend(DType::ALL.iter().map(|&other| (&a * &b).astype(other)));
-            check(&results, if dtype.real() == F32 { 1e-5 } else { 1e-13 });
-        }
-    });
+        converted(array(values.collect::<Vec<_>>()).reshape(shape), dtype)
+    })
+}
+
+#[test]
+fn every_operation_gives_the_cpus_answers() {
+    for &dtype in DType::ALL {
+        let a = listed([0.0, 0.25, -0.5, 3.0, -7.0, 1.0, 9.5], dtype);
+        let b = listed([2.0, 0.0, -3.0, 0.75, 2.0, -1.0, 5.0], dtype);
+        let works = |op: &&Op| {
+            op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal
+        };
+        let tolerance = if dtype.real() == F32 { 1e-5 } else { 1e-13 };
+        check([&a, &b], &["fused"], tolerance, |[a, b]| {
+            let operations = Op::ALL.iter().filter(works);
+            let results = operations.map(|&op| apply(op, &[a, b, a].map(Into::into)[..op.arity()]));
+            let casts = DType::ALL.iter().map(|&other| (a * b).astype(other));
+            in_one_kernel(results.chain(casts).collect())
+        });
+    }
+}
+
+/// The card computes all of `results` in one kernel, since compiling hundreds would take minutes.
+fn in_one_kernel(results: Vec<Array>) -> Vec<Array> {
+    if default_device() != SIMULATED {
+        return results;
+    }
+    let card = devices::backend(SIMULATED);
+    let allocate = |like: &Array| card.allocate(like.dims(), like.dtype());
+    let mut outputs: Vec<View> = results.iter().map(allocate).collect();
+    let mut lowering = Lowering::new(results[0].dims());
+    let lower = |result: &Array| lowering.add(&result.node, result.dtype());
+    let values: Vec<_> = results.iter().map(lower).collect();
+    let mut plan = lowering.plan;
+    for (value, output) in values.into_iter().zip(&mut outputs) {
+        plan.store(value, output.as_mut());
+    }
+    plan.arrange();
+    card.map(&plan);
+    drop(plan);
+    let nodes = outputs.into_iter().map(Handle::from_view);
+    nodes.map(|node| Array { node }).collect()
+}
+
+/// Checks one elementwise result, and returns the kind of kernel that it takes.
+fn check_layout(input: &Array, result: impl Fn(&Array) -> Array) -> Variant {
+    check([input], &["fused"], 0.0, |[input]| vec![result(input)]);
+    let pending = with_device(Device::Cpu, || result(input));
+    let mut output = Cpu.allocate(pending.dims(), pending.dtype());
+    let (mut plan, value) = graph::lower(&pending.node);
+    plan.store(value, output.as_mut());
+    plan.arrange();
+    Variant::for_map(&plan)
 }
 
 #[test]
 fn every_layout_gives_the_cpus_answers() {
-    with_device(Device::Cpu, || {
-        let v = stored(arange(5003).astype(F32));
-        let m = stored(arange(140 * 140).reshape((140, 140)).astype(F32));
-        let aligned = check(&[&v * 2.0 + v.sqrt()], 0.0);
-        assert_eq!(
-            (aligned.lanes, aligned.axes),
-            (4, 1),
-            "contiguous f32 takes 16-byte loads"
-        );
-        assert_eq!(
-            check(&[v.slice(s![1..]) - v.slice(s![..-1;-1])], 0.0).lanes,
-            4
-        );
-        assert_eq!(
-            check(&[&m + m.slice(s![0]) * m.slice(s![.., 3, NewAxis])], 0.0).lanes,
-            4
-        );
-        assert!(matches!(
-            check(&[&m - m.t()], 0.0).frame,
-            Frame::Tile { height: 32, .. }
-        ));
-        assert!(matches!(
-            check(&[m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, 2..])], 0.0).frame,
-            Frame::Tile { width: 128, .. }
-        ));
-        assert_eq!(
-            check(
-                &[m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1],
-                0.0
-            )
-            .axes,
-            3
-        );
-        check(&[v.gather(&(5002 - arange(5003)))], 0.0);
+    let v = scattered(&[5003], F32);
+    let aligned = check_layout(&v, |v| v * 2.0 + v.abs().sqrt());
+    assert_eq!((aligned.lanes, aligned.axes), (4, 1));
+    let reversed = check_layout(&v, |v| v.slice(s![1..]) - v.slice(s![..-1;-1]));
+    assert_eq!(reversed.lanes, 4);
+    check_layout(&v, |v| v.gather(&(5002 - arange(5003))));
+
+    let m = scattered(&[140, 140], F32);
+    let broadcast = check_layout(&m, |m| m + m.slice(s![0]) * m.slice(s![.., 3, NewAxis]));
+    assert_eq!(broadcast.lanes, 4);
+    let transposed = check_layout(&m, |m| m - m.t());
+    assert!(matches!(transposed.frame, Frame::Tile { height: 32, .. }));
+    let stencil = check_layout(&m, |m| m.slice(s![2.., 1..-1]) + m.slice(s![1..-1, 2..]));
+    assert!(matches!(stencil.frame, Frame::Tile { width: 128, .. }));
+    let strided = check_layout(&m, |m| {
+        m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1
     });
+    assert_eq!(strided.axes, 3);
+    check([&m], &["fused"], 0.0, |[m]| vec![m.roll(3, 1) - m]);
 }
 
 #[test]
 fn random_numbers_have_the_cpus_bits() {
-    with_device(Device::Cpu, || {
-        check(
-            &[random::uniform(1001, F32), random::normal(1001, F32)],
-            0.0,
-        );
-        check(
-            &[
-                random::uniform((9, 7), F64).t(),
-                random::normal((7, 9), F64),
-                random::integers(-5..90, (7, 9)),
-                random::integers(0..i64::MAX / 5 * 4, (7, 9)),
-            ],
-            0.0,
-        );
+    check([], &["fused"], 0.0, |[]| {
+        random::seed(14);
+        vec![
+            random::uniform(1001, F32),
+            random::normal(1001, F32),
+            random::uniform((9, 7), F64).t(),
+            random::normal((7, 9), F64),
+            random::integers(-5..90, (7, 9)),
+            random::integers(0..i64::MAX / 5 * 4, (7, 9)),
+        ]
     });
 }
 
 #[test]
-fn reductions_compile() {
-    use Reducer::*;
-    for (reducer, dtype, axis) in [
-        (Sum, F32, 1),
-        (Sum, C128, 0),
-        (Prod, I64, 0),
-        (Min, Bool, 1),
-        (Max, U8, 0),
-        (ArgMax, F64, 1),
-        (ArgMin, I32, 0),
-    ] {
-        let input = stored(with_device(Device::Cpu, || {
-            ones((40, if reducer == ArgMax { 99 } else { 48 })).astype(dtype)
-        }));
-        let (mut plan, value) = graph::lower(&input.node);
-        let reduction = plan.arrange_reduction(value, &[axis], reducer);
-        let variant = Variant {
-            wide: dtype == F64,
-            ..Variant::for_reduction(&plan, reduction)
-        };
-        assert_eq!(
-            matches!(variant.frame, Frame::Reduce { skewed: true, .. }),
-            reducer == ArgMax
-        );
-        compiles(&Source::new(&plan.program, &variant).whole());
+fn reductions_give_the_cpus_answers() {
+    // Blocks share the one result, and the last to arrive merges their parts.
+    let long = scattered(&[70_001], F32);
+    check([&long], &["fused"], 0.0, |[x]| vec![x.sum(), x.argmax()]);
+
+    let long_rows = scattered(&[2, 40_000], I32);
+    check([&long_rows], &["finish"], 0.0, |[x]| vec![x.sum_axis(1)]);
+    let long_columns = scattered(&[3000, 12], C128);
+    check([&long_columns], &["finish"], 0.0, |[x]| vec![x.sum_axis(0)]);
+
+    // Rows of an odd length start between vectors.
+    let skewed = scattered(&[40, 99], F64);
+    check([&skewed], &["fused"], 0.0, |[x]| vec![x.argmax_axis(1)]);
+
+    let small = scattered(&[40, 48], I64);
+    check([&small], &["fused"], 0.0, |[x]| {
+        vec![
+            (x | 1).prod_axis(0),
+            x.gt(-490).min_axis(1),
+            x.astype(U8).max_axis(0),
+            x.astype(I32).argmin_axis(0),
+        ]
+    });
+}
+
+#[test]
+fn scans_give_the_cpus_answers() {
+    // 35 tiles of I64, so that a look back can take more than one warp's width.
+    for (dtype, length) in [(F32, 20_001), (I64, 140_001)] {
+        let row = scattered(&[length], dtype);
+        check([&row], &["scan_tiles"], 0.0, |[x]| vec![x.cumsum(0)]);
+        for shape in [[5, 300], [70, 3]] {
+            let table = scattered(&shape, dtype);
+            check([&table], &["scan_rows", "scan_lines"], 0.0, |[x]| {
+                vec![x.cumsum(1), x.cumsum(0)]
+            });
+        }
+    }
+    let near_one = stored(scattered(&[2, 2500], C128) * 1e-5 + 1.0);
+    check([&near_one], &["scan_tiles"], 1e-12, |[x]| {
+        vec![x.cumprod(1)]
+    });
+}
+
+#[test]
+fn sorts_give_the_cpus_answers() {
+    let rows: [(&[usize], &str); 2] = [(&[9, 300], "sort_short"), (&[2, 9001], "move_digits")];
+    for (shape, kernel) in rows {
+        for dtype in [F32, Bool] {
+            let values = scattered(shape, dtype);
+            check([&values], &[kernel], 0.0, |[x]| vec![x.sort(1)]);
+        }
+        // Each value comes many times, so the positions show whether the sort is stable.
+        let values = scattered(shape, F64);
+        check([&values], &[kernel], 0.0, |[x]| vec![x.argsort(1)]);
     }
 }
 
 #[test]
+fn searches_and_masks_give_the_cpus_answers() {
+    for dtype in [I32, F64] {
+        let table = stored(scattered(&[700], dtype).sort(0));
+        let values = scattered(&[3000], dtype);
+        check([&table, &values], &["search"], 0.0, |[table, values]| {
+            vec![table.searchsorted(values), table.searchsorted_right(values)]
+        });
+    }
+    let mask = stored(scattered(&[10_001], I32).gt(100));
+    check([&mask], &["count_true", "list_true"], 0.0, |[mask]| {
+        vec![mask.flatnonzero()]
+    });
+}
+
+#[test]
+fn scatters_give_the_cpus_answers() {
+    let spread = stored(scattered(&[3000], I64).abs());
+    let crowded = stored(&spread % 5);
+    let distinct = with_device(Device::Cpu, || stored(arange(3000) * 7 % 3000));
+    for &dtype in DType::ALL {
+        let values = scattered(&[3000], dtype);
+        check([&values, &distinct], &["put"], 0.0, |[values, places]| {
+            let mut target = values.copy();
+            target.assign_at(places, values);
+            vec![target]
+        });
+        let few = if dtype.itemsize() < 4 {
+            "add"
+        } else {
+            "add_to_few"
+        };
+        for (places, bins, kernel) in [(&spread, 505, "add"), (&crowded, 5, few)] {
+            check([&values, places], &[kernel], 0.0, |[values, places]| {
+                let mut target = values.slice(s![..bins]).copy();
+                target.scatter_add(places, values);
+                vec![target]
+            });
+        }
+    }
+}
+
+#[test]
+fn products_and_convolutions_give_the_cpus_answers() {
+    for dtype in [Bool, I32] {
+        let matrix = scattered(&[37, 45], dtype);
+        check([&matrix], &["matmul"], 0.0, |[m]| vec![m.matmul(m.t())]);
+    }
+    for dtype in [Bool, I32, F32, C128] {
+        let filter = scattered(&[9], dtype);
+        for (length, kernel) in [(100, "convolve_points"), (2500, "convolve_spans")] {
+            let signal = scattered(&[length], dtype);
+            check([&signal, &filter], &[kernel], 0.0, |[signal, filter]| {
+                vec![signal.convolve(filter, ConvolveMode::Full)]
+            });
+        }
+    }
+}
+
+/// These are launched only beside cuSOLVER, or in place of cuBLAS.
+#[test]
 fn the_other_kernels_compile() {
-    let families: [(Family, &[DType]); 10] = [
-        (Family::Scan(Total::Sum), &[F32, I64]),
-        (Family::Scan(Total::Product), &[C128]),
-        (Family::Sort(SortResult::Values), &[F32, Bool]),
-        (Family::Sort(SortResult::Indices), &[F64]),
-        (Family::Scatter, DType::ALL),
-        (Family::Search, &[I32, F64]),
-        (Family::Mask, &[Bool]),
-        (Family::Convolve, &[Bool, I32, F32, C128]),
-        (Family::Matmul, &[Bool, I32, C128]),
-        (Family::Reflect, &[F64, C128]),
-    ];
-    for (family, dtypes) in families {
-        dtypes
-            .iter()
-            .for_each(|&dtype| compiles(&family.source(dtype)));
+    let reflections = [F64, C128].map(|dtype| Family::Reflect.source(dtype));
+    for source in reflections.into_iter().chain([Family::Matmul.source(C128)]) {
+        nvrtc::load_for(Target::SIMULATED_CARD).expect("tests/run installs NVRTC");
+        let compiled = nvrtc::compile(&source, &[], Target::SIMULATED, EXACT);
+        let compiled = compiled.unwrap_or_else(|log| panic!("{log}"));
+        assert!(compiled.text().contains(".entry"));
     }
 }

@@ -52,10 +52,16 @@ macro_rules! call {
     ($library:ident::$name:ident($($argument:expr),* $(,)?)) => {{
         use $crate::cuda::ffi::{Binding, Handle};
         static SYMBOL: std::sync::OnceLock<Handle<std::ffi::c_void>> = std::sync::OnceLock::new();
-        let symbol = SYMBOL.get_or_init(|| {
+        let find = || {
             let found = cudarc::$library::sys::culib().get(stringify!($name).as_bytes());
             Handle(*found.expect(concat!("CUDA lacks ", stringify!($name))))
-        });
+        };
+        #[cfg(not(test))]
+        let symbol = SYMBOL.get_or_init(find);
+        #[cfg(test)]
+        let simulated = $crate::cuda::internals::simulated_function(stringify!($name));
+        #[cfg(test)]
+        let symbol = simulated.as_ref().unwrap_or_else(|| SYMBOL.get_or_init(find));
         let binding: unsafe fn($($crate::cuda::ffi::call!(@type $argument)),*) -> _ =
             cudarc::$library::sys::$name;
         binding.with_plain_status(symbol)($($argument),*)

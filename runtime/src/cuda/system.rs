@@ -37,6 +37,10 @@ static SYSTEM: OnceLock<Result<System, String>> = OnceLock::new();
 /// A GPU by its number, or why it cannot be used.
 #[inline]
 pub(crate) fn open(index: usize) -> Result<&'static Gpu, &'static str> {
+    #[cfg(test)]
+    if let Some(gpu) = super::internals::simulated_gpu(start) {
+        return Ok(gpu);
+    }
     let system = SYSTEM.get_or_init(discover);
     let system = system.as_ref().map_err(String::as_str)?;
     let listed = system.devices.get(index);

@@ -61,7 +61,7 @@ def argument(word, seed):
         fields = [field.split(":") for field in word.split("+")]
         return Argument(b"".join(number(kind, text) for kind, text in fields), None)
     kind, length, fill = array.groups()
-    draws = zip(range(int(length)), random_words(seed))
+    draws = zip(range(int(length)), random_words(seed), strict=False)
     return Argument(b"".join(element(kind, fill, index, draw) for index, draw in draws), kind)
 
 
