@@ -2,16 +2,11 @@
 
 use crate::program::{Program, Symbols};
 use crate::ptx::{self, Lines, StateSpace};
-use crate::{Buffer, Bytes, Error, Launch, Progress, Report, run};
-use std::ops::ControlFlow;
+use crate::{Buffer, Bytes, Error, Launch, Report, run};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 /// The most that a kernel may declare with `__shared__`, on any card.
 const MAX_STATIC_SHARED_BYTES: usize = 48 << 10;
-
-/// How long [`Module::estimate`] runs a launch.
-const TRIAL: Duration = Duration::from_millis(100);
 
 /// Kernels, with `__device__` and `__constant__` variables that last from launch to launch.
 ///
@@ -152,49 +147,6 @@ impl Module {
             },
         });
         run::launch(program, &self.code.lines, launch, variables.collect())
-    }
-
-    /// How long a launch would take, judged by running it on copies for a tenth of a second.
-    ///
-    /// If no block ends in that time, the launch will take longer than this says.
-    pub fn estimate(&self, launch: &Launch<'_>) -> Result<Duration, Error> {
-        let copy = |buffer: &Buffer| match &buffer.bytes {
-            Bytes::ReadOnly(_) => Vec::new(),
-            Bytes::Writable(bytes) => bytes.to_vec(),
-        };
-        let mut copies: Vec<_> = launch.buffers.iter().map(copy).collect();
-        let buffers = launch
-            .buffers
-            .iter()
-            .zip(&mut copies)
-            .map(|(buffer, copy)| match buffer.bytes {
-                Bytes::ReadOnly(bytes) => Buffer::read_only("", 1, bytes),
-                Bytes::Writable(_) => Buffer::writable("", 1, copy),
-            });
-        let mut expected = None;
-        let mut watch = |progress: Progress| {
-            if progress.elapsed < TRIAL {
-                return ControlFlow::Continue(());
-            }
-            let begun = progress.blocks.min(run::cores() as u64);
-            let at_least = Progress {
-                blocks_done: progress.blocks_done.max(begun),
-                ..progress
-            };
-            expected = Some(at_least.expected().unwrap_or(Duration::MAX));
-            ControlFlow::Break(())
-        };
-        let trial = Launch {
-            shared_bytes: launch.shared_bytes,
-            parameters: launch.parameters.clone(),
-            buffers: buffers.collect(),
-            count: launch.count,
-            watch: Some(&mut watch),
-            ..Launch::new(launch.kernel, launch.grid, launch.block)
-        };
-        let started = Instant::now();
-        self.clone().run(trial)?;
-        Ok(expected.unwrap_or_else(|| started.elapsed()))
     }
 
     /// The bytes of a `__device__` or `__constant__` variable, by its name in the PTX.

@@ -10,13 +10,14 @@ use crate::registers::{ALL, Register, Registers, WARP};
 /// A matrix that is spread over a warp's registers, in the layout that PTX gives for `mma`.
 ///
 /// It is cut into tiles of 8 rows, taken down each column of tiles in turn. In a tile, each of
-/// four lanes holds a run of neighbours in a row. `B` is kept transposed.
+/// four lanes holds a run of neighbours in a row. `B` is kept transposed, so its tiles go across.
 #[derive(Clone)]
 struct Fragment {
     rows: usize,
     columns: usize,
     ty: Type,
     run: usize,
+    is_transposed: bool,
     registers: Vec<Register>,
 }
 
@@ -34,6 +35,7 @@ impl Fragment {
             columns,
             ty,
             run,
+            is_transposed: role == "b",
             registers,
         };
         let is_tiled = rows % 8 == 0 && columns % (4 * run) == 0 && rows * columns > 0;
@@ -52,9 +54,13 @@ impl Fragment {
     /// The row and column of one of a lane's elements.
     fn position(&self, lane: usize, element: usize) -> (usize, usize) {
         let tile = element / self.run;
-        let tiles_down = self.rows / 8;
-        let row = tile % tiles_down * 8 + lane / 4;
-        let column = (tile / tiles_down * 4 + lane % 4) * self.run + element % self.run;
+        let (tiles_down, tiles_across) = (self.rows / 8, self.columns / (4 * self.run));
+        let (down, across) = match self.is_transposed {
+            true => (tile / tiles_across, tile % tiles_across),
+            false => (tile % tiles_down, tile / tiles_down),
+        };
+        let row = down * 8 + lane / 4;
+        let column = (across * 4 + lane % 4) * self.run + element % self.run;
         (row, column)
     }
 
@@ -99,6 +105,15 @@ impl Fragment {
             }
         }
     }
+}
+
+/// A matrix in memory.
+#[derive(Clone, Copy)]
+struct Stored {
+    matrix: Place,
+    stride: Register,
+    /// Whether the fragment's rows are contiguous there.
+    is_by_rows: bool,
 }
 
 impl<'a> Decoder<'a, '_> {
@@ -193,54 +208,29 @@ impl<'a> Decoder<'a, '_> {
             Some(stride) => self.source(stride, Type::U32)?,
             None => self.constant(packed as u64, Type::U32),
         };
-        let lane = self.linker.fixed(Fixed::Special(Special::Lane), false);
-        let place = Place {
-            base: self.temporary(true),
-            ..matrix
+        let stored = Stored {
+            matrix,
+            stride,
+            is_by_rows,
         };
         let per_register = fragment.per_register();
         let used = fragment.per_lane() / per_register;
-        // Where a register's elements are neighbours in memory, they move together.
-        let is_whole = is_by_rows || per_register == 1;
-        let part = if is_whole {
-            word_of(ty)
-        } else {
-            Type::unsigned(ty.bits)
-        };
-        let parts: Vec<_> = (0..per_register).map(|_| self.temporary(false)).collect();
-        for (index, &register) in fragment.registers[..used].iter().enumerate() {
-            let parts = if is_whole { &[register][..] } else { &parts };
-            for (within, &value) in parts.iter().enumerate() {
-                let layout = fragment.clone();
-                self.calculate(
-                    place.base,
-                    &[matrix.base, stride, lane],
-                    move |[base, stride, lane, _]| {
-                        let (row, column) =
-                            layout.position(lane as usize, index * per_register + within);
-                        let (major, minor) = if is_by_rows {
-                            (row, column)
-                        } else {
-                            (column, row)
-                        };
-                        base.wrapping_add(
-                            (major as u64 * stride + minor as u64) * ty.bytes() as u64,
-                        )
-                    },
-                );
-                if is_load {
-                    self.load(place, part, &[value])?;
-                    continue;
+        // As on a card, what a lane holds of one row moves together, up to 8 bytes of it.
+        let is_pair = is_by_rows && ty.bits == 32 && fragment.run == 2;
+        let groups = fragment.registers[..used].chunks(if is_pair { 2 } else { 1 });
+        for (index, group) in groups.enumerate() {
+            let element = index * group.len() * per_register;
+            let layout = fragment.clone();
+            if is_by_rows || per_register == 1 {
+                let place = self.locate(stored, ty, move |lane| layout.position(lane, element));
+                match is_load {
+                    true => self.load(place, word_of(ty), group)?,
+                    false => self.store(place, word_of(ty), group)?,
                 }
-                if !is_whole {
-                    self.calculate(value, &[register], move |[a, ..]| {
-                        a >> (within as u32 * ty.bits)
-                    });
-                }
-                self.store(place, part, &[value])?;
-            }
-            if is_load && !is_whole {
-                self.pack(register, parts, part);
+            } else if is_load && ty.bits == 16 {
+                self.load_turned_tile(stored, ty, layout.position(0, element), group[0])?;
+            } else {
+                self.transfer_elements(stored, &layout, element, is_load)?;
             }
         }
         // A fragment of halves has more registers than it needs. They repeat the first ones.
@@ -252,6 +242,86 @@ impl<'a> Decoder<'a, '_> {
             .filter(|_| is_load)
         {
             self.copy(spare, fragment.registers[index % used])?;
+        }
+        Some(())
+    }
+
+    /// Where each lane finds the element at its row and column.
+    fn locate(
+        &mut self,
+        stored: Stored,
+        ty: Type,
+        position: impl Fn(usize) -> (usize, usize) + Send + Sync + 'static,
+    ) -> Place {
+        let lane = self.linker.fixed(Fixed::Special(Special::Lane), false);
+        let base = self.temporary(true);
+        let inputs = [stored.matrix.base, stored.stride, lane];
+        self.calculate(base, &inputs, move |[start, stride, lane, _]| {
+            let (major, minor) = match position(lane as usize) {
+                (row, column) if stored.is_by_rows => (row, column),
+                (row, column) => (column, row),
+            };
+            start.wrapping_add((major as u64 * stride + minor as u64) * ty.bytes() as u64)
+        });
+        Place {
+            base,
+            ..stored.matrix
+        }
+    }
+
+    /// Loads the 8 by 8 halves at a corner as they lie in memory, and then transposes them.
+    fn load_turned_tile(
+        &mut self,
+        stored: Stored,
+        ty: Type,
+        (top, left): (usize, usize),
+        result: Register,
+    ) -> Option<()> {
+        let place = self.locate(stored, ty, move |lane| {
+            (top + lane % 4 * 2, left + lane / 4)
+        });
+        self.load(place, word_of(ty), &[result])?;
+        let transpose = move |registers: &mut Registers, _| {
+            let words = registers.wide(result);
+            let half = |row: usize, column: usize| words[column * 4 + row / 2] >> (row % 2 * 16);
+            for lane in 0..WARP {
+                let [low, high] = [0, 1].map(|side| half(lane / 4, lane % 4 * 2 + side) & 0xffff);
+                registers.set(result, lane, high << 16 | low);
+            }
+        };
+        self.emit(
+            Operation::Compute(Box::new(transpose)),
+            &[result],
+            &[result],
+        );
+        Some(())
+    }
+
+    /// Moves the elements of one register singly, from `first` on.
+    fn transfer_elements(
+        &mut self,
+        stored: Stored,
+        fragment: &Fragment,
+        first: usize,
+        is_load: bool,
+    ) -> Option<()> {
+        let part = Type::unsigned(fragment.ty.bits);
+        let mut parts = Vec::new();
+        for element in first..first + fragment.per_register() {
+            let layout = fragment.clone();
+            let place = self.locate(stored, part, move |lane| layout.position(lane, element));
+            let value = self.temporary(false);
+            if is_load {
+                self.load(place, part, &[value])?;
+            } else {
+                let (register, shift) = fragment.slot(element);
+                self.calculate(value, &[register], move |[word, ..]| word >> shift);
+                self.store(place, part, &[value])?;
+            }
+            parts.push(value);
+        }
+        if is_load {
+            self.pack(fragment.slot(first).0, &parts, part);
         }
         Some(())
     }

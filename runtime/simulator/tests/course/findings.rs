@@ -24,8 +24,8 @@ fn findings_include_compute_sanitizers() {
         let findings = recorded(run.kernel, "finding").into_iter();
         let missed_from = |finding: &str| {
             let words: Vec<&str> = finding.split(' ').collect();
-            let lines: Vec<u32> = words[2..].iter().map(|x| x.parse().unwrap()).collect();
-            missed(report, words[1], &lines)
+            let lines: Vec<u32> = words[1..].iter().map(|x| x.parse().unwrap()).collect();
+            missed(report, words[0], &lines)
         };
         findings.flat_map(missed_from).collect()
     });

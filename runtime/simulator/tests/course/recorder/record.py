@@ -137,6 +137,8 @@ def profile(cubins, place, kernels):
         if seconds_to(last_launch) > 0 and not report.exists():
             command = tool + request + launcher(cubins, place, kernels, last_launch)
             execute(command, place / "log.txt", PROFILES_END)
+    export = [find("ncu"), "--import", report, "--page", "raw", "--csv", "--print-units", "base"]
+    execute(export, place / "totals.csv", PROFILES_END + CLOSING_SECONDS)
     note(f"{place.name}: {len(list(place.glob('*.json')))} of {len(kernels)} kernels profiled")
 
 
