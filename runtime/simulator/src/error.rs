@@ -23,6 +23,12 @@ impl fmt::Display for Error {
                 if location.line > 0 {
                     write!(formatter, "line {}: ", location.line)?;
                 }
+                // Cooperative groups keep the grid's barrier there.
+                if name.starts_with("%envreg") {
+                    return formatter.write_str(
+                        "a kernel cannot wait for the whole grid here; launch twice from Rust",
+                    );
+                }
                 write!(
                     formatter,
                     "the simulator cannot run `{name}`, so this kernel needs a GPU"

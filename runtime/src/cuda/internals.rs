@@ -60,13 +60,11 @@ pub(super) fn simulated_gpu(
         let any_driver = Version::new(u32::MAX, 0);
         let toolkit = Toolkit::load(&Host::this(), any_driver, card, &mut Notes::default());
         let toolkit = toolkit.expect("this test needs NVRTC, which tests/run installs");
-        let info = DeviceInfo {
-            index: INDEX,
-            name: "Simulated".into(),
-            compute_capability: card,
-            multiprocessors: 2,
-            ..DeviceInfo::default()
-        };
+        let mut info = DeviceInfo::default();
+        info.index = INDEX;
+        info.name = "Simulated".into();
+        info.compute_capability = card;
+        info.multiprocessors = 2;
         let mut gpu = start(&info, &toolkit).expect("the simulated card opens");
         gpu.target = Target::SIMULATED;
         gpu

@@ -123,6 +123,12 @@ pub(super) fn unwrapped(list: Vec<Argument>) -> Vec<Given> {
 /// A tuple of up to 16 [`Argument`]s, one array by itself, or a `Vec` of any length.
 pub trait Arguments<'a> {
     /// The arguments in order.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// use cuprite::Arguments;
+    /// assert_eq!((&ones(3), 2.5).list().len(), 2);
+    /// ```
     fn list(self) -> Vec<Argument<'a>>;
 }
 

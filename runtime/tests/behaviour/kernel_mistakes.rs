@@ -72,6 +72,22 @@ fn each_error_has_its_line_and_fix() {
 }
 
 #[test]
+fn what_the_simulator_lacks_is_refused_by_name_and_line() {
+    let _turn = turn();
+    for (statement, name) in [
+        ("*x = tex1Dfetch<float>(*x, 0);", "`tex.1d"),
+        ("cooperative_groups::this_grid().sync();", "whole grid"),
+    ] {
+        let source = format!(
+            "#include <cooperative_groups.h>\n__global__ void k(float* x) {{\n{statement}}}"
+        );
+        let kernel = with_device(Device::Cpu, || Kernel::compile(&source, "k")).unwrap();
+        let error = refusal(|| unsafe { kernel.launch(1, 1, &mut on_cpu(1)) });
+        assert_has(&error, &["line 3", name]);
+    }
+}
+
+#[test]
 fn a_race_lets_the_launch_finish() {
     let _turn = turn();
     let mut out = on_cpu(2);

@@ -47,6 +47,14 @@ fn macros_may_have_any_name_and_the_c_library_is_there() {
 }
 
 #[test]
+fn the_spaces_of_a_web_page_are_spaces_outside_literals() {
+    let _turn = turn();
+    let source = "\u{feff}#define\u{a0}N 2\r\n__global__\u{a0}void k(double* out) {\r\n\
+        \u{a0}\u{2003}out[0] =\u{200b} N; out[1] = sizeof \"\u{a0}\";\r\n}";
+    assert_eq!(results(source, 1, 2), [2.0, 3.0]);
+}
+
+#[test]
 fn half_precision_groups_and_tensor_cores_work() {
     let _turn = turn();
     let source = r#"
@@ -192,7 +200,15 @@ fn what_release_cffd938_accepted_on_the_cpu_still_runs() {
 #[test]
 fn errors_name_the_users_line_and_the_fix() {
     let _turn = turn();
-    let cases: [(&str, &[&str]); 5] = [
+    let cases: [(&str, &[&str]); 7] = [
+        (
+            "__global__ void k(int* x) {\n  *x = 2 \u{2013} 1;\n}",
+            &["line 2: error", "dashes"],
+        ),
+        (
+            "#include <thrust/device_vector.h>\n__global__ void k(thrust::device_ptr<int> x) {}",
+            &["Thrust is for the host"],
+        ),
         (
             "__global__ void k(int* x) {\n  if (*x) {\n    *x = 1;\n}",
             &["line 2: error", "never closed"],

@@ -12,11 +12,16 @@ pub(super) const APPENDIX: &str = "the kernel's name";
 const NAME_MAP: &str = "__nv_name_map";
 const MAX_LINES: usize = 200;
 
+const STRAY_CHARACTER: &str = "unrecognized token";
 const OLD_WARP_FUNCTION: &str =
     "newer cards need the form with a mask, as in `__shfl_down_sync(0xffffffff, x, 1)`";
 
 /// The usual fix, by a phrase of the compiler's.
-const HINTS: [(&str, &str); 11] = [
+const HINTS: [(&str, &str); 12] = [
+    (
+        STRAY_CHARACTER,
+        "slides and web pages turn quotes and minus signs into curly ones and dashes; type them anew",
+    ),
     (
         "device-side kernel launch",
         "a kernel cannot launch a kernel here; launch each from Rust",
@@ -112,8 +117,16 @@ pub(super) fn refusal(log: &str, included: &Included, kernels: &[Declared]) -> R
     } else {
         errors.retain(|message| !is_about_name(message));
     }
+    // Each byte of such a character is an error, and so is what follows it.
+    let is_stray = |error: &Message| error.text.contains(STRAY_CHARACTER);
+    if let Some(first) = errors.iter().position(is_stray) {
+        errors.truncate(first + 1);
+    }
     let explained = errors.iter().map(|error| explain(&error.text, kernels));
     let mut texts: Vec<String> = explained.collect();
+    if included.names.contains("thrust") && log.contains("cannot open source file") {
+        texts.push("hint: Thrust is for the host; a kernel can use CUB and `cuda::std`".into());
+    }
     if let Some(line) = unclosed_brace(&included.source) {
         let shown = included.source.lines().nth(line - 1).unwrap_or_default();
         texts = vec![format!(

@@ -51,24 +51,10 @@ pub struct Additions<'a> {
     pub names: &'a [String],
 }
 
-/// The PTX that the simulator runs for `source`, and the symbol of each of `names`.
-///
-/// # Errors
-/// Why there is no NVRTC, or its messages.
-pub fn to_ptx(source: &str, names: &[String]) -> Result<(String, Vec<String>), String> {
-    let additions = Additions {
-        names,
-        ..Additions::default()
-    };
-    let compiled = Program::new(source).compile(Compiler::any()?, Target::SIMULATED, additions);
-    let compiled = compiled.map_err(|refusal| refusal.message)?;
-    Ok((compiled.text(), compiled.symbols))
-}
-
 impl Program {
     /// Reads some source.
     pub fn new(source: &str) -> Self {
-        let source = source.trim_start_matches('\u{feff}');
+        let source = &tokens::with_plain_spaces(source);
         let kernels = kernels(source);
         let split = host_code::split(source, &kernels);
         Self {

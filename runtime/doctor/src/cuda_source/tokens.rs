@@ -88,6 +88,25 @@ pub(super) fn blank(source: &str, ranges: impl IntoIterator<Item = Range<usize>>
     String::from_utf8(bytes).expect("tokens hold whole characters")
 }
 
+/// The source without the no-break and invisible spaces that come with code from a web page.
+/// Literals keep theirs.
+pub(super) fn with_plain_spaces(source: &str) -> String {
+    let plain = |text: &str| {
+        let visible = text.replace(['\u{200b}', '\u{feff}'], "");
+        visible.replace(|c: char| c.is_whitespace() && !c.is_ascii(), " ")
+    };
+    let mut result = String::new();
+    let mut done = 0;
+    for token in tokens(source) {
+        if let Some(quote) = token.text.find(['"', '\'']) {
+            result += &plain(&source[done..token.start + quote]);
+            result += &token.text[quote..];
+            done = token.range().end;
+        }
+    }
+    result + &plain(&source[done..])
+}
+
 /// A comment that starts in a directive may run past its line.
 fn directive_length(text: &str) -> usize {
     let length = length_through(text, '\n');
