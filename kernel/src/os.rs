@@ -124,6 +124,8 @@ pub fn loaded_library(name: &str) -> Option<PathBuf> {
     let maps = fs::read_to_string("/proc/self/maps").ok()?;
     let mut paths = maps
         .lines()
+        // Source files such as `libm.rs` are mapped too, but not as code.
+        .filter(|line| line.split(' ').nth(1) == Some("r-xp"))
         .filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
     // Before glibc 2.34, the files have names such as `libc-2.28.so`.
     let is_named = |path: &&Path| {
