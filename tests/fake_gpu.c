@@ -11,6 +11,7 @@ enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_READY = 600, LAUNCH_TIMEOUT = 7
 static const long long MEMORY = 256 << 20, LIBRARY_MEMORY = 100 << 20;
 static long long used;
 static double busy_until;
+static int lines_held;
 
 static int setting(const char* name) { return getenv(name) ? atoi(getenv(name)) : 0; }
 static int has_room() { return used + LIBRARY_MEMORY <= MEMORY; }
@@ -62,6 +63,11 @@ int cuMemHostAlloc(void** start, size_t bytes) { return *start = malloc(bytes), 
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 int cuStreamQuery() { return now() < busy_until ? NOT_READY : 0; }
+int cuStreamSynchronize() {
+    while (cuStreamQuery());
+    for (; lines_held; lines_held--) puts("said");
+    return 0;
+}
 int cuEventCreate(double** event) { return *event = malloc(sizeof(double)), 0; }
 int cuEventRecord(double* event) { return queue(0), *event = busy_until, 0; }
 int cuEventQuery(double* event) { return now() < *event ? NOT_READY : 0; }
@@ -77,6 +83,7 @@ int cuFuncSetAttribute(void* function, int which, int bytes) { return shared_ask
 int cuLaunchKernel(const char* name, int gx, int gy, int gz, int bx, int by, int bz, int shared) {
     if (setting("FAKE_STATIC_SHARED") + shared > 48 << 10 && shared > shared_asked_for) return INVALID_VALUE;
     if (!strcmp(name, "slow") && setting("FAKE_WATCHDOG")) return LAUNCH_TIMEOUT;
+    lines_held += !strcmp(name, "say");
     return note(name), queue(strcmp(name, "slow") ? 0 : setting("FAKE_SLOW_MS") / 1e3);
 }
 SUCCEEDS(cuInit) SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuMemsetD8Async)

@@ -59,6 +59,13 @@ def test_dynamic_shared_memory_is_asked_for_and_missed(card):
         assert "line 3" in warning and "tiled.shared(bytes)" in warning and nb.calls("tiled") == 2
 
 
+def test_what_a_kernel_prints_shows_in_the_cell_that_launched_it(card):
+    with card(slow_ms=50) as nb:
+        nb.ok(SLOW_KERNEL + "\n__global__ void say() {}")
+        for rest in ["", "unsafe { slow.launch(1, 1, ()) };"]:
+            assert nb.ok("unsafe { say.launch(1, 1, ()) };" + rest).stdout == "said\n"
+
+
 def test_the_watchdog_is_named(card):
     with card(watchdog=1) as nb:
         nb.ok(SLOW_KERNEL)

@@ -119,12 +119,11 @@ def test_a_poisoned_context_is_replaced(gpu):
     assert gpu.value("ones(3).sum().item::<i32>()") == "3"
 
 
-def test_a_stuck_gpu_kernel_is_killed(gpu):
-    gpu.ok(
-        "%%cuda\n__global__ void stuck(volatile int* x) { for (auto t = clock64(); *x == 0 && clock64() - t < 1e11;); }"
-    )
-    assert "killed" in gpu.interrupted('unsafe { stuck.launch(1, 1, zeros(1).astype(I32)) }; println!("go");').traceback
-    assert gpu.value("ones(3).sum().item::<i32>()") == "3"
+def test_a_slow_gpu_kernel_is_left_to_end(gpu):
+    gpu.ok("%%cuda\n__global__ void stuck() { for (auto start = clock64(); clock64() - start < 1.2e10;); }")
+    gpu.ok("let kept = ones(3);")
+    assert "still running" in gpu.interrupted('unsafe { stuck.launch(1, 1, ()) }; println!("go");').stderr
+    assert gpu.value("kept.sum().item::<i32>()") == "3"
 
 
 def test_rebinding_most_of_the_card_says_what_to_drop(gpu):

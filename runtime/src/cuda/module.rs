@@ -241,6 +241,17 @@ impl Function {
         }
     }
 
+    /// As [`Function::launch`], for a user's kernel. What it prints shows after the next wait.
+    ///
+    /// # Safety
+    /// As for [`Function::launch`].
+    #[track_caller]
+    pub unsafe fn launch_and_listen(&self, config: LaunchConfig, arguments: &mut [*mut c_void]) {
+        // SAFETY: as the caller promises.
+        unsafe { self.launch(config, arguments) };
+        self.gpu.stream.expect_text();
+    }
+
     /// Launches a kernel whose only parameter is a struct.
     ///
     /// # Safety

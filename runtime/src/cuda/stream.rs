@@ -5,6 +5,7 @@ use crate::core::backend::Mark;
 use crate::core::interrupt;
 use cudarc::driver::sys;
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// A wait spins for this long, as the driver's own does. After that a nap costs under a hundredth.
@@ -17,6 +18,8 @@ pub(super) struct Stream {
     index: usize,
     context: Handle<sys::CUctx_st>,
     handle: Handle<sys::CUstream_st>,
+    /// Whether the driver may hold text from a kernel's `printf` or `assert`.
+    may_hold_text: AtomicBool,
 }
 
 /// A point in a stream.
@@ -46,6 +49,7 @@ impl Stream {
             index,
             context: Handle(context),
             handle: Handle(handle),
+            may_hold_text: AtomicBool::new(false),
         })
     }
 
@@ -82,8 +86,27 @@ impl Stream {
         const BRIEF: Duration = Duration::from_millis(1);
         // SAFETY: the stream is never destroyed.
         let query = || unsafe { call!(driver::cuStreamQuery(self.bind())) };
+        if poll(|| self.print_if_over(query()), Some(BRIEF)) {
+            return true;
+        }
         // Another thread may keep the stream busy for ever, so a long wait is for an event.
-        poll(query, Some(BRIEF)) || self.record().wait(limit)
+        let end = self.record();
+        poll(|| self.print_if_over(end.query()), limit)
+    }
+
+    /// Notes that the kernel just queued may print.
+    pub fn expect_text(&self) {
+        self.may_hold_text.store(true, Ordering::Release);
+    }
+
+    /// Passes on the answer to a query. The driver prints a kernel's text only in a wait of its
+    /// own, so one is made when it no longer has to block.
+    fn print_if_over(&self, status: Status) -> Status {
+        if status != NOT_READY && self.may_hold_text.swap(false, Ordering::Acquire) {
+            // SAFETY: the stream is never destroyed. A kernel's fault shows again in each call.
+            unsafe { call!(driver::cuStreamSynchronize(self.bind())) };
+        }
+        status
     }
 }
 
@@ -91,8 +114,12 @@ impl Event {
     /// Returns false if the event is not reached within `limit`.
     #[track_caller]
     pub fn wait(&self, limit: Option<Duration>) -> bool {
+        poll(|| self.query(), limit)
+    }
+
+    fn query(&self) -> Status {
         // SAFETY: the event is valid until it is dropped.
-        poll(|| unsafe { call!(driver::cuEventQuery(self.0.0)) }, limit)
+        unsafe { call!(driver::cuEventQuery(self.0.0)) }
     }
 
     /// The GPU's own time from an earlier event to this one, which it waits for.

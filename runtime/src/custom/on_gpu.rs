@@ -56,7 +56,7 @@ pub(super) unsafe fn launch(kernel: &Kernel, gpu: &Gpu, function: &Function, che
     }
     let pointers = parameters.iter_mut().map(|bytes| bytes.as_mut_ptr().cast());
     // SAFETY: as the caller promises.
-    unsafe { function.launch(config, &mut pointers.collect::<Vec<_>>()) };
+    unsafe { function.launch_and_listen(config, &mut pointers.collect::<Vec<_>>()) };
     launch.finish(&|| kernel.name.clone(), bytes);
 }
 
