@@ -31,10 +31,10 @@ pub fn fetch(home: &Home, report: &Report) -> Result<()> {
     fetch_into(home, &format!("cu{}", cuda.major), &requirements)
 }
 
-/// Fetches NVRTC and its headers unless the machine has them. Cuprite works without, so a failure
-/// is only reported.
-pub fn provide_compiler(home: &Home) {
-    if compiler_folder(home).exists() || Compiler::is_installed() {
+/// Fetches NVRTC and its headers into `home`, unless the kernel of `serving` would find them.
+/// Cuprite works without, so a failure is only reported.
+pub fn provide_compiler(home: &Home, serving: &Home) {
+    if has_fetched(home) || has_fetched(serving) || Compiler::is_on_machine() {
         return;
     }
     let for_card = cuda_for_card(&crate::diagnosis::report(None));
@@ -46,6 +46,12 @@ pub fn provide_compiler(home: &Home) {
             "Note: {error:#}. `%%cuda` cells need it, and `{command} install --cuda` tries again."
         );
     }
+}
+
+/// Each fetch has the compiler in it, and a folder with a hidden name is an unfinished one.
+fn has_fetched(home: &Home) -> bool {
+    let mut entries = fs::read_dir(home.cuda()).into_iter().flatten().flatten();
+    entries.any(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
 }
 
 /// Where NVRTC is when it was fetched with no maths libraries.

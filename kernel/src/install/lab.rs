@@ -79,7 +79,7 @@ fn prepare_cuda(home: &Home) {
         }
         return;
     }
-    cuda::provide_compiler(home);
+    cuda::provide_compiler(home, &Home::current());
     if report.findings.is_empty() {
         eprintln!("{}", report.summary());
     } else {

@@ -78,7 +78,7 @@ pub fn install(place: &Place, with_cuda: bool) -> Result<()> {
         if with_cuda {
             cuda::fetch(&home, &crate::diagnosis::report(None))?;
         } else {
-            cuda::provide_compiler(&home);
+            cuda::provide_compiler(&home, &home);
         }
         anyhow::Ok(())
     })?;

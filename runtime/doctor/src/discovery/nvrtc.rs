@@ -52,13 +52,16 @@ impl Compiler {
         Ok(CHOSEN.get_or_init(|| found))
     }
 
-    /// Whether there is an NVRTC with NVIDIA's headers. This loads nothing.
-    pub fn is_installed() -> bool {
+    /// Whether there is an NVRTC with NVIDIA's headers, other than those that Cuprite has fetched,
+    /// which each serve one installation. This loads nothing.
+    pub fn is_on_machine() -> bool {
         let host = Host::this();
-        let files = libraries::nvrtc_files(&host, &search::roots(&host));
+        let fetched = [search::COMPILER_ALONE, search::FETCHED_FOR_CARD];
+        let mut roots = search::roots(&host);
+        roots.retain(|root| !fetched.contains(&root.origin.as_str()));
         let is_whole =
             |(_, found): &(usize, Found)| headers::are_whole(&host, &headers::beside(&host, found));
-        files.iter().any(is_whole)
+        libraries::nvrtc_files(&host, &roots).iter().any(is_whole)
     }
 
     /// The first that works and has headers, or else the first that works.

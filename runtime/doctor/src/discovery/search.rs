@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 /// The origin of the NVRTC that Cuprite fetches with no maths libraries.
 pub(super) const COMPILER_ALONE: &str = "cuprite install";
 
+/// The origin of the libraries that Cuprite fetches for a card.
+pub(super) const FETCHED_FOR_CARD: &str = "cuprite install --cuda";
+
 /// A library file, and how the search came to it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
@@ -85,7 +88,7 @@ pub fn roots(host: &Host) -> Vec<Root> {
 
     for home in homes(host) {
         for wheels in host.list(home.join("cuda"), "cu").into_iter().rev() {
-            add("cuprite install --cuda", wheel_folders(host, &wheels));
+            add(FETCHED_FOR_CARD, wheel_folders(host, &wheels));
         }
         let compiler = home.join("cuda").join(folders::COMPILER);
         add(COMPILER_ALONE, wheel_folders(host, &compiler));
