@@ -4,6 +4,18 @@ import subprocess
 import pytest
 from client import PREFIX, PROGRAM, Notebook
 
+# These build in the checkout's target folder, or install from it, so they take turns.
+BUILDERS = {"test_packaging", "test_wheels", "test_install"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The builders' tests come first, since together they take longest."""
+    items.sort(key=lambda item: item.path.stem not in BUILDERS)
+    for item in items:
+        if item.path.stem in BUILDERS:
+            item.add_marker(pytest.mark.xdist_group("builders"))
+
 
 @pytest.fixture(scope="session")
 def running():
