@@ -29,7 +29,7 @@ def first_chart(wheels: Path, packages: list[str], kernel: str, code: str) -> tu
     with tempfile.TemporaryDirectory() as home:
         env = {"HOME": home, "PATH": f"{home}/env/bin:/usr/bin:/bin"}
         notebook = Path(home, "chart.ipynb")
-        cell = dict(cell_type="code", id="a", metadata={}, source=code, outputs=[], execution_count=None)
+        cell: object = dict(cell_type="code", id="a", metadata={}, source=code, outputs=[], execution_count=None)
         notebook.write_text(json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [cell]}))
 
         def seconds(*command: str | Path) -> float:

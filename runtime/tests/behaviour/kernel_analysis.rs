@@ -88,15 +88,18 @@ fn mistakes_are_listed_and_their_lines_marked() {
         let mut findings = report.findings.iter();
         assert!(findings.any(|found| found.mistake == mistake), "{report}");
     };
-    let race = kernel("neighbour").analyze(1, 64, &mut ones(64).astype(F32));
+    let mut data = ones(64).astype(F32);
+    let race = kernel("neighbour").analyze(1, 64, &mut data);
     has(&race, Mistake::SharedRace);
     assert_has(&race.to_string(), &["warning: ", "15!", "16!"]);
 
-    let unzeroed = kernel("histogram").analyze(1, 32, &mut zeros(2).astype(I32));
+    let mut data = zeros(2).astype(I32);
+    let unzeroed = kernel("histogram").analyze(1, 32, &mut data);
     has(&unzeroed, Mistake::Uninitialized);
     assert_eq!(unzeroed.atomics, 32);
 
-    let stray = kernel("neighbour").analyze(1, 64, &mut ones(60).astype(F32));
+    let mut data = ones(60).astype(F32);
+    let stray = kernel("neighbour").analyze(1, 64, &mut data);
     has(&stray, Mistake::PastEnd);
     assert_has(&stray.to_string(), &["error: ", "The launch stopped"]);
 }

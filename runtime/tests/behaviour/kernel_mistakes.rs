@@ -66,7 +66,8 @@ fn each_error_has_its_line_and_fix() {
         ("positive", &["line 22", "assert"]),
     ];
     for (name, parts) in cases {
-        let error = refusal(|| unsafe { kernel(name).launch(2, 256, &mut on_cpu(256)) });
+        let mut data = on_cpu(256);
+        let error = refusal(|| unsafe { kernel(name).launch(2, 256, &mut data) });
         assert_has(&error, parts);
     }
 }
@@ -82,7 +83,8 @@ fn what_the_simulator_lacks_is_refused_by_name_and_line() {
             "#include <cooperative_groups.h>\n__global__ void k(float* x) {{\n{statement}}}"
         );
         let kernel = with_device(Device::Cpu, || Kernel::compile(&source, "k")).unwrap();
-        let error = refusal(|| unsafe { kernel.launch(1, 1, &mut on_cpu(1)) });
+        let mut data = on_cpu(1);
+        let error = refusal(|| unsafe { kernel.launch(1, 1, &mut data) });
         assert_has(&error, &["line 3", name]);
     }
 }

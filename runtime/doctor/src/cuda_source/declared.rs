@@ -92,6 +92,7 @@ fn declared(tokens: &[&str], placed: &[Token], scopes: &[String]) -> Option<Decl
     }
     let mut path: Vec<&str> = scopes.iter().map(String::as_str).collect();
     path.retain(|scope| !scope.is_empty());
+    path.extend(qualifiers(&tokens[..at]));
     path.push(name);
     let end = at + end_of_declaration(&tokens[at..]);
     let is_dynamic = |pair: &[&str]| pair.contains(&"extern") && pair.contains(&"__shared__");
@@ -106,6 +107,18 @@ fn declared(tokens: &[&str], placed: &[Token], scopes: &[String]) -> Option<Decl
         dynamic_shared_line: dynamic_shared.map(|at| placed[at].line),
         spellings: vec![placed[at].range()],
     })
+}
+
+/// The namespaces at the end of the tokens, as `a` and `b` in `void a::b::`.
+fn qualifiers<'a>(mut tokens: &[&'a str]) -> Vec<&'a str> {
+    let mut names = Vec::new();
+    while let [rest @ .., name, ":", ":"] = tokens
+        && *name != "void"
+    {
+        names.insert(0, *name);
+        tokens = rest;
+    }
+    names
 }
 
 /// Where the `;` or `}` is that ends a declaration, or else the last token.
@@ -248,6 +261,14 @@ mod tests {
             found[1].template,
             Some(vec!["typename T".into(), "int N= 4".into()])
         );
+    }
+
+    #[test]
+    fn a_kernel_may_be_defined_outside_its_namespace() {
+        let source = "namespace a::b { __global__ void k(); }\n__global__ void ::a::b::k() {\n}";
+        let found = kernels(source);
+        assert_eq!((found.len(), &*found[0].path), (1, "a::b::k"));
+        assert_eq!(found[0].line, 2);
     }
 
     #[test]

@@ -18,7 +18,8 @@ pub fn formula(opcode: &Opcode, ty: Type) -> Option<Formula> {
         "copysign" => return Some(halves(ty, 2, move |[a, b, ..]| a & sign | b & !sign)),
         _ => {}
     }
-    let (sources, operation): (usize, fn([f64; 3], Rounding) -> Exact) = match opcode.name {
+    type Operation = fn([f64; 3], Rounding) -> Exact;
+    let (sources, operation): (usize, Operation) = match opcode.name {
         "add" => (2, |[a, b, _], mode| Exact::sum(a, b, mode)),
         "sub" => (2, |[a, b, _], mode| Exact::sum(a, -b, mode)),
         "mul" => (2, |[a, b, _], _| Exact::product(a, b)),

@@ -63,7 +63,7 @@ impl Shadow {
         let is_line = self.is_by_lines
             && visit.lanes == ALL
             && own_shift == shift
-            && (offsets[0] >> shift) as usize % WARP == 0
+            && ((offsets[0] >> shift) as usize).is_multiple_of(WARP)
             && lanes_where(|lane| offsets[lane] == offsets[0] + ((lane as u32) << shift)) == ALL;
         if self.is_by_lines && !is_line || own_shift < shift {
             shift = shift.min(own_shift);
