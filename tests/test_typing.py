@@ -25,6 +25,14 @@ def shift_tab(nb, code):
     return at_cursor(nb.client.inspect, code)["data"].get("text/plain", "")
 
 
+@pytest.mark.parametrize(("ask", "expected"), [(tab, "push"), (shift_tab, "Appends an element")])
+def test_the_first_question_after_an_early_cell_knows_the_standard_library(ask, expected):
+    with Notebook() as nb:
+        nb.ok("let v = vec![1];")
+        assert expected in ask(nb, "v.push")
+        assert nb.value("v.len()") == "1"
+
+
 @pytest.mark.parametrize("module", ["random", "linalg", "fft", "cuprite", "std::collections"])
 def test_tab_offers_only_what_can_be_imported(typing, module):
     offered = tab(typing, f"{module}::")

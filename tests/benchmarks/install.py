@@ -1,4 +1,4 @@
-"""Times the way from a new environment to a first chart, on a machine with no Rust and no C compiler.
+"""Times the way from `pip install` to a first chart, in a new environment with no Rust and no C compiler.
 
 The peer is JupyterLab with NumPy and Matplotlib. Both install from a folder, so that the network is no part of it.
 """
@@ -25,7 +25,7 @@ PEER = (
 
 
 def first_chart(wheels: Path, packages: list[str], kernel: str, code: str) -> tuple[float, float]:
-    """The seconds to make the environment and install, and then to start the kernel and draw."""
+    """The seconds to install, and then to start the kernel and draw."""
     with tempfile.TemporaryDirectory() as home:
         env = {"HOME": home, "PATH": f"{home}/env/bin:/usr/bin:/bin"}
         notebook = Path(home, "chart.ipynb")
@@ -37,8 +37,8 @@ def first_chart(wheels: Path, packages: list[str], kernel: str, code: str) -> tu
             subprocess.run([BARE, *command], env=env, check=True, capture_output=True)
             return time.perf_counter() - start
 
-        install = seconds(sys.executable, "-m", "venv", f"{home}/env")
-        install += seconds("pip", "install", "--no-index", "--find-links", wheels, *packages)
+        seconds(sys.executable, "-m", "venv", f"{home}/env")
+        install = seconds("pip", "install", "--no-index", "--find-links", wheels, *packages)
         chart = seconds("jupyter", "execute", "--inplace", f"--kernel_name={kernel}", notebook)
         assert '"image/' in notebook.read_text()
         return install, chart

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 const VARIABLE: &str = "CUPRITE_WORKSPACE";
+const LIBRARY_CRATES: [&str; 3] = ["core", "alloc", "std"];
 
 pub struct Workspace {
     path: PathBuf,
@@ -124,7 +125,7 @@ impl Workspace {
         [
             (VARIABLE, self.path.clone()),
             ("EVCXR_TMPDIR", self.crate_folder()),
-            ("RUST_SRC_PATH", self.path.join("std")),
+            ("RUST_SRC_PATH", self.library()),
         ]
     }
 
@@ -152,21 +153,37 @@ impl Workspace {
     /// Writes the setup, and links to the tools and to the standard library's sources.
     pub fn populate(&self, setup: &Setup) -> Result<()> {
         fs::write(self.path.join("setup.json"), serde_json::to_vec(setup)?)?;
-        for folder in [self.tools(), self.path.join("std")] {
-            let _ = fs::remove_dir_all(&folder);
-            fs::create_dir(folder)?;
-        }
+        make_empty_folder(&self.tools())?;
         for tool in super::shim::TOOLS {
             symlink(self.program(), self.tools().join(tool))?;
         }
         symlink(setup.toolchain.tool("rustc"), self.tools().join("rustc"))?;
+        self.link_library(setup)
+    }
+
+    /// Where the analyser looks for the standard library.
+    fn library(&self) -> PathBuf {
+        self.path.join("std")
+    }
+
+    pub fn link_library(&self, setup: &Setup) -> Result<()> {
+        make_empty_folder(&self.library())?;
         // Given the library's manifest, the analyser would fetch its dependencies. Without one it needs no network.
-        ["core", "alloc", "std"].iter().try_for_each(|name| {
-            symlink(
-                setup.runtime.library_view().join(name),
-                self.path.join("std").join(name),
-            )
-        })?;
+        for name in LIBRARY_CRATES {
+            let view = setup.runtime.library_view().join(name);
+            symlink(view, self.library().join(name))?;
+        }
+        Ok(())
+    }
+
+    /// Puts empty crates in the standard library's place.
+    pub fn blank_library(&self) -> Result<()> {
+        make_empty_folder(&self.library())?;
+        for name in LIBRARY_CRATES {
+            let sources = self.library().join(name).join("src");
+            fs::create_dir_all(&sources)?;
+            fs::write(sources.join("lib.rs"), "")?;
+        }
         Ok(())
     }
 
@@ -251,4 +268,9 @@ impl Workspace {
         // The analyser may still be writing a file.
         let _ = (0..5).find_map(|_| fs::remove_dir_all(&self.path).ok());
     }
+}
+
+fn make_empty_folder(folder: &Path) -> std::io::Result<()> {
+    let _ = fs::remove_dir_all(folder);
+    fs::create_dir(folder)
 }

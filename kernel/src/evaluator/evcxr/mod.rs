@@ -33,6 +33,8 @@ const ASKED: &str = "cuprite_asked";
 pub struct Evcxr {
     context: CommandContext,
     links: Links,
+    /// evcxr's own level, for as long as the analyser has a blank standard library.
+    held_opt_level: Option<String>,
 }
 
 /// How a task ended.
@@ -53,17 +55,34 @@ impl Evcxr {
         os::start_in_new_group(&mut worker);
         os::kill_with_parent_thread(&mut worker);
 
-        // evcxr starts by evaluating a trial cell.
+        // evcxr starts by analysing a trial cell, which takes seconds with the real standard library.
         links.workspace.set_mode(Mode::Pretend);
-        let (context, _) = EvalContext::with_subprocess_command(worker)
+        links.workspace.blank_library()?;
+        let (mut context, _) = EvalContext::with_subprocess_command(worker)
             .map_err(|error| anyhow!("{error}"))
             .context("evcxr does not start")?;
+        let own_level = context.state().opt_level().to_owned();
+        let other_level = if own_level == "0" { "1" } else { "0" };
+        context.set_opt_level(other_level)?;
         let mut evcxr = Self {
             context: CommandContext::with_eval_context(context),
             links: links.clone(),
+            held_opt_level: Some(own_level),
         };
         evcxr.add_views(setup)?;
+        links.workspace.link_library(setup)?;
         Ok(evcxr)
+    }
+
+    /// Has the analyser read the standard library when evcxr next uses it.
+    ///
+    /// It reads files only after a change to evcxr's manifest. The level is a part of that which
+    /// can change without waking the worker.
+    fn reveal_library(&mut self) {
+        if let Some(level) = self.held_opt_level.take() {
+            // Only an empty level is refused.
+            let _ = self.context.set_opt_level(&level);
+        }
     }
 
     /// Forgets the crates that were added, and starts another worker.
@@ -77,7 +96,7 @@ impl Evcxr {
     fn add_views(&mut self, setup: &Setup) -> Result<()> {
         let line = |name| format!(":dep {name} = {}\n", setup.view_dependency(name));
         let lines = ["cuprite", "plotters"].map(line).concat();
-        self.command(&lines)
+        self.run_to_show(&lines, Mode::Pretend)
             .context("the array runtime does not load")?;
         Ok(())
     }
@@ -103,16 +122,18 @@ impl Evcxr {
 
     pub fn restart_worker(&mut self) -> Result<()> {
         self.links.interrupts.kill_worker();
-        self.command(":restart").map(drop)
+        self.run_to_show(":restart", Mode::Pretend).map(drop)
     }
 
     /// Runs one of evcxr's `:` commands, and returns what it shows.
     pub fn command(&mut self, line: &str) -> Result<Bundle> {
+        self.reveal_library();
         self.run_to_show(line, Mode::Pretend)
     }
 
     /// Runs a `:dep` or an `extern crate`, or nothing, and builds all the crates that were added.
     pub fn build_dependencies(&mut self, addition: &str) -> Result<Dependencies> {
+        self.reveal_library();
         self.run_to_show(&format!("{addition}\n{NOTHING}"), Mode::BuildDependencies)?;
         Dependencies::last_built(&self.links.workspace)
     }
@@ -126,6 +147,7 @@ impl Evcxr {
 
     /// The type that the analyser infers for a block's value, if it can write one.
     pub fn infer_type(&mut self, items: &str, block: &str) -> Result<Option<String>> {
+        self.reveal_library();
         // The build fails, so evcxr keeps nothing. Its source for the build has the answer.
         let code = format!("{NOTHING}\n{items}\nlet {ASKED} = {block};");
         let _ = self.execute(&code, Mode::Refuse);
@@ -134,6 +156,7 @@ impl Evcxr {
 
     /// The names that could stand at a position in some code.
     pub fn completions(&mut self, code: &str, position: usize) -> Option<Completions> {
+        self.reveal_library();
         self.links.workspace.set_mode(Mode::Pretend);
         let ask = AssertUnwindSafe(|| self.context.completions(code, position));
         catch_unwind(ask).ok()?.ok()
@@ -141,6 +164,7 @@ impl Evcxr {
 
     /// The documentation of the name that some code ends with, as HTML.
     pub fn hover(&mut self, code: &str) -> Option<String> {
+        self.reveal_library();
         let ask = AssertUnwindSafe(|| self.context.hover_at(code, code.len()));
         let (text, html) = catch_unwind(ask).ok()?.ok()?;
         (text != "No documentation found").then_some(html)
