@@ -58,6 +58,21 @@ pub(super) fn split(mut range: Range<usize>, row: usize) -> impl Iterator<Item =
     })
 }
 
+/// Sets each element from its index. Several loads to a turn keep more of them in flight.
+#[inline(always)]
+pub(super) fn fill_unrolled<T>(out: &mut [T], value_at: impl Fn(usize) -> T) {
+    const TURN: usize = 4;
+    let (turns, rest) = out.as_chunks_mut::<TURN>();
+    let mut first = 0;
+    for turn in turns {
+        *turn = std::array::from_fn(|i| value_at(first + i));
+        first += TURN;
+    }
+    for (i, out) in rest.iter_mut().enumerate() {
+        *out = value_at(first + i);
+    }
+}
+
 impl<'a> Block<'a> {
     #[inline]
     pub fn new(shape: &'a [usize], elements: Range<usize>) -> Self {
@@ -145,11 +160,7 @@ impl<'a> Block<'a> {
                 1 if run.length > SHORT_RUN => {
                     to.copy_from_slice(std::slice::from_raw_parts(from, run.length))
                 }
-                stride => {
-                    for (i, to) in to.iter_mut().enumerate() {
-                        *to = *from.offset(i as isize * stride);
-                    }
-                }
+                stride => fill_unrolled(to, |i| *from.offset(i as isize * stride)),
             }
         }))
     }

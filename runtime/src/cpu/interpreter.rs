@@ -1,6 +1,6 @@
 //! Evaluates a program for one block at a time, each step as a vectorised loop.
 
-use super::blocks::{BLOCK, Block, Run, with_size};
+use super::blocks::{BLOCK, Block, Run, fill_unrolled, with_size};
 use super::loops::{self, Loop};
 use super::philox;
 use super::simd::simd;
@@ -236,14 +236,16 @@ fn random(block: &Block, access: &Access, key: Raw, bits: &mut [u32]) {
 /// # Safety
 /// `to` must have room for an element of the table for each position.
 unsafe fn gather(table: &View, positions: &[u64], to: Pointer) {
-    let last = table.size() - 1;
+    let last = table.size().checked_sub(1).expect("a table has elements");
     with_size!(table.dtype().itemsize(), T => {
         // SAFETY: a plan's tables are contiguous.
         let table = unsafe { table.start().slice::<T>(last + 1) };
         // SAFETY: as the caller promises.
         let out = unsafe { to.slice_mut::<T>(positions.len()) };
-        for (out, &position) in out.iter_mut().zip(positions) {
-            *out = table[(position as usize).min(last)];
-        }
+        // SAFETY: `out` is as long as `positions`, and `last` is within the table.
+        fill_unrolled(out, |i| unsafe {
+            let position = *positions.get_unchecked(i) as usize;
+            *table.get_unchecked(position.min(last))
+        });
     });
 }

@@ -57,6 +57,8 @@ trait Accumulator {
     type Value: Copy + 'static;
     type Total: Copy;
     type Result;
+    /// Whether short rows are common enough to be worth their own code.
+    const UNROLLS: bool = false;
     fn empty() -> Self::Total;
     fn lift(value: Self::Value, position: i64) -> Self::Total;
     fn merge(a: Self::Total, b: Self::Total) -> Self::Total;
@@ -86,15 +88,26 @@ unsafe fn clear<R: Accumulator>(totals: Pointer, count: usize) {
 
 unsafe fn take_rows<R: Accumulator>(totals: Pointer, block: Values) {
     let totals = unsafe { totals.slice_mut(block.rows) };
-    let rows = unsafe { block.rows() };
     simd(
         #[inline(always)]
-        || {
-            for (total, (values, positions)) in totals.iter_mut().zip(rows) {
-                *total = R::fold(*total, values, positions);
+        || unsafe {
+            // With a constant length, a short row needs no loop of its own.
+            match block.columns {
+                2 if R::UNROLLS => fold_rows::<R>(totals, block, 2),
+                3 if R::UNROLLS => fold_rows::<R>(totals, block, 3),
+                4 if R::UNROLLS => fold_rows::<R>(totals, block, 4),
+                columns => fold_rows::<R>(totals, block, columns),
             }
         },
     )
+}
+
+#[inline(always)]
+unsafe fn fold_rows<R: Accumulator>(totals: &mut [R::Total], block: Values, columns: usize) {
+    let rows = unsafe { Values { columns, ..block }.rows() };
+    for (total, (values, positions)) in totals.iter_mut().zip(rows) {
+        *total = R::fold(*total, values, positions);
+    }
 }
 
 unsafe fn take_columns<R: Accumulator>(totals: Pointer, block: Values) {
@@ -179,6 +192,7 @@ impl<T: Ring + Element, W: Ring + Element, const MULTIPLY: bool> Accumulator
     type Value = T;
     type Total = W;
     type Result = T;
+    const UNROLLS: bool = !MULTIPLY;
 
     fn empty() -> W {
         if MULTIPLY { W::UNIT } else { W::default() }

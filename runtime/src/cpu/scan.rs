@@ -37,27 +37,43 @@ fn scan_slabs<T: Ring>(
     let slab = length * inner;
     let step = (TASK / slab).max(1) * slab;
     threads::for_chunks(totals, step, &|start, totals| {
-        for (totals, values) in totals.chunks_mut(slab).zip(values[start..].chunks(slab)) {
-            if inner == 1 {
-                scan_line(values, totals, &combine);
-            } else {
-                scan_rows(values, totals, inner, &combine);
+        let slabs = totals.chunks_mut(slab).zip(values[start..].chunks(slab));
+        if inner > 1 {
+            slabs.for_each(|(totals, values)| scan_rows(values, totals, inner, &combine));
+        } else if length > TASK {
+            slabs.for_each(|(totals, values)| scan_long_line(values, totals, &combine));
+        } else {
+            for (totals, values) in slabs {
+                totals[0] = values[0];
+                carry_on(values[0], &values[1..], &mut totals[1..], &combine);
             }
         }
     });
 }
 
 #[inline(always)]
-fn scan_line<T: Ring>(values: &[T], totals: &mut [T], combine: impl Fn(T, T) -> T) {
+fn scan_long_line<T: Ring>(values: &[T], totals: &mut [T], combine: impl Fn(T, T) -> T) {
     let mut total = values[0];
     totals[0] = total;
     for (totals, values) in totals[1..].chunks_mut(TASK).zip(values[1..].chunks(TASK)) {
         interrupt::check();
-        for (place, &value) in totals.iter_mut().zip(values) {
-            total = combine(total, value);
-            *place = total;
-        }
+        total = carry_on(total, values, totals, &combine);
     }
+}
+
+/// Continues a running total through `values`, and returns its last.
+#[inline(always)]
+fn carry_on<T: Ring>(
+    mut total: T,
+    values: &[T],
+    totals: &mut [T],
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    for (place, &value) in totals.iter_mut().zip(values) {
+        total = combine(total, value);
+        *place = total;
+    }
+    total
 }
 
 #[inline(always)]
