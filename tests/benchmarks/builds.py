@@ -1,7 +1,8 @@
 """Times two builds of Cuprite in one run, and names the workloads that the newer one slows.
 
 EARLIER and LATER are runtime/examples/workloads.rs, built for release from two commits. They take turns, and each
-workload counts with its best round, since other work on the machine only ever adds time.
+workload counts with its best round, since other work on the machine only ever adds time. On shared cores, which are
+also faster at times, give --median.
 """
 
 import argparse
@@ -20,11 +21,12 @@ ALLOWED = 1.05
 Rows = dict[str, dict[str, Any]]
 
 
-def best_of(rounds: list[Rows]) -> Rows:
-    """Each workload's fastest round."""
-    names = {name: None for rows in rounds for name in rows}
+def summary(rounds: list[Rows], by_median: bool) -> Rows:
+    """Each workload's first row, with its best or its median time."""
+    choose = statistics.median if by_median else min
     return {
-        name: min((rows[name] for rows in rounds if name in rows), key=lambda row: row["seconds"]) for name in names
+        name: {**row, "seconds": choose(rows[name]["seconds"] for rows in rounds if name in rows)}
+        for name, row in rounds[0].items()
     }
 
 
@@ -56,6 +58,7 @@ def main() -> int:
     parser.add_argument("later")
     parser.add_argument("--rounds", type=int, default=2, help="rounds of every workload")
     parser.add_argument("--retries", type=int, default=4, help="further rounds of those that look slower")
+    parser.add_argument("--median", action="store_true", help="count the median round, and not the best")
     parser.add_argument("--only", nargs="+", choices=peers.WORKLOADS, metavar="WORKLOAD")
     options = parser.parse_args()
     on_gpu = options.device == "gpu"
@@ -68,13 +71,15 @@ def main() -> int:
         arrays.make_inputs(folder, arrays.default_size(on_gpu), on_gpu)
         for number in range(options.rounds + options.retries):
             if number >= options.rounds:
-                found = ratios(best_of(earlier), best_of(later))
+                found = ratios(summary(earlier, options.median), summary(later, options.median))
                 names = [name for name, ratio in found.items() if ratio > ALLOWED]
-            if names:
-                earlier.append(arrays.measure([options.earlier], folder, names, options.device))
-                later.append(arrays.measure([options.later], folder, names, options.device))
-    report(best_of(earlier), best_of(later))
-    problems = arrays.disagreements({"Cuprite": best_of(later), "the earlier build": best_of(earlier)})
+            if not names:
+                break
+            turns = [(options.earlier, earlier), (options.later, later)]
+            for program, rounds in reversed(turns) if number % 2 else turns:
+                rounds.append(arrays.measure([program], folder, names, options.device))
+    report(summary(earlier, options.median), summary(later, options.median))
+    problems = arrays.disagreements({"Cuprite": later[0], "the earlier build": earlier[0]})
     print("\n".join(problems) or "All results agree.")
     return 1 if problems else 0
 
