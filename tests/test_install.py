@@ -142,7 +142,7 @@ def test_lab_offers_notebooks_and_keeps_edits(prefix, tmp_path):
     fake.parent.mkdir()
     fake.write_text('#!/bin/sh\nprintf "%s\\n" "$@" "$JUPYTER_PATH"\n')
     fake.chmod(0o755)
-    env = {"HOME": str(tmp_path), "PATH": str(fake.parent)}
+    env = {"HOME": str(tmp_path), "PATH": f"{fake.parent}:{os.environ['PATH']}"}
     command = [prefix / "share/cuprite/bin/cuprite", "lab", "--no-browser"]
     lines = subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout.splitlines()
     notebooks = tmp_path / "cuprite-notebooks"

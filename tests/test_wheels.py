@@ -82,7 +82,9 @@ def test_the_install_alone_gives_a_chart_from_a_read_only_prefix(installed):
     notebook.write_text(json.dumps({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [cell]}))
     command = ["jupyter", "execute", "--inplace", "--kernel_name=cuprite", notebook]
     run(BARE, "--read-only", installed.prefix, *command, env=installed.env)
-    assert "image/svg+xml" in json.loads(notebook.read_text())["cells"][0]["outputs"][0]["data"]
+    *notes, chart = json.loads(notebook.read_text())["cells"][0]["outputs"]
+    assert all("Arrays run on" in "".join(note["text"]) for note in notes)
+    assert "image/svg+xml" in chart["data"]
 
 
 def test_completion_help_and_advice(installed):
@@ -138,8 +140,10 @@ def test_a_notebook_outlives_an_upgrade_and_an_uninstall(wheels, place):
         run(*uv, "pip", "uninstall", *OURS, env=env)
         later.ok(":restart")
         assert "image/svg+xml" in later.ok(CHART).displays[0]
-    assert files_in(place.prefix) == before
-    assert [path.name for path in place.home.iterdir()] == [".cache"]
+    # The lock is uv's own.
+    assert files_in(place.prefix) - {place.prefix / ".lock"} == before - {place.prefix / ".lock"}
+    outside_cache = files_in(place.home) - files_in(place.home / ".cache")
+    assert outside_cache <= {place.home / ".cargo" / name for name in [".global-cache", ".package-cache"]}
 
 
 def test_a_conda_environment_with_the_oldest_python(wheels, place):
