@@ -83,7 +83,9 @@ def test_the_install_alone_gives_a_chart_from_a_read_only_prefix(installed):
     command = ["jupyter", "execute", "--inplace", "--kernel_name=cuprite", notebook]
     run(BARE, "--read-only", installed.prefix, *command, env=installed.env)
     *notes, chart = json.loads(notebook.read_text())["cells"][0]["outputs"]
-    assert all("Arrays run on" in "".join(note["text"]) for note in notes)
+    # A line may come in several outputs.
+    said = "".join("".join(note["text"]) for note in notes)
+    assert all(line.startswith("Arrays run on") for line in said.splitlines()), said
     assert "image/svg+xml" in chart["data"]
 
 
