@@ -13,7 +13,7 @@ KERNEL = ROOT / "kernel/src"
 
 # A module may use only those on earlier lines.
 LAYERS = [
-    {"os"},
+    {"os", "gpu"},
     {"core"},
     {"cpu", "cuda"},
     {"devices"},

@@ -26,6 +26,7 @@ mod devices;
 mod explain;
 pub mod fft;
 mod files;
+pub mod gpu;
 mod graph;
 #[cfg(test)]
 mod kernel_tests;
@@ -62,6 +63,7 @@ pub use {
         zeros, zeros_like,
     },
     charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
+    custom::rust::{Launch, RustKernel},
     custom::{Analysis, Argument, Arguments, IntoArgument, Kernel},
     devices::{default_device, gpu_available, set_device, synchronize, with_device},
     explain::Explanation,

@@ -1,6 +1,8 @@
 //! What every notebook cell starts with.
 
 pub use crate::DType::{Bool, C64, C128, F32, F64, I32, I64, U8, U32, U64};
+pub use crate::Launch as _;
+pub use crate::gpu::{self, Global};
 pub use crate::{
     Comparison, Complex, ConvolveMode, DType, Device, Ellipsis, Kernel, NewAxis, Plot, Timing,
     allclose, arange, arange_step, array, available_memory, bar, broadcast_arrays, compare,
@@ -9,8 +11,8 @@ pub use crate::{
     gpuinfo, hist, hstack, imshow, input, input_password, linalg, linspace, linspace_endpoint,
     load, load_csv, load_csv_with, load_image, load_npz, logspace, maximum, memory_usage, meshgrid,
     meshgrid_ij, minimum, ones, ones_like, outer, panels, plot, profile, random, reset_peak_memory,
-    s, savez, savez_compressed, scatter, set_device, set_fusion, stack, synchronize, timeit,
-    timeit_with, vstack, where_, with_device, zeros, zeros_like,
+    s, savez, savez_compressed, scatter, set_device, set_fusion, shared, stack, synchronize,
+    timeit, timeit_with, vstack, where_, with_device, zeros, zeros_like,
 };
 
 /// [`crate::Array`]. As an alias, it makes a notebook record its variables' type by the full path,

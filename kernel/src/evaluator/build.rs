@@ -31,8 +31,9 @@ pub struct Built {
 }
 
 impl Evaluator {
-    pub(super) fn build(&mut self, plan: Plan) -> Result<Built, Failed> {
+    pub(super) fn build(&mut self, mut plan: Plan) -> Result<Built, Failed> {
         self.provide_crates(&plan)?;
+        plan.definitions = self.define_kernels(&plan)?;
         let mut choices = Choices::new(&plan, &self.notebook.settings);
         // The errors of the code as it was written, if a changed form of it is being tried.
         let mut first_errors = None;

@@ -233,7 +233,7 @@ fn message_of(error: &Diagnostic) -> String {
     tidy(&error.message)
 }
 
-fn hint_line(hint: String) -> String {
+pub fn hint_line(hint: String) -> String {
     format!("\x1b[1;32mhint\x1b[0m: {hint}")
 }
 

@@ -35,6 +35,9 @@ pub fn for_error(error: &Error) -> Option<String> {
         "E0282" | "E0283" if error.message.starts_with("type annotations needed") => {
             return needs_type(error);
         }
+        "" if error.message.starts_with("cannot find attribute") && ["kernel", "elementwise"].contains(&quoted) => {
+            format!("#[{quoted}] works on a function at the top level of a cell; move it out of any module, block or macro")
+        }
         "E0423" | "E0425" => (error.missing)(quoted)?,
         _ => return mistaken_for_function(error),
     };

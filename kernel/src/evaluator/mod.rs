@@ -9,6 +9,7 @@ mod frames;
 mod held;
 mod hints;
 mod interrupts;
+mod kernels;
 mod mapped;
 mod naming;
 mod notebook;

@@ -2,7 +2,7 @@
 
 use super::held::Held;
 use super::sweep::{self, claim};
-use crate::install::{Runtime, Toolchain};
+use crate::install::{LIBRARY_CRATES, Runtime, Toolchain};
 use crate::os::{self, symlink};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 const VARIABLE: &str = "CUPRITE_WORKSPACE";
-const LIBRARY_CRATES: [&str; 3] = ["core", "alloc", "std"];
 
 pub struct Workspace {
     path: PathBuf,

@@ -4,6 +4,7 @@ mod bundle;
 mod carried;
 mod commands;
 mod cuda;
+pub mod device;
 mod files;
 mod home;
 mod lab;
@@ -20,6 +21,7 @@ pub use lab::lab;
 pub use runtime::Runtime;
 pub use search::search_path;
 pub use toolchain::Toolchain;
+pub use view::LIBRARY_CRATES;
 
 use crate::os;
 use anyhow::{Context, Result};

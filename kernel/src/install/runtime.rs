@@ -3,7 +3,7 @@
 use super::home::Home;
 use super::search::search_path;
 use super::toolchain::Toolchain;
-use super::{carried, commands, files, sources, view};
+use super::{carried, commands, device, files, sources, view};
 use crate::os;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Message};
@@ -21,7 +21,7 @@ const LOCK: &str = "lock";
 const TARGET: &str = "target";
 
 /// Raise this with any change to what a runtime's folder holds, so that installed ones are made again.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 
 const WORKER_SOURCE: &str = "fn main() -> std::io::Result<()> { cuprite::notebook::run_worker() }";
 
@@ -87,6 +87,12 @@ impl Runtime {
         staged.copy_libraries(toolchain, &artifacts)?;
         view::write_crates(&staged.view(""), &artifacts)?;
         view::write_standard_library(&staged.library_view(), &toolchain.library())?;
+        device::build(
+            toolchain,
+            &build,
+            &artifacts,
+            &staged.0.join(device::FOLDER),
+        )?;
         staged.build_worker(toolchain, log)?;
         match fs::rename(&staged.0, &runtime.0) {
             // Another machine, which does not see this one's lock, may have been faster.
@@ -126,6 +132,11 @@ impl Runtime {
             .env("PATH", search_path())
             .stderr(log.try_clone()?);
         commands::run(&mut rustc, "building the worker")
+    }
+
+    /// Stands for the compiler and the sources, in the key of anything that is compiled with them.
+    pub fn identity(toolchain: &Toolchain) -> String {
+        folder_name(toolchain)
     }
 
     /// The same runtime, reached by another path.

@@ -10,6 +10,9 @@ use ra_ap_syntax::{AstNode, Edition, SyntaxKind, SyntaxNode};
 use std::fs;
 use std::path::Path;
 
+/// The crates of the standard library that the analyser reads.
+pub const LIBRARY_CRATES: [&str; 3] = ["core", "alloc", "std"];
+
 /// Each crate with its dependencies within the view.
 const CRATES: [(&str, &[&str]); 8] = [
     (
@@ -52,7 +55,7 @@ pub fn write_crates(view: &Path, built: &[Artifact]) -> Result<()> {
 }
 
 pub fn write_standard_library(view: &Path, library: &Path) -> Result<()> {
-    for name in ["core", "alloc", "std"] {
+    for name in LIBRARY_CRATES {
         copy_sources(
             &library.join(name).join("src"),
             &view.join(name).join("src"),

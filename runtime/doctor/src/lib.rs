@@ -6,6 +6,8 @@
 pub mod cuda_source;
 #[doc(hidden)]
 pub mod discovery;
+#[doc(hidden)]
+pub mod disk_cache;
 mod facts;
 #[doc(hidden)]
 pub mod folders;

@@ -12,6 +12,8 @@ pub const DESCRIPTORS_VARIABLE: &str = "CUPRITE_DESCRIPTORS";
 pub const PROGRAM_VARIABLE: &str = "CUPRITE_PROGRAM";
 /// The function that a cell's library exports.
 pub const CELL_FUNCTION: &str = "cuprite_run";
+/// The function that a kernel in Rust is launched by, and that its library for the CPU exports.
+pub const ENTRY_FUNCTION: &str = "cuprite_entry";
 /// The most bytes in one display.
 pub const DISPLAY_LIMIT: usize = 32 << 20;
 

@@ -76,6 +76,14 @@ impl Operand {
         }
     }
 
+    /// The array, or else the number.
+    pub(crate) fn into_array(self) -> Result<Array, Scalar> {
+        match self.0 {
+            Value::Node(node) => Ok(hold(node)),
+            Value::Scalar(value) => Err(value),
+        }
+    }
+
     pub(super) fn node(&self) -> Option<&Arc<Node>> {
         match &self.0 {
             Value::Node(node) => Some(node),

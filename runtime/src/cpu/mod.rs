@@ -11,6 +11,7 @@ mod loops;
 mod map;
 mod matmul;
 mod memory;
+pub(crate) mod native;
 mod number;
 mod philox;
 mod reduce;

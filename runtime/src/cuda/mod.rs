@@ -1,5 +1,6 @@
 //! The CUDA back end: one stream and one pool on each GPU, with kernels that NVRTC compiles.
 
+mod alarm;
 mod arguments;
 mod blas;
 mod codegen;
@@ -58,6 +59,7 @@ pub(crate) struct Gpu {
     pool: &'static Pool,
     pacer: pacing::Pacer,
     staging: transfer::Staging,
+    alarm: alarm::Alarm,
     fused: Mutex<fused::Cache>,
     families: Mutex<family::Cache>,
     blas: Library<blas::Blas>,
@@ -143,11 +145,16 @@ impl Backend for Gpu {
     fn download(&self, from: &View, to: &mut [MaybeUninit<u8>]) {
         assert!(from.layout().is_contiguous() && from.footprint() == to.len());
         // SAFETY: the view has that many bytes.
-        unsafe { self.copy_to_host(from.start(), to) }
+        unsafe { self.copy_to_host(from.start(), to) };
+        self.heed_alarm();
     }
 
     fn wait(&self, limit: Option<Duration>) -> bool {
-        self.stream.wait(limit)
+        let is_idle = self.stream.wait(limit);
+        if is_idle {
+            self.heed_alarm();
+        }
+        is_idle
     }
 
     fn mark(&self) -> Box<dyn Mark> {

@@ -85,7 +85,7 @@ impl Gpu {
         self.wait_for_room();
         let mut handle = std::ptr::null_mut();
         let image = compiled.image.as_ptr().cast();
-        // SAFETY: the image is NVRTC's output, checked against its checksum if it came from disk.
+        // SAFETY: the image is a compiler's output, checked against its checksum if it came from disk.
         let load = || unsafe { call!(driver::cuModuleLoadData(&mut handle, image)) };
         if let Err(status) = self.call_with_memory(load) {
             self.fail(status, "loading a kernel");
@@ -94,6 +94,27 @@ impl Gpu {
             gpu: self.for_ever(),
             handle: Handle(handle),
             symbols: compiled.symbols,
+        }
+    }
+
+    /// Gives each thread a stack of at least so many bytes. The driver cannot work out what a
+    /// recursive kernel needs.
+    pub fn reserve_stack(&self, bytes: usize) {
+        const DOING: &str = "the stacks of a kernel that recurses or prints";
+        let limit = sys::CUlimit::CU_LIMIT_STACK_SIZE;
+        let mut present = 0;
+        self.stream.wait(None);
+        // SAFETY: the pointer is to a live local.
+        check(
+            unsafe { call!(driver::cuCtxGetLimit(&mut present, limit)) },
+            DOING,
+        );
+        // SAFETY: it takes only numbers.
+        let raise = || unsafe { call!(driver::cuCtxSetLimit(limit, bytes)) };
+        if present < bytes
+            && let Err(status) = self.call_with_memory(raise)
+        {
+            self.fail(status, DOING);
         }
     }
 
@@ -136,7 +157,21 @@ impl Gpu {
     }
 }
 
+impl Clone for Module {
+    fn clone(&self) -> Self {
+        Self {
+            gpu: self.gpu,
+            handle: Handle(self.handle.0),
+            symbols: self.symbols.clone(),
+        }
+    }
+}
+
 impl Module {
+    pub fn gpu(&self) -> &'static Gpu {
+        self.gpu
+    }
+
     /// One of the runtime's own kernels.
     pub(super) fn own_function(&self, symbol: &str) -> Function {
         self.function(symbol, Rate::predictable())

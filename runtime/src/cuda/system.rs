@@ -142,6 +142,7 @@ fn start(info: &DeviceInfo, toolkit: &Toolkit) -> Result<Gpu, String> {
         pool: leak(Pool::new(Device::Gpu(info.index), memory)),
         pacer: Default::default(),
         staging: Default::default(),
+        alarm: Default::default(),
         fused: Default::default(),
         families: Default::default(),
         blas: Library::new(),

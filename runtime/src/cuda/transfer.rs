@@ -168,16 +168,21 @@ impl Gpu {
     }
 
     fn pin(&self, size: usize) -> Option<Slot> {
+        Some(Slot {
+            start: self.pinned_memory(size)?,
+            size,
+            busy_until: None,
+        })
+    }
+
+    /// Memory of the host's that a kernel can reach too, at the same address.
+    pub(super) fn pinned_memory(&self, size: usize) -> Option<Pointer<'static>> {
         self.wait_for_room();
         self.stream.bind();
         let mut start = std::ptr::null_mut();
         // SAFETY: the pointer is to a live local.
         ffi::ok(unsafe { call!(driver::cuMemHostAlloc(&mut start, size, 0)) }).ok()?;
-        Some(Slot {
-            // SAFETY: the memory is never freed.
-            start: unsafe { Pointer::from_raw(start) },
-            size,
-            busy_until: None,
-        })
+        // SAFETY: the memory is never freed.
+        Some(unsafe { Pointer::from_raw(start) })
     }
 }

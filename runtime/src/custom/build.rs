@@ -231,12 +231,26 @@ impl Source {
 }
 
 impl Build {
+    /// One kernel, whose caller knows the types of its parameters.
+    pub fn of_one(device: Device, name: &str, code: Code) -> Self {
+        Self {
+            device,
+            names: vec![name.into()],
+            types: Vec::new(),
+            code,
+        }
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
     pub fn names(&self) -> &[String] {
         &self.names
     }
 
     pub fn parameter_types(&self, index: usize) -> &[CType] {
-        &self.types[index].parts
+        self.types.get(index).map_or(&[], |kernel| &kernel.parts)
     }
 
     fn constant_type(&self, index: usize) -> &CType {

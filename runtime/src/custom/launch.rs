@@ -1,9 +1,9 @@
 //! Checks a launch of a user's kernel, and sends it to a GPU or to the simulator.
 
-use super::Kernel;
 use super::arguments::{Given, Lent};
 use super::build::{Build, Code, Limits};
-use super::packing::{self, Packed};
+use super::callee::Callee;
+use super::packing::Packed;
 use super::warnings::warn_once;
 use super::{on_gpu, simulated};
 use crate::array::Array;
@@ -24,20 +24,25 @@ pub(super) struct Checked<'a> {
 /// # Safety
 /// The kernel must stay within its arrays, and write only those that are given as written.
 pub(super) unsafe fn launch(
-    kernel: &Kernel,
+    kernel: &dyn Callee,
     grid: &[i128],
     block: &[i128],
     arguments: Vec<Given>,
 ) -> Result<(), String> {
-    let device = common_device(&arguments)?;
+    let device = common_device(&arrays(&arguments))?;
     let checked = check(kernel, device, grid, block, arguments)?;
     warn_of_written_slices(kernel, &checked.packed);
     let build = Arc::clone(&checked.build);
     match &build.code {
         Code::Simulated(_) => simulated::launch(kernel, checked),
-        Code::Gpu { gpu, functions, .. } => {
+        Code::Gpu {
+            gpu,
+            module,
+            functions,
+        } => {
             // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
             unsafe { on_gpu::launch(kernel, gpu, &functions[checked.index], checked) };
+            kernel.queued(module);
             Ok(())
         }
     }
@@ -45,18 +50,15 @@ pub(super) unsafe fn launch(
 
 /// Compiles the kernel for `device` if need be, and computes its arrays.
 pub(super) fn check<'a>(
-    kernel: &Kernel,
+    kernel: &dyn Callee,
     device: Device,
     grid: &[i128],
     block: &[i128],
     arguments: Vec<Given<'a>>,
 ) -> Result<Checked<'a>, String> {
-    let name = kernel.full_name(arrays(&arguments).first().copied())?;
-    let built = kernel.source.build(Some(&name), device);
-    let (build, index) = built.map_err(|error| error.0)?;
-    let types = build.parameter_types(index);
-    let packed = packing::pack(types, kernel.parameters(), arguments)?;
-    let shared = kernel.shared.unwrap_or(0);
+    let (build, index) = kernel.build(arrays(&arguments).first().copied(), device)?;
+    let packed = kernel.pack(build.parameter_types(index), arguments)?;
+    let shared = kernel.dynamic_shared();
     let mut config = configure(&build.limits(index), grid, block, shared)?;
     config.work *= packed.repeats;
     // Once these are stored, they no longer hold a written array through their operands.
@@ -87,8 +89,8 @@ fn arrays<'s>(arguments: &'s [Given]) -> Vec<&'s Array> {
     arrays
 }
 
-fn common_device(arguments: &[Given]) -> Result<Device, String> {
-    let mut devices = arrays(arguments).into_iter().map(Array::device);
+pub(super) fn common_device(arrays: &[&Array]) -> Result<Device, String> {
+    let mut devices = arrays.iter().map(|array| array.device());
     let device = devices.next().unwrap_or_else(devices::default_device);
     match devices.find(|&other| other != device) {
         None => Ok(device),
@@ -99,7 +101,7 @@ fn common_device(arguments: &[Given]) -> Result<Device, String> {
 }
 
 /// In `&mut out.slice(..)` the kernel writes a value that is dropped at once.
-fn warn_of_written_slices(kernel: &Kernel, packed: &Packed) {
+fn warn_of_written_slices(kernel: &dyn Callee, packed: &Packed) {
     for (slot, lent) in &packed.arrays {
         if matches!(lent, Lent::Written(array) if graph::is_slice_of_another(&array.node)) {
             let name = slot.name(kernel.parameters());
@@ -108,7 +110,7 @@ fn warn_of_written_slices(kernel: &Kernel, packed: &Packed) {
                  so the kernel's writes do not reach that array.\n\
                  hint: launch on `let mut part = out.slice(..).copy();`, and then write it back \
                  with `out.assign(s![..], &part)`",
-                kernel.name
+                kernel.name()
             );
             warn_once(message.clone(), &message);
         }

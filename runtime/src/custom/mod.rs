@@ -1,11 +1,14 @@
-//! Kernels that users write in CUDA C. They run on a GPU, or in the simulator.
+//! Kernels that users write in CUDA C or in Rust. They run on a GPU, or in the simulator.
 
 mod analysis;
 mod arguments;
 mod build;
+mod callee;
+mod cuda_c;
 mod launch;
 mod on_gpu;
 mod packing;
+pub(crate) mod rust;
 mod signature;
 mod simulated;
 mod warnings;
@@ -19,7 +22,8 @@ use crate::core::error::Error;
 use crate::core::shape::{self, Int, Ints};
 use crate::devices::default_device;
 use build::{Code, Source};
-use cuprite_doctor::cuda_source::{self, Declared};
+use callee::Callee;
+use cuprite_doctor::cuda_source::Declared;
 use simulated::Simulated;
 use std::fmt;
 use std::sync::Arc;
@@ -280,23 +284,6 @@ impl Kernel {
     fn declared(&self) -> Option<&Declared> {
         let mut kernels = self.source.program.kernels.iter();
         kernels.find(|declared| declared.path == self.plain_name())
-    }
-
-    /// Its parameters as they are written.
-    fn parameters(&self) -> &[String] {
-        self.declared().map_or(&[], |declared| &declared.parameters)
-    }
-
-    fn dynamic_shared_line(&self) -> Option<usize> {
-        self.declared()?.dynamic_shared_line
-    }
-
-    fn how_to_size_shared(&self) -> String {
-        let variable = cuda_source::rust_name(self.declared().map_or("kernel", |own| &own.name));
-        format!(
-            "the launch gives an `extern __shared__` array its size: \
-             `{variable}.shared(bytes).launch(..)`"
-        )
     }
 
     /// The parameters of a template whose arguments have not been given.

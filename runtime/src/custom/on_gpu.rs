@@ -1,9 +1,8 @@
 //! Binds a checked launch's arrays to a GPU's memory, and queues the kernel.
 
-use super::Kernel;
 use super::arguments::Lent;
+use super::callee::Callee;
 use super::launch::Checked;
-use super::warnings::warn_once;
 use crate::array::Array;
 use crate::core::view::{View, ViewMut};
 use crate::core::{activity, compute};
@@ -23,24 +22,13 @@ enum Bound<'a> {
 
 /// # Safety
 /// The launch must have been checked against this function, which must be safe to run with it.
-pub(super) unsafe fn launch(kernel: &Kernel, gpu: &Gpu, function: &Function, checked: Checked) {
+pub(super) unsafe fn launch(kernel: &dyn Callee, gpu: &Gpu, function: &Function, checked: Checked) {
     let bytes = checked.bytes();
     let config = checked.config;
     let mut parameters = checked.packed.parameters;
     let (slots, arrays): (Vec<_>, Vec<_>) = checked.packed.arrays.into_iter().unzip();
     let bound = bind(arrays);
 
-    if kernel.shared.is_none()
-        && let Some(line) = kernel.dynamic_shared_line()
-    {
-        let name = &kernel.name;
-        let message = format!(
-            "warning: launch of {name}: line {line}: the `extern __shared__` array has no memory\n\
-             hint: {}",
-            kernel.how_to_size_shared()
-        );
-        warn_once(message.clone(), &message);
-    }
     if config.shared > 0 && config.shared + function.static_shared_bytes() > SHARED_WITHOUT_ASKING {
         function.allow_dynamic_shared(config.shared);
     }
@@ -57,7 +45,7 @@ pub(super) unsafe fn launch(kernel: &Kernel, gpu: &Gpu, function: &Function, che
     let pointers = parameters.iter_mut().map(|bytes| bytes.as_mut_ptr().cast());
     // SAFETY: as the caller promises.
     unsafe { function.launch_and_listen(config, &mut pointers.collect::<Vec<_>>()) };
-    launch.finish(&|| kernel.name.clone(), bytes);
+    launch.finish(&|| kernel.name().into(), bytes);
 }
 
 fn bind(arrays: Vec<Lent<'_>>) -> Vec<Bound<'_>> {

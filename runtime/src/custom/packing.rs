@@ -33,14 +33,7 @@ pub(super) fn pack<'a>(
     declared: &[String],
     arguments: Vec<Given<'a>>,
 ) -> Result<Packed<'a>, String> {
-    if arguments.len() != types.len() {
-        return Err(format!(
-            "it takes {} ({}), and got {}",
-            text::count(types.len(), "argument"),
-            declared.join(", "),
-            arguments.len()
-        ));
-    }
+    check_count(types.len(), declared, arguments.len())?;
     let mut packed = Packed {
         parameters: types.iter().map(|c_type| vec![0; c_type.size]).collect(),
         arrays: Vec::new(),
@@ -54,7 +47,18 @@ pub(super) fn pack<'a>(
     Ok(packed)
 }
 
-fn describe(declared: &[String], index: usize) -> String {
+pub(super) fn check_count(wanted: usize, declared: &[String], given: usize) -> Result<(), String> {
+    if given == wanted {
+        return Ok(());
+    }
+    Err(format!(
+        "it takes {} ({}), and got {given}",
+        text::count(wanted, "argument"),
+        declared.join(", ")
+    ))
+}
+
+pub(super) fn describe(declared: &[String], index: usize) -> String {
     match declared.get(index) {
         Some(text) => format!("parameter {} ({text})", index + 1),
         None => format!("parameter {}", index + 1),
@@ -68,11 +72,7 @@ impl<'a> Packed<'a> {
         c_type: &CType,
         given: Given<'a>,
     ) -> Result<(), String> {
-        let whole = Slot {
-            parameter,
-            offset: 0,
-            member: String::new(),
-        };
+        let whole = Slot::whole(parameter);
         // A complex number fills a `float2`, which also has two members.
         let is_element = matches!(c_type.known(), Some(Known::Element(_)));
         match given {
@@ -203,6 +203,14 @@ fn elements(array: &Array) -> Vec<Scalar> {
 }
 
 impl Slot {
+    pub fn whole(parameter: usize) -> Self {
+        Self {
+            parameter,
+            offset: 0,
+            member: String::new(),
+        }
+    }
+
     pub fn fill(&self, parameters: &mut [Vec<u8>], bytes: &[u8]) {
         parameters[self.parameter][self.offset..][..bytes.len()].copy_from_slice(bytes);
     }
@@ -210,6 +218,8 @@ impl Slot {
     /// What the kernel's source calls it, such as `out` or `matrix.elements`.
     pub fn name(&self, declared: &[String]) -> String {
         let text = declared.get(self.parameter).map_or("", String::as_str);
+        // In Rust the name comes first, and in C last.
+        let text = text.split(": ").next().unwrap_or_default();
         let text = text.split(['[', '=']).next().unwrap_or_default();
         let name = text.trim_end().rsplit([' ', '*']).next();
         match name.filter(|name| !name.is_empty()) {
@@ -239,7 +249,7 @@ fn is_integer(known: Known) -> bool {
     }
 }
 
-fn number(known: Option<Known>, value: Scalar) -> Result<Raw, String> {
+pub(super) fn number(known: Option<Known>, value: Scalar) -> Result<Raw, String> {
     let (dtype, range) = match known {
         Some(Known::Element(dtype)) => (dtype, dtype.range()),
         Some(Known::Narrow { least, most, .. }) => (DType::I32, Some(least.into()..=most.into())),

@@ -1,8 +1,8 @@
 //! Runs a checked launch in the simulator, and turns what it finds into warnings and errors.
 
-use super::Kernel;
 use super::arguments::Lent;
 use super::build::{Build, Code, Limits};
+use super::callee::Callee;
 use super::launch::Checked;
 use super::warnings::warn_once;
 use crate::array::Array;
@@ -30,7 +30,7 @@ const LONG_BLOCK: Duration = Duration::from_secs(10);
 /// A source's PTX, loaded in the simulator.
 pub(super) struct Simulated {
     pub ptx: String,
-    module: Module,
+    pub module: Module,
     /// The name in the PTX of each kernel of the build.
     symbols: Vec<String>,
 }
@@ -96,7 +96,7 @@ pub(super) fn is_users_file(path: &str) -> bool {
 }
 
 /// The arrays change only if the whole launch succeeds.
-pub(super) fn launch(kernel: &Kernel, mut checked: Checked) -> Result<(), String> {
+pub(super) fn launch(kernel: &dyn Callee, mut checked: Checked) -> Result<(), String> {
     let launch = activity::start_launch(&Cpu);
     Counter::SimulatedLaunches.add(1);
     let (report, views) = run(kernel, &mut checked, Purpose::Results)?;
@@ -108,10 +108,10 @@ pub(super) fn launch(kernel: &Kernel, mut checked: Checked) -> Result<(), String
         let lines = finding.sites.iter().map(|site| site.location.line);
         let mut lines: Vec<u32> = lines.collect();
         lines.sort();
-        let subject = format!("{} {:?} {lines:?}", kernel.name, finding.mistake);
+        let subject = format!("{} {:?} {lines:?}", kernel.name(), finding.mistake);
         warn_once(
             subject,
-            &format!("warning: launch of {}: {finding}", kernel.name),
+            &format!("warning: launch of {}: {finding}", kernel.name()),
         );
     }
     if !errors.is_empty() {
@@ -127,7 +127,7 @@ pub(super) fn launch(kernel: &Kernel, mut checked: Checked) -> Result<(), String
             };
         }
     }
-    launch.finish_simulated(&|| kernel.name.clone(), bytes, report.total());
+    launch.finish_simulated(&|| kernel.name().into(), bytes, report.total());
     Ok(())
 }
 
@@ -138,7 +138,7 @@ pub(super) fn is_error(finding: &Finding) -> bool {
 
 /// Runs the kernel on copies of the arrays that it may write. Returns a view for each array.
 pub(super) fn run(
-    kernel: &Kernel,
+    kernel: &dyn Callee,
     checked: &mut Checked,
     purpose: Purpose,
 ) -> Result<(Report, Vec<View>), String> {
@@ -167,21 +167,11 @@ pub(super) fn run(
     let mut watch = |progress| watch(kernel, progress);
     launch.watch = Some(&mut watch);
 
-    let result = match purpose {
-        Purpose::Results => simulated.module.run(launch),
-        Purpose::Analysis => simulated.module.clone().run(launch),
-    };
-    let mut report = result.map_err(|error| error.to_string())?;
+    let result = kernel.simulate(&simulated.module, launch, purpose);
+    let report = result.map_err(|error| error.to_string())?;
     if report.interrupted {
         print!("{}", report.printed);
         interrupt::unwind();
-    }
-    let uses_dynamic_shared = simulated
-        .module
-        .kernel(symbol)
-        .is_some_and(|found| found.uses_dynamic_shared);
-    for finding in &mut report.findings {
-        word_fix_for_rust(finding, kernel, uses_dynamic_shared);
     }
     Ok((report, views))
 }
@@ -195,11 +185,11 @@ fn on_host(lent: &Lent) -> View {
 }
 
 /// Stops at an interrupt, and warns early of a launch that would take minutes.
-fn watch(kernel: &Kernel, progress: Progress) -> ControlFlow<()> {
+fn watch(kernel: &dyn Callee, progress: Progress) -> ControlFlow<()> {
     if interrupt::is_pending() {
         return ControlFlow::Break(());
     }
-    let name = &kernel.name;
+    let name = kernel.name();
     let warning = match progress.expected() {
         Some(expected) if progress.elapsed > PACE_KNOWN_AFTER && expected > LONG_LAUNCH => format!(
             "simulating it will take about {} minutes\n\
@@ -218,18 +208,4 @@ fn watch(kernel: &Kernel, progress: Progress) -> ControlFlow<()> {
         &format!("warning: launch of {name}: {warning}"),
     );
     ControlFlow::Continue(())
-}
-
-/// Some mistakes are mended in the call to `launch`, of which the simulator knows nothing.
-fn word_fix_for_rust(finding: &mut Finding, kernel: &Kernel, uses_dynamic_shared: bool) {
-    let is_in = |space| finding.message.contains(space);
-    match finding.mistake {
-        Mistake::ReadOnly if !is_in("constant memory") => {
-            finding.fix = "that array was not passed as &mut; write `&mut` before it".into();
-        }
-        Mistake::PastEnd if uses_dynamic_shared && kernel.shared.is_none() && is_in("shared") => {
-            finding.fix = kernel.how_to_size_shared();
-        }
-        _ => {}
-    }
 }

@@ -20,7 +20,8 @@ pub(super) fn watch_panics() {
     let cell_thread = std::thread::current().id();
     std::panic::set_hook(Box::new(move |info| {
         let message = info.payload_as_str().unwrap_or("a panic with no message");
-        if std::thread::current().id() != cell_thread {
+        // A panic in shared-out work goes on in the thread that shared it out.
+        if std::thread::current().id() != cell_thread && rayon::current_thread_index().is_none() {
             eprintln!("A thread panicked: {}", capped(message));
         }
         record(arrays::panic_name(message), message, info.location());

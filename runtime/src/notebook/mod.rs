@@ -9,5 +9,6 @@ pub mod output;
 mod store;
 mod worker;
 
+pub use crate::custom::rust::{Definition, elementwise, in_simulator};
 use failure::fail;
 pub use worker::run_worker;

@@ -1,5 +1,6 @@
 //! Reads one item of a cell: what it defines, and what it depends on.
 
+use super::gpu::Marked;
 use super::macros::{Macros, Product};
 use super::usage::Usage;
 use super::{files, statics};
@@ -25,6 +26,8 @@ pub struct Item {
     /// The names from outside among those.
     pub layout_uses: BTreeSet<String>,
     pub reads_outside: bool,
+    /// For a `#[kernel]` or `#[elementwise]` function, whose `uses` are only its signature's.
+    pub marked: Option<Marked>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -112,6 +115,7 @@ impl Item {
             layout_uses: layout_uses(node, &layout),
             layout: layout.iter().map(|token| token.text().into()).collect(),
             reads_outside: files::reads_outside(node),
+            marked: None,
         }
     }
 
@@ -160,6 +164,17 @@ impl Item {
 
     pub fn defines(&self, name: &str) -> bool {
         self.names.iter().any(|(_, own)| own == name)
+    }
+
+    /// Sorts it among a crate's items. A macro is in scope only below its definition.
+    pub fn place_in_crate(&self) -> u8 {
+        match self.kind {
+            Kind::Attribute => 0,
+            Kind::ExternCrate(_) => 1,
+            Kind::Macro(_) => 2,
+            Kind::Module if self.source.text.contains("macro_use") => 2,
+            _ => 3,
+        }
     }
 
     pub fn block(&self) -> Option<&Block> {

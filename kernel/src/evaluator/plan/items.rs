@@ -2,7 +2,7 @@
 
 use super::item::{Block, Item, Kind};
 use super::macros::Macros;
-use super::{statics, types};
+use super::{gpu, statics, types};
 use crate::evaluator::syntax::bare;
 use ra_ap_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 use std::collections::BTreeSet;
@@ -87,7 +87,7 @@ impl Items {
         let mut items: Vec<_> = self.iter().collect();
         items.retain(|item| !matches!(item.kind, Kind::Attribute | Kind::ExternCrate(_)));
         for item in items {
-            text += &format!("{}\n", &item.source.text[..]);
+            text += &format!("{}\n", &gpu::on_host(item, None).text[..]);
         }
         text
     }
@@ -184,8 +184,30 @@ impl Items {
     /// The items that code with these names needs, in order. The others are not compiled.
     pub fn reached(
         &self,
+        names: BTreeSet<String>,
+        is_root: impl Fn(&Item) -> bool,
+    ) -> Vec<Rc<Item>> {
+        self.reached_by(names, is_root, |item| &item.uses)
+    }
+
+    /// The items that a marked function needs on a GPU.
+    pub fn reached_on_gpu(&self, root: &Item) -> Vec<Rc<Item>> {
+        self.reached_by(
+            BTreeSet::new(),
+            |item| item.number == root.number,
+            |item| {
+                item.marked
+                    .as_ref()
+                    .map_or(&item.uses, |marked| &marked.uses)
+            },
+        )
+    }
+
+    fn reached_by(
+        &self,
         mut names: BTreeSet<String>,
         is_root: impl Fn(&Item) -> bool,
+        uses: fn(&Item) -> &BTreeSet<String>,
     ) -> Vec<Rc<Item>> {
         let data: BTreeSet<&str> = self
             .iter()
@@ -212,7 +234,7 @@ impl Items {
         while std::mem::take(&mut has_grown) {
             for (item, is_reached) in self.0.iter().zip(&mut is_reached).rev() {
                 if !*is_reached && (is_root(item) || is_needed(item, &names)) {
-                    names.extend(item.uses.iter().cloned());
+                    names.extend(uses(item).iter().cloned());
                     names.extend(item.names.iter().map(|(_, name)| name.clone()));
                     *is_reached = true;
                     has_grown = true;

@@ -96,6 +96,15 @@ impl Listing {
         })
     }
 
+    /// The number of the item that has an offset, and the offset within its source.
+    pub fn within_item(&self, offset: usize) -> Option<(usize, usize)> {
+        let part = self.part(offset)?;
+        match part.owner {
+            Owner::Item(number) => Some((number, offset - part.range.start)),
+            _ => None,
+        }
+    }
+
     /// The place of the user's first word on a line, counted from 1.
     pub fn place_of_line(&self, line: usize) -> Option<Place> {
         let mut lines = self.text.split_inclusive('\n');

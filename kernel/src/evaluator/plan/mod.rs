@@ -7,6 +7,7 @@ mod choices;
 mod closures;
 mod files;
 mod generate;
+pub mod gpu;
 mod inference;
 mod item;
 mod items;
@@ -26,7 +27,7 @@ pub use body::{Binding, Closure};
 pub use choices::{Choices, Refusal, Role};
 pub use closures::{Capture, Recipe, Shape};
 pub use generate::generate;
-pub use item::Kind;
+pub use item::{Item, Kind};
 pub use items::{Items, dropped_note};
 pub use listing::{Listing, Owner, Place};
 pub use revise::{Verdict, in_cell_crate, is_users_own, loosen, needs_static, revise};
@@ -38,7 +39,7 @@ use super::notebook::{Content, Notebook, Value};
 use super::syntax::{self, Parsed};
 use body::{Body, Surroundings};
 use cuprite_doctor::wire::{Key, PlainTypes};
-use item::{Item, Space};
+use item::Space;
 use items::Changes;
 use loads::Loads;
 use macros::Macros;
@@ -99,6 +100,8 @@ pub struct Plan {
     pub reached: Vec<Rc<Item>>,
     /// The values whose types the cell redefines.
     pub stale: BTreeSet<Key>,
+    /// The marked functions among those reached, by their numbers, once they are compiled.
+    pub definitions: BTreeMap<usize, gpu::Definition>,
     pub slots: Slots,
     pub loads: Loads,
     pub body: Body,
@@ -120,7 +123,8 @@ impl Plan {
         };
         let nodes = Parsed::new(&code.text).statements;
         let mut macros = notebook.items.macros();
-        let (fresh, statements) = split(&nodes, &code, notebook, &mut macros);
+        let (mut fresh, statements) = split(&nodes, &code, notebook, &mut macros);
+        gpu::mark(&mut fresh, &notebook.items)?;
         refuse_clashes(&fresh, notebook)?;
         let mut next_item = notebook.next_item + fresh.len();
         let (items, changes) = notebook.items.after(fresh, &mut next_item);
@@ -163,6 +167,7 @@ impl Plan {
             item_numbers: notebook.next_item..next_item,
             reached: Vec::new(),
             stale,
+            definitions: BTreeMap::new(),
             slots,
             loads,
             body,

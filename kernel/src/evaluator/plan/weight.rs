@@ -221,6 +221,7 @@ impl Judge<'_> {
         let name = syntax::variable(path).unwrap_or_default();
         match (self.sorts.get(&name), self.items.find(&name)) {
             (Some(sort), _) => *sort,
+            (None, Some(item)) if item.marked.is_some() => Sort::Runtime,
             // A pointer to it may be kept, and called from a later cell's loop.
             (None, Some(item)) if item.kind == Kind::Function => self.heavy(),
             _ => Sort::Other,
@@ -264,6 +265,7 @@ impl Judge<'_> {
         match (self.sorts.get(first), self.items.find(first)) {
             (Some(Sort::Array), _) if path.len() == 1 => self.array_operation(),
             (Some(_), _) if path.len() == 1 => Sort::Other,
+            (_, Some(item)) if item.marked.is_some() => self.array_operation(),
             (_, Some(item)) if item.kind == Kind::Function => self.own_function(name, item),
             _ if is_constructor || is_quick => Sort::Other,
             (_, None) if first == "cuprite" || types::is_in_prelude(first) => {

@@ -1,6 +1,7 @@
 //! Runs rustc on generated source, and remembers what came of each.
 
 pub mod c_library;
+mod kernels;
 mod linker;
 mod tool;
 
@@ -8,8 +9,10 @@ use super::Links;
 use super::evcxr::Dependencies;
 use super::plan::types::CELL_CRATE;
 use super::workspace::Setup;
+use crate::install::device;
 use anyhow::{Result, bail, ensure};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+pub use kernels::{PTX_FILE, Target};
 use linker::Linker;
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
@@ -33,6 +36,10 @@ pub struct Compiler {
     /// The errors of each source that has been compiled, by the name of its folder.
     errors: HashMap<String, Vec<Diagnostic>>,
     rustc: Tool,
+    /// The same, with the unstable features that a GPU needs.
+    gpu_rustc: Tool,
+    /// The runtime's identity, once a kernel has needed it.
+    identity: Option<String>,
     linker: Option<Linker>,
     /// For the cells that rustc has to link.
     link_arguments: Vec<String>,
@@ -72,7 +79,11 @@ pub struct Compiled {
 
 impl Compiler {
     pub fn new(links: &Links, setup: &Setup) -> Result<Self> {
+        let mut gpu_rustc = Tool::new(rustc_command(links, setup));
+        gpu_rustc.set_variable(device::UNSTABLE_VARIABLE, "1");
         let mut compiler = Self {
+            gpu_rustc,
+            identity: None,
             links: links.clone(),
             setup: setup.clone(),
             dependencies: Dependencies::none(setup),
@@ -132,11 +143,13 @@ impl Compiler {
     pub fn set_variable(&mut self, name: &str, value: &str) {
         self.errors.clear();
         self.rustc.set_variable(name, value);
+        self.gpu_rustc.set_variable(name, value);
     }
 
     /// Has the next build start its programs afresh, in the kernel's present environment.
     pub fn dismiss_spares(&mut self) {
         self.rustc.dismiss_spare();
+        self.gpu_rustc.dismiss_spare();
         if let Some(linker) = &mut self.linker {
             linker.tool.dismiss_spare();
         }

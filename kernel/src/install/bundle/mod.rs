@@ -5,11 +5,11 @@ mod glibc;
 mod licences;
 mod wheel;
 
-use super::files;
 use super::home::{Home, WHEEL_HOME, WHEEL_PROGRAM};
 use super::python::Python;
 use super::runtime::Runtime;
 use super::toolchain::Toolchain;
+use super::{device, files};
 use crate::os;
 use anyhow::{Context, Result, ensure};
 use dependencies::Extra;
@@ -61,7 +61,8 @@ pub fn bundle(options: &Bundle) -> Result<()> {
     let version = version()?;
     let mut kernel = kernel_wheel(&version)?;
     let [rustc, llvm] = compiler_wheels(&toolchain, &mut kernel)?;
-    let mut runtime = runtime_wheel(&Runtime::for_kernel(&toolchain, &os::stderr_file()?)?)?;
+    let built = Runtime::for_kernel(&toolchain, &os::stderr_file()?)?;
+    let mut runtime = runtime_wheel(&built, &mut kernel)?;
     let crates = match fs::read(Home::current().licences()) {
         Ok(text) => text,
         Err(_) => licences::of_crates(&toolchain)?.into_bytes(),
@@ -120,14 +121,19 @@ fn kernel_wheel(version: &str) -> Result<Wheel> {
     Ok(wheel)
 }
 
-fn runtime_wheel(runtime: &Runtime) -> Result<Wheel> {
+/// The libraries for a GPU go with the program, whose wheel has room for them.
+fn runtime_wheel(runtime: &Runtime, kernel: &mut Wheel) -> Result<Wheel> {
     let [_, name, ..] = PACKAGES;
     let mut wheel = Wheel::new(name, "The array library that Cuprite's cells use, built");
     let key = runtime.path().file_name().unwrap_or_default();
     let installed = Path::new(WHEEL_HOME).join("runtime").join(key);
     for file in runtime.files()? {
         let content = Content::File(runtime.path().join(&file));
-        wheel.add_data(&installed.join(file), content);
+        let owner = match file.starts_with(device::FOLDER) {
+            true => &mut *kernel,
+            false => &mut wheel,
+        };
+        owner.add_data(&installed.join(file), content);
     }
     Ok(wheel)
 }

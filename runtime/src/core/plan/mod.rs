@@ -44,6 +44,16 @@ pub(crate) struct Access {
 }
 
 impl Access {
+    /// The elements of a view, for a loop that no program describes.
+    pub fn of(view: &View) -> Self {
+        Self {
+            buffer: Some(Arc::clone(view.buffer())),
+            offset: view.layout().offset,
+            strides: view.layout().strides.clone(),
+            itemsize: view.dtype().itemsize(),
+        }
+    }
+
     fn buffer(&self) -> Option<&Buffer> {
         self.buffer.as_deref()
     }

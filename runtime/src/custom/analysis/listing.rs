@@ -1,9 +1,8 @@
 //! Sets a kernel's source beside the counts of each line.
 
 use super::Analysis;
-use crate::custom::simulated::is_users_file;
 use cuprite_doctor::text::{self, Table};
-use cuprite_simulator::Counts;
+use cuprite_simulator::{Counts, Location};
 use std::collections::BTreeSet;
 
 /// Translucent, so that the page's own text reads on them in a light theme and in a dark one.
@@ -182,21 +181,24 @@ pub(super) fn html(analysis: &Analysis) -> String {
 fn rows(analysis: &Analysis) -> (Vec<&'static str>, Vec<Row>) {
     let is_in_use = |measure: &&Measure| (measure.read)(&analysis.total).is_some();
     let measures: Vec<&Measure> = MEASURES.iter().filter(is_in_use).collect();
-    let mut counted = analysis.lines.clone();
-    counted.retain(|line| is_users_file(&line.location.file));
     let sites = analysis.findings.iter().flat_map(|found| &found.sites);
-    let mistakes: BTreeSet<u32> = sites.map(|site| site.location.line).collect();
-
-    let mut shown: BTreeSet<u32> = analysis.definition.clone().into_iter().flatten().collect();
-    shown.extend(counted.iter().map(|line| line.location.line));
-    shown.extend(&mistakes);
+    let mistakes: BTreeSet<&Location> = sites.map(|site| &site.location).collect();
 
     let mut rows = Vec::new();
-    for (number, code) in (1..).zip(analysis.source.lines()) {
-        if !shown.contains(&number) {
+    let mut previous: Option<&Location> = None;
+    for line in &analysis.source {
+        let location = &line.location;
+        let counted = analysis.lines.iter().find(|ran| ran.location == *location);
+        let has_mistake = mistakes.contains(location);
+        if !line.is_in_definition && counted.is_none() && !has_mistake {
             continue;
         }
-        if !rows.is_empty() && !shown.contains(&(number - 1)) {
+        let is_before =
+            |other: &Location| other.file == location.file && other.line + 1 == location.line;
+        if previous
+            .replace(location)
+            .is_some_and(|other| !is_before(other))
+        {
             rows.push(Row {
                 number: "...".into(),
                 code: String::new(),
@@ -204,13 +206,12 @@ fn rows(analysis: &Analysis) -> (Vec<&'static str>, Vec<Row>) {
                 readings: measures.iter().map(|_| None).collect(),
             });
         }
-        let line = counted.iter().find(|line| line.location.line == number);
-        let counts = line.map(|line| line.counts).unwrap_or_default();
+        let counts = counted.map(|ran| ran.counts).unwrap_or_default();
         let readings = measures.iter().map(|measure| (measure.read)(&counts));
         rows.push(Row {
-            number: number.to_string(),
-            code: code.trim_end().replace('\t', "    "),
-            has_mistake: mistakes.contains(&number),
+            number: line.label.clone(),
+            code: line.text.trim_end().replace('\t', "    "),
+            has_mistake,
             readings: readings.collect(),
         });
     }

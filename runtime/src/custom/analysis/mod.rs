@@ -3,8 +3,8 @@
 mod listing;
 mod picture;
 
-use super::Kernel;
 use super::arguments::Given;
+use super::callee::{Callee, SourceLine};
 use super::launch;
 use super::simulated::{self, Purpose};
 use crate::core::device::Device;
@@ -12,9 +12,9 @@ use cuprite_doctor::text;
 use cuprite_simulator::{Counts, Finding, LineCounts};
 use picture::Picture;
 use std::fmt;
-use std::ops::{Deref, RangeInclusive};
+use std::ops::Deref;
 
-/// What [`Kernel::analyze`] found. It shows as the annotated source, with a picture of one warp's
+/// What [`Kernel::analyze`](super::Kernel::analyze) found. It shows as the annotated source, with a picture of one warp's
 /// addresses.
 ///
 /// The totals of [`Counts`] read as its own fields.
@@ -37,24 +37,21 @@ pub struct Analysis {
     pub lines: Vec<LineCounts>,
     /// The counts of the whole launch.
     pub total: Counts,
-    /// What the kernel's `printf` wrote.
+    /// What the kernel printed.
     pub printed: String,
     /// The kernel's name, grid and block.
     title: String,
-    source: String,
-    /// The lines of the kernel's own definition.
-    definition: Option<RangeInclusive<u32>>,
+    source: Vec<SourceLine>,
 }
 
 pub(super) fn analyze(
-    kernel: &Kernel,
+    kernel: &dyn Callee,
     grid: &[i128],
     block: &[i128],
     arguments: Vec<Given>,
 ) -> Result<Analysis, String> {
     let mut checked = launch::check(kernel, Device::Cpu, grid, block, arguments)?;
     let (report, _) = simulated::run(kernel, &mut checked, Purpose::Analysis)?;
-    let declared = kernel.declared();
     Ok(Analysis {
         total: report.total(),
         findings: report.findings,
@@ -62,12 +59,11 @@ pub(super) fn analyze(
         printed: report.printed,
         title: format!(
             "{}, simulated with {} of {}",
-            kernel.name,
+            kernel.name(),
             sized(grid, "block"),
             sized(block, "thread")
         ),
-        source: kernel.source.text.clone(),
-        definition: declared.map(|found| found.line as u32..=found.last_line as u32),
+        source: kernel.source_lines(),
     })
 }
 

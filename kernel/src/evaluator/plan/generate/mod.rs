@@ -7,7 +7,7 @@ mod statements;
 use super::choices::{Choices, Role};
 use super::item::{self, Kind};
 use super::listing::{Listing, Owner};
-use super::{Plan, Slot};
+use super::{Plan, Slot, gpu};
 use crate::evaluator::notebook::Settings;
 use cuprite_doctor::wire::CELL_FUNCTION;
 use ra_ap_syntax::SyntaxKind;
@@ -61,16 +61,10 @@ impl Writer<'_> {
             false => self.plan.reached.iter().collect(),
         };
         items.retain(|item| !self.choices.dropped_items.contains(&item.number));
-        // A macro is in scope only below its definition.
-        items.sort_by_key(|item| match item.kind {
-            Kind::Attribute => 0,
-            Kind::ExternCrate(_) => 1,
-            Kind::Macro(_) => 2,
-            Kind::Module if item.source.text.contains("macro_use") => 2,
-            _ => 3,
-        });
+        items.sort_by_key(|item| item.place_in_crate());
         for item in items {
-            self.out.quote(&item.source, Owner::Item(item.number));
+            let source = gpu::on_host(item, self.plan.definitions.get(&item.number));
+            self.out.quote(&source, Owner::Item(item.number));
             self.out.line("");
         }
         if !self.choices.has_prelude {
