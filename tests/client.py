@@ -11,6 +11,7 @@ from jupyter_client import KernelManager
 ROOT = Path(__file__).parent.parent
 PREFIX = Path(os.environ.get("CUPRITE_TEST_PREFIX", ROOT / "target/tests/prefix"))
 PROGRAM = PREFIX / "share/cuprite/bin/cuprite"
+NO_GPU = "Arrays run on the CPU. This machine has no NVIDIA GPU (no-gpu)."
 os.environ["JUPYTER_PATH"] = str(PREFIX / "share/jupyter")
 
 
@@ -42,7 +43,9 @@ class Ran:
 
     @property
     def displays(self):
-        return [content["data"] for content in self.of("display_data", "execute_result")]
+        """All but the note that there is no GPU, which comes with whichever cell first makes an array."""
+        shown = [content["data"] for content in self.of("display_data", "execute_result")]
+        return [data for data in shown if not data.get("text/plain", "").startswith(NO_GPU)]
 
     @property
     def text(self):

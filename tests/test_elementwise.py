@@ -23,10 +23,10 @@ def on(request):
 
 def test_arrays_and_numbers_broadcast(nb, on):
     nb.ok(ESCAPE)
-    code = "let counts = escape(linspace(-2, 1, 4), array([[0.0], [1.0]]), 9); (counts.dims().to_vec(), counts.to_vec::<i32>())"
+    code = "let counts = escape(linspace(-2, 1, 4), array([[0.0], [1.0]]), 9); (counts.shape().to_vec(), counts.to_vec::<i32>())"
     assert nb.value(on(code)) == "([2, 4], [9, 9, 9, 2, 0, 2, 9, 1])"
     assert nb.value(on("escape(0, 0, 5).item::<i32>()")) == "5"
-    assert nb.value(on("escape(zeros((0, 3)), 0.0, 5).dims().to_vec()")) == "[0, 3]"
+    assert nb.value(on("escape(zeros((0, 3)), 0.0, 5).shape().to_vec()")) == "[0, 3]"
 
 
 def test_views_of_any_layout_agree_with_array_code(nb, on):

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from client import PREFIX, PROGRAM, Notebook, until
+from client import PREFIX, PROGRAM, ROOT, Notebook, until
 
 
 def is_alive(pid):
@@ -146,12 +146,22 @@ def test_lab_offers_notebooks_and_keeps_edits(prefix, tmp_path):
     command = [prefix / "share/cuprite/bin/cuprite", "lab", "--no-browser"]
     lines = subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout.splitlines()
     notebooks = tmp_path / "cuprite-notebooks"
-    assert lines[:3] == ["--notebook-dir", str(notebooks), "--no-browser"] and lines[3].startswith(str(prefix))
+    start = "--LabApp.default_url=/lab/tree/00-start-here.ipynb"
+    assert lines[:4] == ["--notebook-dir", str(notebooks), start, "--no-browser"] and lines[4].startswith(str(prefix))
+    assert (notebooks / "00-start-here.ipynb").exists()
     edited, deleted = sorted(notebooks.glob("0*.ipynb"))[:2]
     edited.write_text("mine")
     deleted.unlink()
     subprocess.run(command, env=env, check=True)
     assert edited.read_text() == "mine" and deleted.exists()
+
+    untouched = notebooks / "05-arrays-and-devices.ipynb"
+    released = subprocess.run(["git", "show", f"cffd938:notebooks/{untouched.name}"], cwd=ROOT, capture_output=True)
+    if released.returncode:
+        pytest.skip("the rest needs the last release in git's history")
+    untouched.write_bytes(released.stdout)
+    subprocess.run(command, env=env, check=True)
+    assert untouched.read_bytes() == (ROOT / "notebooks" / untouched.name).read_bytes()
 
 
 def test_uninstall_removes_only_its_own(prefix):

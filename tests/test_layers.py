@@ -20,7 +20,7 @@ LAYERS = [
     {"graph"},
     {"array", "memory"},
     {"custom", "explain", "fft", "files", "linalg", "random"},
-    {"charts"},
+    {"charts", "course"},
     {"timing"},
     {"notebook"},
     {"prelude"},

@@ -3,7 +3,7 @@
 import json
 import os
 
-from client import Notebook
+from client import NO_GPU, Notebook
 
 
 def test_awkward_text_arrives(nb):
@@ -80,7 +80,11 @@ def test_evcxrs_display_convention(nb):
 def test_the_fallback_is_said_once():
     with Notebook(env={**os.environ, "CUPRITE_DEVICE": "auto", "CUDA_VISIBLE_DEVICES": ""}) as nb:
         first = nb.ok("ones(3).to(Device::Gpu(0))")
-        assert first.stderr.startswith("Arrays run on the CPU.") and first.text.startswith("Array [3] F64 on cpu\n")
-        assert nb.ok("ones(3)").stderr == ""
+        notes = "".join(note["data"]["text/plain"] for note in first.of("display_data"))
+        # Only a GPU that is there and hidden is worth a warning.
+        assert (notes, first.stderr) == (NO_GPU, "") or (notes == "" and "hidden-devices" in first.stderr)
+        assert first.text.startswith("Array [3] F64 on cpu\n")
+        second = nb.ok("ones(3)")
+        assert second.stderr == "" and not second.of("display_data")
     with Notebook(env={**os.environ, "CUPRITE_DEVICE": "gpu", "CUDA_VISIBLE_DEVICES": ""}) as nb:
         assert "CUPRITE_DEVICE is gpu" in nb.error("ones(3)")

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from client import ROOT, Notebook
+from client import NO_GPU, ROOT, Notebook
 
 BARE = ROOT / "tests/bare_machine"
 CHART = "let x = linspace(0, 1, 9); plot(&x, x.sin())"
@@ -83,9 +83,7 @@ def test_the_install_alone_gives_a_chart_from_a_read_only_prefix(installed):
     command = ["jupyter", "execute", "--inplace", "--kernel_name=cuprite", notebook]
     run(BARE, "--read-only", installed.prefix, *command, env=installed.env)
     *notes, chart = json.loads(notebook.read_text())["cells"][0]["outputs"]
-    # A line may come in several outputs.
-    said = "".join("".join(note["text"]) for note in notes)
-    assert all(line.startswith("Arrays run on") for line in said.splitlines()), said
+    assert ["".join(note["data"]["text/plain"]) for note in notes] in ([], [NO_GPU])
     assert "image/svg+xml" in chart["data"]
 
 
@@ -99,6 +97,9 @@ def test_completion_help_and_advice(installed):
         assert nb.ok("!cuprite --version").stdout.startswith("cuprite ")
         nb.ok("%%cuda\n#include <cuda_fp16.h>\n__global__ void halve(double* x) { *x = (float)__float2half(0.5f); }")
         assert nb.value("let mut x = ones(1); unsafe { halve.launch(1, 1, &mut x) }; x.item::<f64>()") == "0.5"
+        nb.ok("#[kernel] fn grow(x: &mut Global<f64>) { x[0] = x[0].exp2(); }")
+        nb.ok("#[elementwise] fn square(x: f64) -> f64 { x * x }")
+        assert nb.value("grow.launch(1, 1, &mut x); square(&x).round().item::<f64>()") == "2.0"
         nb.ok("use plotters::prelude::RED;")
         assert nb.value("RED.0") == "255"
 

@@ -138,9 +138,24 @@ pub(crate) fn resolve(device: Device) -> Device {
         }
         Err(reason) => {
             static SAID: Once = Once::new();
-            SAID.call_once(|| eprintln!("Arrays run on the CPU. {reason}"));
+            SAID.call_once(|| tell_of_fallback(reason));
             Device::Cpu
         }
+    }
+}
+
+static SHOW_NOTE: OnceLock<fn(&str)> = OnceLock::new();
+
+/// Has a notebook show that there is no GPU as a note, since nothing is wrong.
+pub(crate) fn show_notes_with(show: fn(&str)) {
+    SHOW_NOTE.get_or_init(|| show);
+}
+
+fn tell_of_fallback(reason: &str) {
+    let text = format!("Arrays run on the CPU. {reason}");
+    match SHOW_NOTE.get().filter(|_| reason == cuda::NO_GPU) {
+        Some(show) => show(&text),
+        None => eprintln!("{text}"),
     }
 }
 

@@ -19,6 +19,7 @@
 mod array;
 mod charts;
 mod core;
+pub mod course;
 mod cpu;
 mod cuda;
 mod custom;
@@ -64,7 +65,7 @@ pub use {
     },
     charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
     custom::rust::{Launch, RustKernel},
-    custom::{Analysis, Argument, Arguments, IntoArgument, Kernel},
+    custom::{Analysis, AnyKernel, Argument, Arguments, IntoArgument, Kernel},
     devices::{default_device, gpu_available, set_device, synchronize, with_device},
     explain::Explanation,
     files::{load, load_csv, load_csv_with, load_image, load_npz, savez, savez_compressed},

@@ -38,6 +38,9 @@ pub fn for_error(error: &Error) -> Option<String> {
         "" if error.message.starts_with("cannot find attribute") && ["kernel", "elementwise"].contains(&quoted) => {
             format!("#[{quoted}] works on a function at the top level of a cell; move it out of any module, block or macro")
         }
+        "E0061" if error.details.contains("RustKernel") => {
+            format!("a kernel is launched with its grid and block, as in `{marked}.launch(4, 256, (&mut out, &x))`")
+        }
         "E0423" | "E0425" => (error.missing)(quoted)?,
         _ => return mistaken_for_function(error),
     };

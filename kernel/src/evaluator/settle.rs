@@ -174,6 +174,12 @@ impl Settler<'_> {
                 listed(&stale)
             ));
         }
+        for name in &plan.kernels {
+            if self.notebook.variables.contains_key(name) {
+                let fate = format!("was replaced by a function in {}", self.cell);
+                self.notebook.remove(name, &fate);
+            }
+        }
         self.notes.extend(plan.changes.notes.iter().cloned());
         self.notebook.items = plan.items.clone();
         for item in plan

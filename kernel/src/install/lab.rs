@@ -5,7 +5,7 @@ use super::python::Python;
 use super::runtime::Runtime;
 use super::search::programs;
 use super::toolchain::Toolchain;
-use super::{Place, carried, commands, cuda, files};
+use super::{Place, commands, cuda, samples};
 use crate::os;
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
@@ -36,13 +36,16 @@ pub fn lab(arguments: &[OsString]) -> Result<()> {
     }
     prepare_cuda(&user_home);
     let program = found.map_or_else(|| install_jupyterlab(&user_home), Ok)?;
-    let notebooks = copy_sample_notebooks(&program)?;
+    let notebooks = samples::copy(&program)?;
     let mut jupyterlab = Command::new(program);
     if let Some(home) = shared {
         jupyterlab.env("JUPYTER_PATH", jupyter_path(&home)?);
     }
     if !arguments.iter().any(chooses_folder) {
         jupyterlab.arg("--notebook-dir").arg(notebooks);
+        if !arguments.iter().any(chooses_page) {
+            jupyterlab.arg(format!("--LabApp.default_url=/lab/tree/{}", samples::FIRST));
+        }
     }
     Err(os::exec(jupyterlab.args(arguments))).context("cannot start JupyterLab")
 }
@@ -112,26 +115,6 @@ fn program_in(environment: &Path) -> PathBuf {
     environment.join("bin/jupyter-lab")
 }
 
-/// Copies the notebooks that the user does not have, and returns their folder.
-fn copy_sample_notebooks(jupyterlab: &Path) -> Result<PathBuf> {
-    let user_folder = dirs::home_dir().context("there is no home folder")?;
-    let folder = user_folder.join("cuprite-notebooks");
-    let mut copied = Vec::new();
-    for (name, bytes) in carried::files("notebooks") {
-        let notebook = folder.join(name);
-        if notebook.symlink_metadata().is_err() {
-            files::replace(&notebook, bytes, files::DOCUMENT)?;
-            copied.push(notebook);
-        }
-    }
-    // Jupyter hides the saved charts of a notebook that it has not signed.
-    if !copied.is_empty() {
-        commands::output(Command::new(jupyterlab.with_file_name("jupyter-trust")).args(copied));
-    }
-    eprintln!("The sample notebooks are in {}", folder.display());
-    Ok(folder)
-}
-
 /// `JUPYTER_PATH`, with the folder that has an installation's kernelspec first.
 fn jupyter_path(home: &Home) -> Result<OsString> {
     let others = std::env::var_os("JUPYTER_PATH").unwrap_or_default();
@@ -144,4 +127,8 @@ fn jupyter_path(home: &Home) -> Result<OsString> {
 fn chooses_folder(argument: &OsString) -> bool {
     let text = argument.to_string_lossy();
     Path::new(argument).exists() || text.contains("notebook-dir") || text.contains("root_dir")
+}
+
+fn chooses_page(argument: &OsString) -> bool {
+    argument.to_string_lossy().contains("default_url")
 }

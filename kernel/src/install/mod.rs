@@ -10,6 +10,7 @@ mod home;
 mod lab;
 mod python;
 mod runtime;
+mod samples;
 mod search;
 mod sources;
 mod toolchain;

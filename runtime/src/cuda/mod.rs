@@ -29,7 +29,7 @@ mod variant;
 pub(crate) use codegen::{readable_source, typical_source};
 pub(crate) use ffi::is_poisoned;
 pub(crate) use module::{Function, LaunchConfig, Module};
-pub(crate) use system::{open, opened};
+pub(crate) use system::{NO_GPU, open, opened};
 
 use crate::core::backend::{Backend, Mark};
 use crate::core::device::Device;

@@ -18,6 +18,8 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+/// The one reason for having no GPU that is no fault.
+pub(crate) const NO_GPU: &str = "This machine has no NVIDIA GPU (no-gpu).";
 /// A driver that has not started by then counts as hung.
 const LOAD_LIMIT: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(50);
@@ -99,9 +101,7 @@ fn first_finding(facts: Facts) -> String {
     // The caller says what `CUPRITE_DEVICE` makes of it.
     let mut findings = Report::new(facts).findings.into_iter();
     match findings.find(|finding| finding.code != "device-setting") {
-        Some(finding) if finding.code == "no-gpu" => {
-            "This machine has no NVIDIA GPU (no-gpu).".into()
-        }
+        Some(finding) if finding.code == "no-gpu" => NO_GPU.into(),
         Some(finding) => format!(
             "{} Fix: {} ({}; %gpuinfo says more)",
             finding.message, finding.fix, finding.code

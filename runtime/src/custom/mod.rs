@@ -13,7 +13,7 @@ mod signature;
 mod simulated;
 mod warnings;
 
-pub use analysis::Analysis;
+pub use analysis::{Analysis, AnyKernel};
 pub use arguments::{Argument, Arguments, IntoArgument};
 
 use crate::array::{Array, Operand};
@@ -21,6 +21,7 @@ use crate::core::device::Device;
 use crate::core::error::Error;
 use crate::core::shape::{self, Int, Ints};
 use crate::devices::default_device;
+use analysis::Results;
 use build::{Code, Source};
 use callee::Callee;
 use cuprite_doctor::cuda_source::Declared;
@@ -251,7 +252,7 @@ impl Kernel {
 
     #[track_caller]
     fn analyze_list(&self, grid: &[i128], block: &[i128], arguments: Vec<Argument>) -> Analysis {
-        match analysis::analyze(self, grid, block, arguments::unwrapped(arguments)) {
+        match analysis::analyze(self, grid, block, arguments, Results::Dropped) {
             Ok(analysis) => analysis,
             Err(error) => panic!("analysis of {}: {error}", self.name),
         }

@@ -120,15 +120,19 @@ pub(super) fn launch(kernel: &dyn Callee, mut checked: Checked) -> Result<(), St
     }
 
     let bytes = checked.bytes();
-    for ((_, lent), view) in checked.packed.arrays.into_iter().zip(views) {
-        if let Lent::Written(array) = lent {
-            *array = Array {
-                node: Handle::from_view(view),
-            };
-        }
-    }
+    keep(checked, views);
     launch.finish_simulated(&|| kernel.name().into(), bytes, report.total());
     Ok(())
+}
+
+/// Gives each written array its view from [`run`], on the device where it was.
+pub(super) fn keep(checked: Checked, views: Vec<View>) {
+    for ((_, lent), view) in checked.packed.arrays.into_iter().zip(views) {
+        if let Lent::Written(array) = lent {
+            let node = Handle::from_view(view);
+            *array = Array { node }.to(array.device());
+        }
+    }
 }
 
 /// A barrier that only some threads reach lets the simulator go on, but may hang a card.

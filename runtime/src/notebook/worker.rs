@@ -27,6 +27,7 @@ pub fn run_worker() -> std::io::Result<()> {
     catch_interrupts();
     failure::watch_panics();
     cuprite_doctor::show_reports_with(output::display);
+    crate::devices::show_notes_with(output::display_note);
     crate::charts::register_fonts();
     std::thread::spawn(keep_house);
     for request in BufReader::new(requests).split(b'\n') {

@@ -100,6 +100,8 @@ pub struct Plan {
     pub reached: Vec<Rc<Item>>,
     /// The values whose types the cell redefines.
     pub stale: BTreeSet<Key>,
+    /// The names of the cell's marked functions. Each replaces a variable, as a `%%cuda` kernel does.
+    pub kernels: BTreeSet<String>,
     /// The marked functions among those reached, by their numbers, once they are compiled.
     pub definitions: BTreeMap<usize, gpu::Definition>,
     pub slots: Slots,
@@ -124,7 +126,7 @@ impl Plan {
         let nodes = Parsed::new(&code.text).statements;
         let mut macros = notebook.items.macros();
         let (mut fresh, statements) = split(&nodes, &code, notebook, &mut macros);
-        gpu::mark(&mut fresh, &notebook.items)?;
+        let kernels = gpu::mark(&mut fresh, &notebook.items)?;
         refuse_clashes(&fresh, notebook)?;
         let mut next_item = notebook.next_item + fresh.len();
         let (items, changes) = notebook.items.after(fresh, &mut next_item);
@@ -147,6 +149,7 @@ impl Plan {
 
         let stale = stale_values(notebook, &items, &changes);
         let mut wanted = body.usage.mentioned.clone();
+        wanted.retain(|name| !kernels.contains(name));
         wanted.retain(|name| {
             let variable = notebook.variables.get(name);
             variable.is_some_and(|variable| variable.content.keys().is_disjoint(&stale))
@@ -167,6 +170,7 @@ impl Plan {
             item_numbers: notebook.next_item..next_item,
             reached: Vec::new(),
             stale,
+            kernels,
             definitions: BTreeMap::new(),
             slots,
             loads,

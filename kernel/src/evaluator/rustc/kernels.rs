@@ -20,7 +20,7 @@ pub enum Target {
     Cpu,
 }
 
-const GPU_ARGUMENTS: [&str; 9] = [
+const GPU_ARGUMENTS: [&str; 10] = [
     "--crate-name=kernel",
     "--edition=2024",
     "--error-format=json",
@@ -33,6 +33,8 @@ const GPU_ARGUMENTS: [&str; 9] = [
     "-Cllvm-args=-nvptx-fma-level=2",
     // A call costs a GPU far more than it does a CPU.
     "-Cllvm-args=-inline-threshold=5000",
+    // This takes a check that is the same in every turn out of its loop.
+    "-Cllvm-args=-enable-nontrivial-unswitch",
 ];
 
 impl Compiler {

@@ -3,7 +3,8 @@
 mod listing;
 mod picture;
 
-use super::arguments::Given;
+use super::Kernel;
+use super::arguments::{Argument, unwrapped};
 use super::callee::{Callee, SourceLine};
 use super::launch;
 use super::simulated::{self, Purpose};
@@ -14,7 +15,7 @@ use picture::Picture;
 use std::fmt;
 use std::ops::Deref;
 
-/// What [`Kernel::analyze`](super::Kernel::analyze) found. It shows as the annotated source, with a picture of one warp's
+/// What [`Kernel::analyze`] found. It shows as the annotated source, with a picture of one warp's
 /// addresses.
 ///
 /// The totals of [`Counts`] read as its own fields.
@@ -44,14 +45,48 @@ pub struct Analysis {
     source: Vec<SourceLine>,
 }
 
+/// A kernel in either language, for [`course::simulate`](crate::course::simulate).
+pub trait AnyKernel {
+    /// As `analyze`, but the arrays take the results.
+    #[doc(hidden)]
+    fn run_simulated(
+        &self,
+        grid: &[i128],
+        block: &[i128],
+        arguments: Vec<Argument>,
+    ) -> Result<Analysis, String>;
+}
+
+impl AnyKernel for Kernel {
+    fn run_simulated(
+        &self,
+        grid: &[i128],
+        block: &[i128],
+        arguments: Vec<Argument>,
+    ) -> Result<Analysis, String> {
+        analyze(self, grid, block, arguments, Results::Kept)
+    }
+}
+
+/// What becomes of the values that an analysed launch writes.
+#[derive(PartialEq)]
+pub(super) enum Results {
+    Dropped,
+    Kept,
+}
+
 pub(super) fn analyze(
     kernel: &dyn Callee,
     grid: &[i128],
     block: &[i128],
-    arguments: Vec<Given>,
+    arguments: Vec<Argument>,
+    results: Results,
 ) -> Result<Analysis, String> {
-    let mut checked = launch::check(kernel, Device::Cpu, grid, block, arguments)?;
-    let (report, _) = simulated::run(kernel, &mut checked, Purpose::Analysis)?;
+    let mut checked = launch::check(kernel, Device::Cpu, grid, block, unwrapped(arguments))?;
+    let (report, views) = simulated::run(kernel, &mut checked, Purpose::Analysis)?;
+    if results == Results::Kept {
+        simulated::keep(checked, views);
+    }
     Ok(Analysis {
         total: report.total(),
         findings: report.findings,

@@ -11,7 +11,7 @@ mod text;
 pub use definition::Definition;
 pub use elementwise::{elementwise, in_simulator};
 
-use super::analysis::{self, Analysis};
+use super::analysis::{self, Analysis, AnyKernel, Results};
 use super::arguments::{self, Argument, Arguments};
 use super::callee::Callee;
 use super::launch;
@@ -85,6 +85,7 @@ pub trait Launch {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<F: Fn() -> RustKernel> Launch for F {
     fn kernel(&self) -> RustKernel {
         self()
@@ -94,6 +95,17 @@ impl<F: Fn() -> RustKernel> Launch for F {
 impl Launch for RustKernel {
     fn kernel(&self) -> RustKernel {
         self.clone()
+    }
+}
+
+impl<K: Launch> AnyKernel for K {
+    fn run_simulated(
+        &self,
+        grid: &[i128],
+        block: &[i128],
+        arguments: Vec<Argument>,
+    ) -> Result<Analysis, String> {
+        self.kernel().run_and_keep(grid, block, arguments)
     }
 }
 
@@ -116,10 +128,19 @@ impl RustKernel {
 
     #[track_caller]
     fn analyze_list(&self, grid: &[i128], block: &[i128], arguments: Vec<Argument>) -> Analysis {
-        match analysis::analyze(&*self.0, grid, block, arguments::unwrapped(arguments)) {
+        match analysis::analyze(&*self.0, grid, block, arguments, Results::Dropped) {
             Ok(analysis) => analysis,
             Err(error) => panic!("analysis of {}: {error}", self.0.name()),
         }
+    }
+
+    fn run_and_keep(
+        &self,
+        grid: &[i128],
+        block: &[i128],
+        arguments: Vec<Argument>,
+    ) -> Result<Analysis, String> {
+        analysis::analyze(&*self.0, grid, block, arguments, Results::Kept)
     }
 
     #[track_caller]

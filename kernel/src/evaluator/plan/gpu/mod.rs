@@ -59,8 +59,8 @@ impl Mark {
     }
 }
 
-/// Finds the marked functions among a cell's items.
-pub(super) fn mark(fresh: &mut [Item], earlier: &Items) -> Result<(), Rejection> {
+/// Finds the marked functions among a cell's items, and returns their names.
+pub(super) fn mark(fresh: &mut [Item], earlier: &Items) -> Result<BTreeSet<String>, Rejection> {
     // The notebook may import an attribute of the same name.
     let is_free = |mark: &Mark| {
         let mut all = fresh.iter().chain(earlier.iter().map(|item| &**item));
@@ -97,7 +97,8 @@ pub(super) fn mark(fresh: &mut [Item], earlier: &Items) -> Result<(), Rejection>
         let uses = std::mem::replace(&mut item.uses, uses);
         item.marked = Marked::read(&function, mark, &attribute, uses);
     }
-    Ok(())
+    let marked = fresh.iter().filter_map(|item| item.marked.as_ref());
+    Ok(marked.map(Marked::shown_name).collect())
 }
 
 fn node(part: impl AstNode) -> SyntaxNode {

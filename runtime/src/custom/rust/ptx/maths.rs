@@ -7,7 +7,7 @@ use crate::cuda::disk_cache;
 use cuprite_doctor::discovery::nvrtc::Target;
 
 /// `device/floats.rs` puts this before the name of CUDA's function.
-const PREFIX: &str = "cuprite_math_";
+pub(super) const PREFIX: &str = "cuprite_math_";
 /// Without this, NVRTC drops a function that no kernel of its own calls.
 const OPTIONS: &[&str] = &["--relocatable-device-code=true"];
 
@@ -29,7 +29,7 @@ pub(super) fn define(module: &mut Module, compiler: FindCompiler, card: u32) -> 
 
     let mut definitions = Module::parse(&compiled?.text()).items;
     for item in &mut definitions {
-        // The driver then inlines it, and keeps no other copy.
+        // The driver then keeps no copy that nothing calls.
         if let Some(private) = item.text.strip_prefix(".visible ") {
             item.text = private.into();
         }

@@ -1,6 +1,8 @@
 //! Finishes the PTX that rustc makes, with what Rust cannot say: shared memory, CUDA's maths
-//! functions, and a limit on recursion.
+//! functions, and a limit on recursion. It also lowers the cost of index checks.
 
+mod checks;
+mod inline;
 mod lines;
 mod maths;
 mod module;
@@ -46,23 +48,26 @@ pub(super) fn for_card(
 ) -> Result<Linked, String> {
     let (Target::Cubin(card) | Target::Ptx(card) | Target::CheckedPtx(card)) = target;
     let card = card.min(COMMON_CARD);
-    let mut module = with_shared_memory(definition, &|_| false)?;
+    let mut module = finished(definition, &|_| false, compiler, card)?;
     let stack_bytes = stack::guard(&mut module);
-    let mut linked = link(module, compiler, card)?;
+    let mut linked = link(module, card)?;
     linked.stack_bytes = stack_bytes;
     Ok(linked)
 }
 
 pub(super) fn for_simulator(definition: &Definition) -> Result<Linked, String> {
-    let module = with_shared_memory(definition, &|line| definition.text(line).is_some())?;
-    let mut linked = link(module, &Compiler::any, COMMON_CARD)?;
+    let is_users = |line| definition.text(line).is_some();
+    let module = finished(definition, &is_users, &Compiler::any, COMMON_CARD)?;
+    let mut linked = link(module, COMMON_CARD)?;
     linked.text += &format!(".file 1 \"{USER_FILE}\"\n");
     Ok(linked)
 }
 
-fn with_shared_memory(
+fn finished(
     definition: &Definition,
     is_line_kept: &dyn Fn(u32) -> bool,
+    compiler: FindCompiler,
+    card: u32,
 ) -> Result<Module, String> {
     let mut module = Module::parse(definition.ptx);
     lines::keep_users(&mut module, definition.ptx, is_line_kept);
@@ -74,12 +79,14 @@ fn with_shared_memory(
             text::bytes(SHARED_LIMIT as u64)
         ));
     }
+    module.items.iter_mut().for_each(checks::hoist);
+    maths::define(&mut module, compiler, card)?;
+    inline::calls(&mut module, &checks::FAILURES);
     Ok(module)
 }
 
-fn link(mut module: Module, compiler: FindCompiler, card: u32) -> Result<Linked, String> {
+fn link(mut module: Module, card: u32) -> Result<Linked, String> {
     module.keep_reached(ENTRY_FUNCTION);
-    maths::define(&mut module, compiler, card)?;
     let missing = module
         .items
         .iter()

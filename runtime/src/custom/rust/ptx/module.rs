@@ -7,6 +7,7 @@ pub(super) struct Module {
 }
 
 /// A variable, a function or a function's prototype.
+#[derive(Clone)]
 pub(super) struct Item {
     pub name: String,
     pub text: String,

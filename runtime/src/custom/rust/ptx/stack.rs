@@ -49,11 +49,12 @@ pub(super) fn guard(module: &mut Module) -> Option<usize> {
 
 /// The size of a function's local arrays.
 fn frame_bytes(function: &Item) -> usize {
-    let size = || {
-        let (_, declared) = function.text.split_once("__local_depot")?;
-        declared.split(['[', ']']).nth(1)?.parse().ok()
-    };
-    size().unwrap_or(0)
+    let arrays = function
+        .text
+        .lines()
+        .filter(|line| line.trim_start().starts_with(".local"));
+    let size = |declared: &str| declared.split(['[', ']']).nth(1)?.parse::<usize>().ok();
+    arrays.filter_map(size).sum()
 }
 
 fn put_first(function: &mut Item, instructions: &str) {
