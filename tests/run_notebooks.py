@@ -1,7 +1,6 @@
-"""Executes notebooks against the installed kernel. With --save it stores their outputs."""
+"""Executes notebooks against the installed kernel. With --save it stores their outputs, and says whose they are."""
 
 import argparse
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +8,7 @@ import nbformat
 from nbclient import NotebookClient
 
 NOTEBOOKS = sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
-
-
-def execute(path: Path, with_solutions: bool = False) -> Any:
-    notebook = nbformat.read(path, as_version=4)
-    exercises = [cell for cell in notebook.cells if "exercise" in cell.metadata.get("tags", [])]
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    solutions = re.findall(r"<summary>Solution</summary>\s*```\w+\n(.*?)\n```", prose, re.DOTALL)
-    for cell, solution in zip(exercises, solutions, strict=True):
-        cell.source = solution if with_solutions else cell.source
-    client = NotebookClient(notebook, kernel_name="cuprite", timeout=600, record_timing=False, coalesce_streams=True)
-    return client.execute()
+ASK_FOR_GPU = 'if gpu_available() { print!("{}", default_device().name()) }'
 
 
 def main() -> None:
@@ -28,10 +17,29 @@ def main() -> None:
     parser.add_argument("--save", type=Path, metavar="FOLDER", help="where to write the executed notebooks")
     options = parser.parse_args()
     for path in options.paths:
-        notebook = execute(path)
+        notebook = nbformat.read(path, as_version=4)
+        notebook.cells.append(nbformat.v4.new_code_cell(ASK_FOR_GPU))
+        execute(notebook)
+        gpu = "".join(output.text for output in notebook.cells.pop().outputs if output.get("name") == "stdout")
+        credit_outputs(notebook, gpu)
         if options.save:
             nbformat.write(notebook, options.save / path.name)
         print(f"{path.name} ran")
+
+
+def execute(notebook: Any) -> None:
+    NotebookClient(notebook, kernel_name="cuprite", timeout=600, record_timing=False, coalesce_streams=True).execute()
+
+
+def credit_outputs(notebook: Any, gpu: str) -> None:
+    """Opens the notebook with a note on where its outputs came from."""
+    machine = f"one {gpu}" if gpu else "a machine with no GPU"
+    note = nbformat.v4.new_markdown_cell(
+        f"> This notebook comes with outputs from **{machine}**, which say nothing about yours. "
+        "Run it to see your own: press Shift+Enter in each cell, or choose *Run > Run All Cells*.",
+        id="whose-outputs",
+    )
+    notebook.cells = [note] + [cell for cell in notebook.cells if cell.id != note.id]
 
 
 if __name__ == "__main__":
