@@ -80,7 +80,9 @@ def against_c(_: Path) -> None:
         seconds(client, (SOURCES / "pairs.rs").read_text())
         seconds(client, "%%cuda\n" + (SOURCES / "pairs.cu").read_text())
         for name, (n, elements, grid, block) in LAUNCHES.items():
-            times = numbers(client, PAIR.format(name=name, n=n, elements=elements, grid=grid, block=block, rounds=ROUNDS))
+            times = numbers(
+                client, PAIR.format(name=name, n=n, elements=elements, grid=grid, block=block, rounds=ROUNDS)
+            )
             ours, theirs = statistics.median(times[::2]), statistics.median(times[1::2])
             ratios.append(ours / theirs)
             print(f"| {name} | {ours * 1e6:,.0f} | {theirs * 1e6:,.0f} | {judged(ratios[-1], 1.3)} |")
