@@ -4,7 +4,7 @@
 use super::complex::ComplexMath;
 use super::number::{FloorDivRem, LogAddExp, Power};
 use super::simd::{simd, widest};
-use super::vector_math::VectorMath;
+use super::vector_math::{self, standard_normal};
 use crate::core::dtype::{DType, with_type};
 use crate::core::operation::Op;
 use crate::core::operation::table::operations;
@@ -61,43 +61,51 @@ unsafe fn each3<A: Copy, R>(
     }
 }
 
-/// Applies `fast` to a block, then `exact` to the few arguments that are `hard`.
+/// Applies the vector form of a function to a block, then its exact form where that gave NaN.
 #[inline(always)]
-unsafe fn with_fallback<T: Copy>(
+unsafe fn with_fallback<T: Float, const ARITY: usize>(
     out: Pointer,
     args: Operands,
     count: usize,
-    fast: impl Fn(T) -> T,
-    hard: impl Fn(T) -> bool,
-    exact: fn(T) -> T,
+    fast: impl Fn([T; ARITY]) -> T,
+    exact: fn([T; ARITY]) -> T,
 ) {
     let out = unsafe { out.slice_mut(count) };
-    let a = unsafe { args[0].slice::<T>(count) };
-    let any_hard = widest(
+    let args: [&[T]; ARITY] = std::array::from_fn(|i| unsafe { args[i].slice(count) });
+    let any_nan = widest(
         #[inline(always)]
         || {
-            let mut any_hard = 0u32;
-            for i in 0..count {
-                out[i] = fast(a[i]);
-                any_hard |= u32::from(hard(a[i]));
+            // Held in registers, these cannot be changed by a store, so the loop vectorises.
+            let (args, mut any_nan) = (args, 0u32);
+            for (i, out) in out.iter_mut().enumerate() {
+                *out = fast(args.map(|arg| unsafe { *arg.get_unchecked(i) }));
+                any_nan |= u32::from(out.is_nan());
             }
-            any_hard != 0
+            any_nan != 0
         },
     );
-    if any_hard {
-        out.iter_mut()
-            .zip(a)
-            .filter(|(_, a)| hard(**a))
-            .for_each(|(out, &a)| *out = exact(a));
+    if any_nan {
+        for (i, out) in out.iter_mut().enumerate().filter(|(_, out)| out.is_nan()) {
+            *out = exact(args.map(|arg| arg[i]));
+        }
     }
 }
 
 // SAFETY, for the `unsafe` blocks in these macros: each passes on its `Loop` caller's promise.
 macro_rules! one_loop {
-    (vector ($a:ident) $function:expr) => {
-        $function
+    (vector $name:ident ($($a:ident),+) $exact:expr) => {
+        |out, args, count| unsafe {
+            with_fallback::<T, _>(
+                out,
+                args,
+                count,
+                #[inline(always)]
+                |[$($a),+]| vector_math::$name($($a),+),
+                |[$($a),+]| $exact,
+            )
+        }
     };
-    ($build:ident ($a:ident) $body:expr) => {
+    ($build:ident $name:ident ($a:ident) $body:expr) => {
         |out, args, count| {
             $build(
                 #[inline(always)]
@@ -113,7 +121,7 @@ macro_rules! one_loop {
             )
         }
     };
-    ($build:ident ($a:ident, $b:ident) $body:expr) => {
+    ($build:ident $name:ident ($a:ident, $b:ident) $body:expr) => {
         |out, args, count| {
             $build(
                 #[inline(always)]
@@ -129,7 +137,7 @@ macro_rules! one_loop {
             )
         }
     };
-    ($build:ident ($c:ident, $a:ident, $b:ident) $body:expr) => {
+    ($build:ident $name:ident ($c:ident, $a:ident, $b:ident) $body:expr) => {
         |out, args, count| {
             $build(
                 #[inline(always)]
@@ -156,7 +164,7 @@ macro_rules! define {
         pub(super) fn operation(op: Op, dtype: DType) -> Loop {
             match op {
                 $(Op::$op => {
-                    $(with_type!($set: dtype, T => return one_loop!($build $args $cpu), else {});)+
+                    $(with_type!($set: dtype, T => return one_loop!($build $name $args $cpu), else {});)+
                 })*
             }
             unreachable!("{} does not work in {dtype}", op.name())
@@ -165,47 +173,10 @@ macro_rules! define {
 }
 operations!(define);
 
-// SAFETY, for these four: each passes on its `Loop` caller's promise.
-unsafe fn exp<T: VectorMath>(out: Pointer, args: Operands, count: usize) {
-    unsafe { with_fallback(out, args, count, T::fast_exp, |_| false, T::fast_exp) }
-}
-
-unsafe fn log<T: VectorMath + Float>(out: Pointer, args: Operands, count: usize) {
-    unsafe { with_fallback(out, args, count, T::fast_log, T::is_hard_log, T::ln) }
-}
-
-unsafe fn sin<T: VectorMath + Float>(out: Pointer, args: Operands, count: usize) {
-    unsafe {
-        with_fallback(
-            out,
-            args,
-            count,
-            #[inline(always)]
-            |x: T| x.fast_sine(0),
-            T::is_hard_angle,
-            T::sin,
-        )
-    }
-}
-
-unsafe fn cos<T: VectorMath + Float>(out: Pointer, args: Operands, count: usize) {
-    unsafe {
-        with_fallback(
-            out,
-            args,
-            count,
-            #[inline(always)]
-            |x: T| x.fast_sine(1),
-            T::is_hard_angle,
-            T::cos,
-        )
-    }
-}
-
 /// The loop that converts as Rust's `as` does.
 pub(super) fn cast(from: DType, to: DType) -> Loop {
     // SAFETY: the loop passes on its caller's promise.
     with_type!(from, T => with_type!(to, To => {
-        one_loop!(simd (a) Scalar::from(a).to::<To>())
+        one_loop!(simd cast (a) Scalar::from(a).to::<To>())
     }))
 }

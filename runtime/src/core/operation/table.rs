@@ -3,8 +3,9 @@
 //! A row has: the `Op`; `method` if `Array` gets a method of that name, or `inner`; the name and
 //! operands; the type [`Rule`](super::Rule); the CUDA text, whose helpers are in `cuda/ops.cu`;
 //! and, for each set of dtypes that it works in, the CPU loop and its expression. `simd` loops are
-//! built for several instruction sets, `plain` loops call a library, and `vector` names a loop
-//! in `cpu/loops.rs`. `T` is the operands' type.
+//! built for several instruction sets, and `plain` loops call a library. A `vector` loop runs the
+//! function of its name in `cpu/vector_math`, and its expression only where that gives NaN. `T` is
+//! the operands' type.
 
 macro_rules! operations {
     ($consumer:ident) => { $consumer! {
@@ -43,7 +44,7 @@ macro_rules! operations {
         }
         Power inner pow(a, b) Number "power($a, $b)" {
             int plain a.power(b);
-            float plain a.powf(b);
+            float vector a.powf(b);
             complex plain a.power(b);
         }
         Where inner where_(c, a, b) Select "$a ? $b : $c" { any simd if c { a } else { b }; }
@@ -52,7 +53,7 @@ macro_rules! operations {
         }
         Pair inner complex(a, b) Pair "make_complex($a, $b)" { float plain Complex::new(a, b); }
         Normal inner normal(a, b) Float "standard_normal($a, $b)" {
-            float simd a.standard_normal(b);
+            float simd standard_normal(a, b);
         }
 
         /// The quotient rounded down, as Python's `//`. An integer divided by zero gives 0.
@@ -285,7 +286,7 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([-8.0, 27.0]).cbrt().allclose(array([-2.0, 3.0])));
         /// ```
-        Cbrt method cbrt(a) Float "cbrt($a)" { float plain a.cbrt(); }
+        Cbrt method cbrt(a) Float "cbrt($a)" { float vector a.cbrt(); }
         /// Rounds down.
         ///
         /// ```
@@ -325,42 +326,45 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 2.0]).exp().allclose(array([1.0, 7.38906])));
         /// ```
-        Exp method exp(a) Float "exp($a)" { float vector exp::<T>; complex plain a.exp(); }
+        Exp method exp(a) Float "exp($a)" { float vector a.exp(); complex plain a.exp(); }
         /// 2 to the power of each element.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([-1.0, 3.0]).exp2().allclose(array([0.5, 8.0])));
         /// ```
-        Exp2 method exp2(a) Float "exp2($a)" { inexact plain a.exp2(); }
+        Exp2 method exp2(a) Float "exp2($a)" { float vector a.exp2(); complex plain a.exp2(); }
         /// `exp(x) - 1`, accurate near zero.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.001, 1.0]).expm1().allclose(array([0.0010005, 1.71828])));
         /// ```
-        Expm1 method expm1(a) Float "expm1($a)" { inexact plain a.exp_m1(); }
+        Expm1 method expm1(a) Float "expm1($a)" {
+            float vector a.exp_m1();
+            complex plain a.exp_m1();
+        }
         /// The natural logarithm.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 3.0]).log().allclose(array([0.0, 1.09861])));
         /// ```
-        Log method log(a) Float "log($a)" { float vector log::<T>; complex plain a.ln(); }
+        Log method log(a) Float "log($a)" { float vector a.ln(); complex plain a.ln(); }
         /// The logarithm to base 2.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 8.0]).log2().allclose(array([0.0, 3.0])));
         /// ```
-        Log2 method log2(a) Float "log2($a)" { inexact plain a.log2(); }
+        Log2 method log2(a) Float "log2($a)" { float vector a.log2(); complex plain a.log2(); }
         /// The logarithm to base 10.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 1000.0]).log10().allclose(array([0.0, 3.0])));
         /// ```
-        Log10 method log10(a) Float "log10($a)" { inexact plain a.log10(); }
+        Log10 method log10(a) Float "log10($a)" { float vector a.log10(); complex plain a.log10(); }
         /// `log(1 + x)`, accurate near zero.
         ///
         /// ```
@@ -368,7 +372,7 @@ macro_rules! operations {
         /// assert!(array([0.001, 2.0]).log1p().allclose(array([0.0009995, 1.09861])));
         /// ```
         Log1p method log1p(a) Float "log1p($a)" {
-            float plain a.ln_1p();
+            float vector a.ln_1p();
             complex plain (a + 1.0).ln();
         }
         /// `log(exp(a) + exp(b))`, without overflow.
@@ -378,7 +382,7 @@ macro_rules! operations {
         /// assert!(array([0.0, 1000.0]).logaddexp(1.0).allclose(array([1.31326, 1000.0])));
         /// ```
         LogAddExp method logaddexp(a, b) Float "log_add_exp($a, $b)" {
-            float plain a.log_add_exp(b);
+            float vector a.log_add_exp(b);
         }
         /// The sine, of radians.
         ///
@@ -386,14 +390,14 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).sin().allclose(array([0.0, 0.841471])));
         /// ```
-        Sin method sin(a) Float "sin($a)" { float vector sin::<T>; complex plain a.sin(); }
+        Sin method sin(a) Float "sin($a)" { float vector a.sin(); complex plain a.sin(); }
         /// The cosine, of radians.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).cos().allclose(array([1.0, 0.540302])));
         /// ```
-        Cos method cos(a) Float "cos($a)" { float vector cos::<T>; complex plain a.cos(); }
+        Cos method cos(a) Float "cos($a)" { float vector a.cos(); complex plain a.cos(); }
         /// The tangent, of radians.
         ///
         /// ```
@@ -401,7 +405,7 @@ macro_rules! operations {
         /// assert!(array([0.0, 1.0]).tan().allclose(array([0.0, 1.55741])));
         /// ```
         Tan method tan(a) Float "tan($a)" {
-            float plain a.tan();
+            float vector a.tan();
             complex plain a.times_i().hyperbolic_tangent().over_i();
         }
         /// The inverse sine.
@@ -410,14 +414,17 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 0.6]).asin().allclose(array([0.0, 0.643501])));
         /// ```
-        Asin method asin(a) Float "asin($a)" { float plain a.asin(); complex plain a.arc_sine(); }
+        Asin method asin(a) Float "asin($a)" { float vector a.asin(); complex plain a.arc_sine(); }
         /// The inverse cosine.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 0.6]).acos().allclose(array([0.0, 0.927295])));
         /// ```
-        Acos method acos(a) Float "acos($a)" { float plain a.acos(); complex plain a.arc_cosine(); }
+        Acos method acos(a) Float "acos($a)" {
+            float vector a.acos();
+            complex plain a.arc_cosine();
+        }
         /// The inverse tangent.
         ///
         /// ```
@@ -425,7 +432,7 @@ macro_rules! operations {
         /// assert!(array([0.0, 2.0]).atan().allclose(array([0.0, 1.10715])));
         /// ```
         Atan method atan(a) Float "atan($a)" {
-            float plain a.atan();
+            float vector a.atan();
             complex plain a.times_i().area_tangent().over_i();
         }
         /// The angle of the point with this `y` and the other `x`.
@@ -434,21 +441,21 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, -1.0]).atan2(-1.0).allclose(array([2.35619, -2.35619])));
         /// ```
-        Atan2 method atan2(a, b) Float "atan2($a, $b)" { float plain a.atan2(b); }
+        Atan2 method atan2(a, b) Float "atan2($a, $b)" { float vector a.atan2(b); }
         /// The hyperbolic sine.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).sinh().allclose(array([0.0, 1.1752])));
         /// ```
-        Sinh method sinh(a) Float "sinh($a)" { inexact plain a.sinh(); }
+        Sinh method sinh(a) Float "sinh($a)" { float vector a.sinh(); complex plain a.sinh(); }
         /// The hyperbolic cosine.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).cosh().allclose(array([1.0, 1.54308])));
         /// ```
-        Cosh method cosh(a) Float "cosh($a)" { inexact plain a.cosh(); }
+        Cosh method cosh(a) Float "cosh($a)" { float vector a.cosh(); complex plain a.cosh(); }
         /// The hyperbolic tangent.
         ///
         /// ```
@@ -456,7 +463,7 @@ macro_rules! operations {
         /// assert!(array([0.0, 1.0]).tanh().allclose(array([0.0, 0.761594])));
         /// ```
         Tanh method tanh(a) Float "tanh($a)" {
-            float plain a.tanh();
+            float vector a.tanh();
             complex plain a.hyperbolic_tangent();
         }
         /// The inverse hyperbolic sine.
@@ -466,7 +473,7 @@ macro_rules! operations {
         /// assert!(array([0.0, 1.0]).asinh().allclose(array([0.0, 0.881374])));
         /// ```
         Asinh method asinh(a) Float "asinh($a)" {
-            float plain Libm::<T>::asinh(a);
+            float vector Libm::<T>::asinh(a);
             complex plain a.times_i().arc_sine().over_i();
         }
         /// The inverse hyperbolic cosine.
@@ -476,7 +483,7 @@ macro_rules! operations {
         /// assert!(array([1.0, 2.0]).acosh().allclose(array([0.0, 1.31696])));
         /// ```
         Acosh method acosh(a) Float "acosh($a)" {
-            float plain if a < 1.0 { T::NAN } else { Libm::<T>::acosh(a) };
+            float vector if a < 1.0 { T::NAN } else { Libm::<T>::acosh(a) };
             complex plain a.area_cosine();
         }
         /// The inverse hyperbolic tangent.
@@ -486,7 +493,7 @@ macro_rules! operations {
         /// assert!(array([0.0, 0.5]).atanh().allclose(array([0.0, 0.549306])));
         /// ```
         Atanh method atanh(a) Float "atanh($a)" {
-            float plain Libm::<T>::atanh(a);
+            float vector Libm::<T>::atanh(a);
             complex plain a.area_tangent();
         }
         /// The error function.
@@ -495,14 +502,14 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).erf().allclose(array([0.0, 0.842701])));
         /// ```
-        Erf method erf(a) Float "erf($a)" { float plain Libm::<T>::erf(a); }
+        Erf method erf(a) Float "erf($a)" { float vector Libm::<T>::erf(a); }
         /// `sqrt(a² + b²)`, without overflow.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([3.0, 0.0]).hypot(4.0).allclose(array([5.0, 4.0])));
         /// ```
-        Hypot method hypot(a, b) Float "hypot($a, $b)" { float plain a.hypot(b); }
+        Hypot method hypot(a, b) Float "hypot($a, $b)" { float vector a.hypot(b); }
         /// This array's magnitudes with the other's signs.
         ///
         /// ```

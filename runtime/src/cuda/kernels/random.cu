@@ -1,4 +1,4 @@
-// Philox 4x32-10 and normal values, bit for bit as `cpu/philox.rs` and `cpu/vector_math.rs` give them.
+// Philox 4x32-10 and normal values, bit for bit as `cpu/philox.rs` and `cpu/vector_math` give them.
 
 FN Vector<u32, 4> philox(u64 seed, u64 stream, u64 counter) {
     u32 a = counter, b = counter >> 32, c = stream, d = stream >> 32;
