@@ -210,6 +210,9 @@ class Library:
     def measure(self, name: str, inputs: dict[str, Any]) -> dict[str, Any]:
         function = partial(self.workloads[name], self.xp)
         arguments = [inputs[parameter] for parameter in inspect.signature(function).parameters]
+        return self.time(name, function, arguments)
+
+    def time(self, name: str, function: Callable[..., Any], arguments: list[Any]) -> dict[str, Any]:
         work = self.jax.jit(function) if self.name == "JAX" else function
 
         def batch(loops: int) -> float:
