@@ -9,6 +9,7 @@ use cuprite_doctor::disk_cache;
 use sha2::{Digest, Sha256};
 use std::ffi::OsString;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 /// The name of what [`Target::Gpu`] makes, beside its source.
@@ -50,7 +51,9 @@ impl Compiler {
             .identity
             .get_or_insert_with(|| Runtime::identity(toolchain));
         let chance = (!is_repeatable).then(uuid::Uuid::new_v4);
-        let inputs = (identity, GPU_ARGUMENTS, target, chance, source);
+        // Machines that share a home folder share the cache.
+        let processor = (target == Target::Cpu).then(processor_features);
+        let inputs = (identity, GPU_ARGUMENTS, target, processor, chance, source);
         let name = hex::encode(&Sha256::digest(format!("{inputs:?}"))[..12]);
         let folder = PathBuf::from("cells").join(&name);
         let library = self
@@ -146,6 +149,14 @@ impl Compiler {
         let mut arguments = self.arguments(&job);
         // Integers wrap, as they do on a GPU.
         arguments.push(OsString::from("-Cdebug-assertions=off"));
+        arguments.push(OsString::from("-Ctarget-cpu=native"));
         self.build(&job, arguments, folder)
     }
+}
+
+/// What code for `-Ctarget-cpu=native` may rely on.
+fn processor_features() -> Option<String> {
+    let file = BufReader::new(fs::File::open("/proc/cpuinfo").ok()?);
+    let mut lines = file.lines().map_while(Result::ok);
+    lines.find(|line| line.starts_with("flags") || line.starts_with("Features"))
 }
