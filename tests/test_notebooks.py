@@ -47,6 +47,7 @@ def test_a_sample_runs_and_marks_truly(nb, path):
 def try_answers(nb, start, check, prose):
     def mark(answer):
         nb.ok(answer)
+        nb.ok("random::seed(1);")
         return nb.ok(check).stdout
 
     (hint,) = folded("Hint", prose)

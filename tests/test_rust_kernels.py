@@ -175,6 +175,19 @@ def test_races_and_counts_point_at_rust_lines(nb):
     assert nb.value("early.analyze(1, 64, ()).findings[0].sites[0].location.line") == "4"
 
 
+def test_the_mend_for_a_race_goes_by_the_order_of_the_lines(nb):
+    nb.ok(TOTAL.replace("    gpu::sync_threads();\n    let mut step", "\n    let mut step"))
+    nb.ok("""#[kernel] fn back(out: &mut Global<f32>) {
+        let (mut tile, t) = (shared!([f32; 64]), gpu::thread_idx().x);
+        tile[t] = 1.0;
+        out[t] = tile[63 - t];
+    }""")
+    nb.ok(ARRAYS)
+    assert "between line 3 and line 4" in nb.value("back.analyze(1, 64, (&mut out,))")
+    report = nb.value("total.analyze(1, 256, (&mut out, &x))")
+    assert "between line 5 and line 9" in report and not re.search(r"^1 *$", report, re.MULTILINE)
+
+
 def test_the_notebooks_items_work_and_their_host_parts_are_ignored(nb):
     nb.ok("""use std::collections::HashMap; use std::ops::{Add, Mul}; use std::fmt; use plotters::prelude::RED;
         #[derive(Clone, Copy, Debug, Default, PartialEq)] struct V { x: f32, y: f32 }

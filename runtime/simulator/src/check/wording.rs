@@ -255,12 +255,14 @@ pub fn race(
             "`__syncthreads()` cannot order different blocks, so write to a second array or split the work into two launches; {atomic}"
         )
     } else if is_one_line {
-        format!("read into a variable, call {barrier}, and only then write; {atomic}")
+        format!("{atomic}; if not, read into a variable, call {barrier}, and only then write")
     } else {
+        // Which of the two ran first says nothing about which was meant to.
+        let mut sites = [&earlier.site, &later.site];
+        sites.sort_by_key(|site| &site.location);
+        let [upper, lower] = sites.map(line);
         format!(
-            "put {barrier} after {} and before {}",
-            line(&earlier.site),
-            line(&later.site)
+            "put {barrier} between {upper} and {lower}; if a loop repeats them, it needs one after {lower} too"
         )
     };
     Finding {

@@ -160,7 +160,8 @@ pub(super) fn html(analysis: &Analysis) -> String {
     html.extend(headings.iter().map(|heading| cell("th", "", heading)));
     for row in rows {
         let mistake = shade(row.has_mistake, MISTAKE_COLOUR);
-        let code_style = format!("font-family:monospace;white-space:pre-wrap;{mistake}");
+        let code_style =
+            format!("font-family:monospace;white-space:pre-wrap;min-width:48ch;{mistake}");
         html += "</tr><tr>";
         html += &cell("td", &mistake, &row.number);
         html += &cell("td", &code_style, &row.code);
@@ -168,7 +169,7 @@ pub(super) fn html(analysis: &Analysis) -> String {
             html += &match reading {
                 Some(reading) => {
                     let waste = shade(reading.is_wasteful, WASTE_COLOUR);
-                    cell("td", &format!("white-space:nowrap;{waste}"), &reading.brief)
+                    cell("td", &waste, &reading.brief)
                 }
                 None => cell("td", "", ""),
             };

@@ -85,6 +85,10 @@ impl Definition {
             let Some((cell, number, text)) = self.origin(line) else {
                 continue;
             };
+            // The attribute's own line is blank by now.
+            if listed.is_empty() && text.trim().is_empty() {
+                continue;
+            }
             let location = self.location(line);
             let is_in_definition = self.own_lines.contains(&line);
             // Several items may share a line of a cell.
