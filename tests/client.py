@@ -11,7 +11,7 @@ from jupyter_client import KernelManager
 ROOT = Path(__file__).parent.parent
 PREFIX = Path(os.environ.get("CUPRITE_TEST_PREFIX", ROOT / "target/tests/prefix"))
 PROGRAM = PREFIX / "share/cuprite/bin/cuprite"
-NO_GPU = "Arrays run on the CPU. This machine has no NVIDIA GPU (no-gpu)."
+NO_GPU = "Arrays run on the CPU. This machine has no NVIDIA GPU (no-gpu).\n"
 os.environ["JUPYTER_PATH"] = str(PREFIX / "share/jupyter")
 
 

@@ -6,6 +6,7 @@ import sys
 
 import nbformat
 import pexpect
+from client import NO_GPU
 
 # `jupyter run` gives a file 10 seconds, which a busy test machine may not meet.
 JUPYTER_RUN = "import jupyter_client.runapp as app; app.OUTPUT_TIMEOUT = 600; app.main()"
@@ -20,7 +21,7 @@ def test_jupyter_run_takes_files(tmp_path):
     (tmp_path / "b c.rs").write_text("x.sum().item::<i32>() * 14")
     (tmp_path / "c.rs").write_text('panic!("third");')
     done = python("-c", JUPYTER_RUN, "--kernel", "cuprite", "a.rs", "b c.rs", "c.rs", cwd=tmp_path)
-    assert done.stdout == "first\n42"
+    assert done.stdout.removeprefix(NO_GPU) == "first\n42"
     assert done.returncode == 1 and "third" in done.stderr and "error running 'c.rs'" in done.stderr
 
 

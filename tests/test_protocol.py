@@ -123,7 +123,7 @@ def test_a_malformed_request_gets_an_error_reply(running, msg_type, content, wor
 def test_user_expressions(nb, silent):
     expressions = {"a": "x", "b": "missing", "c": "let x = 1;", "d": "x.size() * 14", "e": "plot(&x, &x)"}
     ran = nb.run("let x = ones(3);", user_expressions=expressions, silent=silent)
-    assert ran.reply["status"] == "ok" and ran.of("execute_result", "display_data", "error") == []
+    assert ran.reply["status"] == "ok" and ran.displays == [] and ran.of("error") == []
     values = ran.reply["user_expressions"]
     assert values["d"] == {"status": "ok", "data": {"text/plain": "42"}, "metadata": {}}
     assert "image/svg+xml" in values["e"]["data"] and "cannot find value" in values["b"]["evalue"]

@@ -40,7 +40,8 @@ pub(super) fn display(forms: &[(&str, String)]) {
 /// Shows a remark, in muted letters and not in the red of a warning.
 pub(super) fn display_note(note: &str) {
     let html = format!("<div style=\"opacity:0.7\">{}</div>", text::escape(note));
-    display(&[("text/plain", note.into()), ("text/html", html)]);
+    // `jupyter run` prints the plain form with no line end of its own.
+    display(&[("text/plain", format!("{note}\n")), ("text/html", html)]);
 }
 
 pub(super) fn display_table(table: &Table) {
