@@ -4,9 +4,10 @@
 //! `workloads FOLDER [NAME...]` loads the inputs in FOLDER and prints a line of JSON for each
 //! workload.
 
+mod measure;
+
 use cuprite::prelude::*;
-use serde_json::json;
-use std::time::Instant;
+use measure::measure;
 
 fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
     let rate = 0.02;
@@ -167,26 +168,7 @@ fn main() -> Result<(), cuprite::Error> {
         .iter()
         .filter(|(name, _)| chosen.iter().any(|wanted| wanted == name))
     {
-        let before = counters();
-        let held = memory_usage(default_device()).live;
-        reset_peak_memory();
-        let start = Instant::now();
-        let result = work().eval().clone();
-        synchronize();
-        let first = start.elapsed();
-        let first_counts = counters() - before;
-        let peak = memory_usage(default_device()).peak - held;
-        let sample = result
-            .flatten()
-            .slice(s![..;result.size() / 1000 + 1])
-            .to_vec::<f64>();
-        drop(result);
-        let timing = timeit(work);
-        let line = json!({
-            "name": name, "seconds": timing.wall.as_secs_f64(), "first": first.as_secs_f64(), "compiled": first_counts.compiled,
-            "bytes": timing.bytes, "launches": timing.launches, "peak": peak, "sample": sample, "device": default_device().name(),
-        });
-        println!("{line}");
+        measure(name, work);
     }
     Ok(())
 }

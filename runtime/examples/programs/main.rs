@@ -5,11 +5,12 @@
 
 mod data;
 mod grids;
+#[path = "../measure/mod.rs"]
+mod measure;
 mod solvers;
 
 use cuprite::prelude::*;
-use serde_json::json;
-use std::time::Instant;
+use measure::measure;
 
 /// Takes its inputs in the order of its twin in `program_peers.py`.
 type Program = fn(&[Array]) -> Array;
@@ -30,33 +31,6 @@ fn main() -> Result<(), cuprite::Error> {
         measure(name, || program(&inputs));
     }
     Ok(())
-}
-
-fn measure(name: &str, work: impl Fn() -> Array) {
-    let before = counters();
-    let held = memory_usage(default_device()).live;
-    reset_peak_memory();
-    let start = Instant::now();
-    let result = work().eval().clone();
-    synchronize();
-    let first = start.elapsed();
-    let compiled = (counters() - before).compiled;
-    let peak = memory_usage(default_device()).peak - held;
-    let step = result.size() / 1000 + 1;
-    let sample = result.flatten().slice(s![..;step]).to_vec::<f64>();
-    drop(result);
-    let timing = timeit(work);
-    let line = json!({
-        "name": name,
-        "seconds": timing.wall.as_secs_f64(),
-        "first": first.as_secs_f64(),
-        "compiled": compiled,
-        "launches": timing.launches,
-        "peak": peak,
-        "sample": sample,
-        "device": default_device().name(),
-    });
-    println!("{line}");
 }
 
 fn unpack<const N: usize>(inputs: &[Array]) -> &[Array; N] {
