@@ -3,9 +3,9 @@
 //! A row has: the `Op`; `method` if `Array` gets a method of that name, or `inner`; the name and
 //! operands; the type [`Rule`](super::Rule); the CUDA text, whose helpers are in `cuda/ops.cu`;
 //! and, for each set of dtypes that it works in, the CPU loop and its expression. `simd` loops are
-//! built for several instruction sets, and `plain` loops call a library. A `vector` loop runs the
-//! function of its name in `cpu/vector_math`, and its expression only where that gives NaN. `T` is
-//! the operands' type.
+//! built for several instruction sets, `widest` loops for AVX-512 too, and `plain` loops call a
+//! library. A `vector` loop runs the function of its name in `cpu/vector_math`, and its expression
+//! only where that gives NaN. `T` is the operands' type.
 
 macro_rules! operations {
     ($consumer:ident) => { $consumer! {
@@ -326,7 +326,10 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 2.0]).exp().allclose(array([1.0, 7.38906])));
         /// ```
-        Exp method exp(a) Float "exp($a)" { float vector a.exp(); complex plain a.exp(); }
+        Exp method exp(a) Float "exp($a)" {
+            float widest vector_math::exp(a);
+            complex plain a.exp();
+        }
         /// 2 to the power of each element.
         ///
         /// ```

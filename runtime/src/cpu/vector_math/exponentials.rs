@@ -39,6 +39,12 @@ pub(super) fn scaled<T: Real>(value: T, rounded: T) -> T {
     value * T::of_bits(first << T::MANTISSA) * T::of_bits((biased - first) << T::MANTISSA)
 }
 
+/// `exp(r)`, for a reduced argument.
+#[inline(always)]
+fn near_one<T: Real>(r: T) -> T {
+    series(r, [8, 14], |k| INVERSE_FACTORIALS[k])
+}
+
 /// `(exp(r) - 1 - r) / r²`, for a reduced argument.
 #[inline(always)]
 pub(super) fn curvature<T: Real>(r: T) -> T {
@@ -53,9 +59,9 @@ fn finite_limit<T: Real>() -> T {
 
 #[inline(always)]
 pub(in crate::cpu) fn exp<T: Real>(x: T) -> T {
-    let (rounded, head, rest) = reduced(bounded(x));
-    let near_one = series(head + rest, [8, 14], |k| INVERSE_FACTORIALS[k]);
-    scaled(near_one, rounded)
+    let (rounded, head, _) = reduced(bounded(x));
+    let r = (rounded - rounder()).mul_add(-ln_2_tail::<T>(), head);
+    scaled(near_one(r), rounded)
 }
 
 #[inline(always)]
@@ -63,7 +69,7 @@ pub(in crate::cpu) fn exp2<T: Real>(x: T) -> T {
     let x = bounded(x);
     let rounded = x + rounder();
     let r = (x - (rounded - rounder())) * T::LN_2();
-    scaled(series(r, [8, 14], |k| INVERSE_FACTORIALS[k]), rounded)
+    scaled(near_one(r), rounded)
 }
 
 /// `exp(x) - 1`, where `exp(x)` is a normal number.

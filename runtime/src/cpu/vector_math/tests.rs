@@ -61,6 +61,9 @@ fn are_within_their_error<T: Real>() {
         }
     }
 
+    // Nothing stands behind `exp`.
+    assert!(samples.iter().all(|&x| exp(x).is_nan() == x.is_nan()));
+
     let special = [0.0, 0.5, 1.0, 2.0, 3.0, 1e30, f64::INFINITY, f64::NAN];
     let special = special.iter().flat_map(|&x| [T::of(x), T::of(-x)]);
     let few: Vec<T> = samples.into_iter().step_by(797).chain(special).collect();
