@@ -1,4 +1,4 @@
-//! Powers and roots. A result that a float can hold comes out exactly.
+//! Powers and roots. Whole powers of whole numbers, and their cube roots, come out exactly.
 
 use super::exponentials::{bounded, curvature, ln_2_tail, power_of_two, reduced, scaled};
 use super::logarithms::{can_split, split};
