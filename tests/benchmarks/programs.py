@@ -3,7 +3,8 @@
     programs.py gpu PROGRAM    in F32, beside CuPy, PyTorch and compiled JAX
     programs.py cpu PROGRAM    in F64, beside NumPy
 
-PROGRAM is runtime/examples/programs, built for release. Each library runs in a process of its own.
+PROGRAM is runtime/examples/programs, built for release. Each library runs in a process of its own. With
+`--released OLD`, the same programs built against release cffd938 run too.
 """
 
 import argparse
@@ -71,6 +72,9 @@ INPUTS: dict[str, tuple[int, int, int, Callable[[int], list[Any]]]] = {
 # The least that our speed may be over the first peer's: for each program, and on the CPU for the mean.
 LEAST = {"gpu": 1.0, "cpu": 0.7}
 LEAST_MEAN_ON_CPU = 1.6
+RELEASED = "cffd938"
+# On a GPU, the least mean speed over the release's, and the most that first calls may take of its time.
+LEAST_GAIN, MOST_FOR_FIRST_CALLS = 1.4, 0.6
 
 
 def save_inputs(folder: Path, name: str, size: int, on_gpu: bool) -> None:
@@ -107,10 +111,21 @@ def report(results: Results, sizes: dict[str, int], least: float) -> list[float]
     return list(speeds.values())
 
 
+def against_release(runs: list[Results], on_gpu: bool) -> None:
+    pairs = [(row, run[RELEASED][name]) for run in runs for name, row in run["Cuprite"].items()]
+    gain = statistics.geometric_mean(old["seconds"] / new["seconds"] for new, old in pairs)
+    first = sum(new["first"] for new, _ in pairs) / sum(old["first"] for _, old in pairs)
+    print(f"Against {RELEASED}: {gain:.2f} times its speed, and first calls take {first:.2f} of its time.")
+    if on_gpu:
+        verdicts = verdict(LEAST_GAIN, gain >= LEAST_GAIN), verdict(MOST_FOR_FIRST_CALLS, first <= MOST_FOR_FIRST_CALLS)
+        print(f"The targets are {' and '.join(verdicts)}.")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("device", choices=["gpu", "cpu"])
     parser.add_argument("program")
+    parser.add_argument("--released", metavar="OLD")
     parser.add_argument("--only", nargs="+", choices=INPUTS, default=list(INPUTS), metavar="NAME")
     options = parser.parse_args()
     on_gpu = options.device == "gpu"
@@ -118,8 +133,11 @@ def main() -> int:
         library: [sys.executable, program_peers.__file__, library]
         for library in (["CuPy", "PyTorch", "JAX"] if on_gpu else ["NumPy"])
     }
+    if options.released:
+        commands[RELEASED] = [options.released]
 
     speeds, problems = [], []
+    runs: list[Results] = []
     print("Times are in microseconds.\n")
     for choice in [0, 2 if on_gpu else 1]:
         sizes = {name: INPUTS[name][:3][choice] for name in options.only}
@@ -130,12 +148,15 @@ def main() -> int:
                 library: measure(command, Path(temporary), options.only, options.device)
                 for library, command in commands.items()
             }
+        runs.append(results)
         speeds += report(results, sizes, LEAST[options.device])
         problems += disagreements(results, 5e-3 if on_gpu else 1e-9)
 
     mean = statistics.geometric_mean(speeds)
     target = "" if on_gpu else f" (target {verdict(LEAST_MEAN_ON_CPU, mean >= LEAST_MEAN_ON_CPU)})"
     print(f"Geometric mean: {mean:.2f} times {list(commands)[1]}'s speed{target}. The slowest: {min(speeds):.2f}.")
+    if options.released:
+        against_release(runs, on_gpu)
     print("\n".join(problems) or "All results agree.")
     return 1 if problems else 0
 
