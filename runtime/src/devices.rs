@@ -84,17 +84,9 @@ pub(crate) fn chosen_gpu() -> Option<Device> {
         .find(|&device| device != Device::Cpu)
 }
 
-/// Waits until every GPU has finished the work that was queued. Pending arrays stay pending.
-///
-/// ```
-/// # use cuprite::prelude::*;
-/// let start = std::time::Instant::now();
-/// ones(1000).exp().eval();
-/// synchronize();
-/// println!("{:?}", start.elapsed());
-/// ```
+/// Waits until every GPU has finished the work that was queued.
 #[track_caller]
-pub fn synchronize() {
+pub(crate) fn synchronize() {
     for backend in in_use() {
         backend.wait(None);
     }

@@ -2,7 +2,7 @@
 
 use crate::array::Array;
 use crate::core::device::Device;
-use crate::core::plan::{Action, Origin, Program, Step};
+use crate::core::plan::{Action, Origin, Program};
 use crate::{cuda, graph};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -41,44 +41,41 @@ impl Array {
     fn future_origin(&self) -> Origin {
         let (mut plan, value) = graph::lower(&self.node);
         // SAFETY: the plan is only described.
-        unsafe { plan.store_nowhere(value) };
-        plan.arrange();
+        unsafe { plan.store_nowhere(value, self.dims()) };
+        let reduction = plan.arrange();
         Origin {
-            source: (self.device() != Device::Cpu).then(|| cuda::readable_source(&plan)),
+            source: (self.device() != Device::Cpu).then(|| cuda::readable_source(&plan, reduction)),
             program: plan.program,
-            reducer: None,
         }
     }
 }
 
 fn describe(tense: &str, origin: &Origin) -> String {
-    let Origin {
-        program,
-        reducer,
-        source,
-    } = origin;
-    let mut text = format!("{tense} by one kernel:\n\n{}", listing(program));
-    if let Some(reducer) = reducer {
-        text += &format!("  {}(v{})\n", reducer.name(), program.outputs[0]);
-    }
+    let Origin { program, source } = origin;
+    let text = format!("{tense} by one kernel:\n\n{}", listing(program));
     match source {
         Some(source) => format!("{text}\nIts CUDA source, without the helper library:\n\n{source}"),
         None => format!(
             "{text}\nThe CPU interprets these steps. On a GPU they become this CUDA source:\n\n{}",
-            cuda::typical_source(program, *reducer)
+            cuda::typical_source(program)
         ),
     }
 }
 
 fn listing(program: &Program) -> String {
-    let line = |(number, step): (usize, &Step)| {
-        format!(
+    let mut text = String::new();
+    for (number, step) in program.steps.iter().enumerate() {
+        text += &format!(
             "  v{number}: {} = {}\n",
             step.dtype,
             action_text(step.action)
-        )
-    };
-    program.steps.iter().enumerate().map(line).collect()
+        );
+        if let Action::Fold { body, .. } = step.action {
+            let body = listing(&program.bodies[usize::from(body)]);
+            text.extend(body.lines().map(|line| format!("    {line}\n")));
+        }
+    }
+    text
 }
 
 fn action_text(action: Action) -> String {
@@ -89,6 +86,11 @@ fn action_text(action: Action) -> String {
         Action::Position { .. } => "position".into(),
         Action::Random { .. } => "random bits".into(),
         Action::Scalar { .. } => "scalar".into(),
+        Action::Roll { input, .. } => format!("roll(input {input})"),
+        Action::Fold { reducer, .. } => {
+            format!("{} of the last value in a loop of:", reducer.name())
+        }
+        Action::Reduce { reducer, args } => format!("{}(v{})", reducer.name(), args[0]),
         Action::Gather { .. } => format!("take({reads})"),
         Action::Cast { .. } => format!("astype({reads})"),
         Action::Apply { op, .. } => format!("{}({reads})", op.name()),

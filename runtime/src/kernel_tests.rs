@@ -148,7 +148,14 @@ fn every_layout_gives_the_cpus_answers() {
         m.reshape((20, 140, 7)).slice(s![..;3, ..;-2, 1..4]) + 1
     });
     assert_eq!(strided.axes, 3);
-    check([&m], &["fused"], 0.0, |[m]| vec![m.roll(3, 1) - m]);
+    check([&m], &["fused"], 0.0, |[m]| {
+        let part = m.slice(s![1.., ..-3]);
+        vec![
+            m.roll(3, 1) - m.roll(-1, 0),
+            part.roll(5, 1) + part.roll(2, 0),
+            m.t().take([7, 0], 0),
+        ]
+    });
 }
 
 #[test]
@@ -190,6 +197,78 @@ fn reductions_give_the_cpus_answers() {
             x.astype(I32).argmin_axis(0),
         ]
     });
+}
+
+#[test]
+fn reductions_with_what_follows_them_give_the_cpus_answers() {
+    let follow = |x: &Array, axes: &[usize]| {
+        let [low, high] = [x.min_axis(axes), x.max_axis(axes)];
+        (high - low + x.argmax_axis(axes)) * 2 + x.sum_axis(axes)
+    };
+    let shapes: [(&[usize], &[usize], &str); 5] = [
+        (&[70_001], &[0], "fused"),
+        (&[2, 40_000], &[1], "finish"),
+        (&[3000, 2, 6], &[0], "finish"),
+        (&[50, 36], &[0], "fused"),
+        (&[7, 9, 33], &[0, 2], "fused"),
+    ];
+    for (shape, axes, kernel) in shapes {
+        check([&scattered(shape, F32)], &[kernel], 0.0, |[x]| {
+            vec![follow(x, axes)]
+        });
+    }
+}
+
+#[test]
+fn several_passes_over_rows_give_the_cpus_answers() {
+    // The last two are large enough to be held in registers, by the smallest and the largest block.
+    for shape in [
+        [300, 3],
+        [37, 50],
+        [5, 3000],
+        [1, 2500],
+        [1025, 1028],
+        [64, 16_500],
+    ] {
+        let x = scattered(&shape, F32);
+        let gains = scattered(&[shape[0], 1], F32);
+        check([&x, &gains], &["fused"], 1e-4, |[x, gains]| {
+            let e = ((x - x.max_axis(1).expand_dims(1)) * (0.01 + 1e-6 * gains)).exp();
+            let shares = &e / e.sum_axis(1).expand_dims(1) * shape[1];
+            if shape[0] * shape[1] > 1 << 20 {
+                return vec![shares];
+            }
+            vec![shares, x.var_axis(1), x - x.argmin_axis(1).expand_dims(1)]
+        });
+    }
+}
+
+#[test]
+fn folds_give_the_cpus_answers() {
+    for (points, coordinates) in [(9, 3), (70, 17)] {
+        let a = scattered(&[points, coordinates], I32);
+        let b = scattered(&[64, coordinates], I32);
+        check([&a, &b], &["fused"], 0.0, |[a, b]| {
+            let table = || (a.expand_dims(1) - b).abs();
+            vec![
+                table().sum_axis(2),
+                table().max_axis(2).argmin_axis(1),
+                table().min_axis(2).sum_axis(0),
+            ]
+        });
+    }
+}
+
+#[test]
+fn a_kernel_copies_what_it_does_not_write() {
+    for shape in [[1, 20, 130], [6, 7, 9]] {
+        check([&scattered(&shape, F64)], &["fused"], 0.0, |[x]| {
+            let mut x = x.copy();
+            x.assign(s![..5, 1..-2, 2..], x.slice(s![..5, 2..-1, ..-2]) * 2);
+            x.assign(s![.., 1..], x.slice(s![.., ..-1]).flip(2));
+            vec![x]
+        });
+    }
 }
 
 #[test]

@@ -5,6 +5,8 @@ use crate::core::device::Device;
 use crate::core::dtype::{DType, Kind};
 use crate::core::primitive::{Elementwise, Primitive, Routine};
 use crate::core::shape::{self, Dims, Int, Ints, MAX_AXES};
+use crate::graph;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Integer indices: an array, owned or borrowed, or a Rust list such as `[2, 0]` or a `Vec<usize>`.
 pub trait Indices {
@@ -73,10 +75,18 @@ impl Array {
 
     #[track_caller]
     pub(super) fn take_unchecked(&self, indices: &Array, axis: usize) -> Array {
-        let (before, from_axis) = self.dims().split_at(axis);
-        let shape = [before, indices.dims(), &from_axis[1..]].concat();
-        let positions = indices.flat_positions(self.dims(), axis);
-        self.gather(&positions).evaluated().reshape(shape)
+        self.take_as(self.dims(), indices, axis)
+    }
+
+    /// Takes from the array as if it had another shape.
+    #[track_caller]
+    fn take_as(&self, shape: &[usize], indices: &Array, axis: usize) -> Array {
+        if shape.len() == 1 {
+            return self.gather(indices);
+        }
+        let taken = [&shape[..axis], indices.dims(), &shape[axis + 1..]].concat();
+        self.gather(&indices.flat_positions(shape, axis))
+            .reshape(taken)
     }
 
     /// One element for each index, from the line along `axis` at the index's own place. It applies
@@ -108,7 +118,7 @@ impl Array {
         let positions = others.fold(along, |sum, other| {
             sum + self.index_along(other) * strides[other]
         });
-        self.gather(&positions).evaluated()
+        self.gather(&positions)
     }
 
     /// One element for each tuple of indices into the leading axes, as NumPy's `a[rows, columns]`.
@@ -123,7 +133,7 @@ impl Array {
         let indices = self.index_lists("take_points", indices);
         let merged = self.merged_shape(indices.len());
         let rows = self.merged_indices("take_points", indices);
-        self.reshape(&merged[..]).take_unchecked(&rows, 0)
+        self.take_as(&merged, &rows, 0)
     }
 
     /// The elements, or the slices along the leading axes, where a mask holds, as NumPy's
@@ -138,8 +148,7 @@ impl Array {
     pub fn filter(&self, mask: impl AsRef<Array>) -> Array {
         let mask = mask.as_ref();
         self.check_mask("filter", mask);
-        let merged = self.reshape(&self.merged_shape(mask.ndim())[..]);
-        merged.take_unchecked(&mask.flatnonzero(), 0)
+        self.take_as(&self.merged_shape(mask.ndim()), &mask.flatnonzero(), 0)
     }
 
     /// The row-major positions of the non-zero elements.
@@ -248,10 +257,10 @@ impl Array {
     /// The indices, counted from the start.
     #[track_caller]
     fn checked_indices(&self, operation: &str, indices: Array, axis: usize) -> Array {
-        let size = self.dims()[axis] as i64;
-        if !(indices.lt(0) | indices.ge(size)).any().item::<bool>() {
+        if indices.lie_within(self.dims()[axis]) {
             return indices;
         }
+        let size = self.dims()[axis] as i64;
         let outside = indices.lt(-size) | indices.ge(size);
         if outside.any().item() {
             let first: i64 = indices.filter(&outside).along(0, 0).item();
@@ -261,6 +270,30 @@ impl Array {
             );
         }
         where_(indices.lt(0), &indices + size, &indices)
+    }
+
+    /// Whether these `I64` indices are all from 0 to below `length`. A yes is remembered, so a loop
+    /// waits for a GPU only once.
+    #[track_caller]
+    fn lie_within(&self, length: usize) -> bool {
+        /// A launch would take longer than reading so few.
+        const FEW: usize = 4096;
+        if self.node.within.load(Relaxed) <= length {
+            return true;
+        }
+        let is_near = self.device() == Device::Cpu && self.size() <= FEW;
+        let view = is_near.then(|| graph::view(&self.node));
+        let is_within = match view.filter(|view| view.layout().is_contiguous()) {
+            Some(view) => view
+                .as_slice::<i64>()
+                .iter()
+                .all(|&index| (index as usize) < length),
+            None => self.astype(DType::U64).lt(length).all().item(),
+        };
+        if is_within {
+            self.node.within.store(length, Relaxed);
+        }
+        is_within
     }
 
     #[track_caller]

@@ -315,7 +315,10 @@ impl Array {
         };
         let value = selection.align(operation, value);
         let region = selection.region;
-        let inputs = &mut [Input::Target(&mut self.node), value.input()];
+        let inputs = &mut [
+            Input::Target(&mut self.node),
+            Input::Given(Some(value.node.into_node())),
+        ];
         dispatch_write(Primitive::Write { region, combine }, inputs);
     }
 

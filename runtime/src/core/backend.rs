@@ -34,12 +34,8 @@ pub(crate) trait Backend: Sync {
     /// Runs an arranged elementwise plan.
     fn map(&self, plan: &Plan) -> Arc<Origin>;
 
-    /// Reduces the output of an arranged plan into contiguous memory.
-    fn reduce(&self, plan: &Plan, reduction: Reduction, output: ViewMut) -> Arc<Origin>;
-
-    /// Whether to roll by computing each element's source in a fused kernel, or else by copying
-    /// two blocks.
-    fn fuses_rolls(&self) -> bool;
+    /// Runs an arranged plan that reduces.
+    fn reduce(&self, plan: &Plan, reduction: Reduction) -> Arc<Origin>;
 
     /// Whether the routine can run here. One that cannot is run on the CPU.
     fn supports(&self, _routine: Routine) -> bool {

@@ -8,53 +8,84 @@ use super::backend::Backend;
 use super::device::Device;
 use super::dtype::{DType, Native};
 use super::error::out_of_memory;
-use super::plan::{Origin, Plan, Value};
+use super::plan::{Access, Action, Origin, Plan, Reduction, Value};
 use super::pointer::Pointer;
 use super::pool;
 use super::primitive::Reducer;
+use super::threads;
 use super::view::{View, ViewMut};
-use super::{shape, threads};
 use crate::os;
 use cuprite_doctor::text;
-use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-/// Runs an elementwise plan. One with no elements has no origin.
-pub(crate) fn map(backend: &dyn Backend, plan: &mut Plan) -> Option<Arc<Origin>> {
+/// An input of a fold is copied into the kernel's order if the kernel takes this many turns in all,
+/// and reads each of its elements this many times.
+const WORTH_REPACKING: usize = 1 << 16;
+const MANY_READS: usize = 8;
+
+/// Runs a plan that has its outputs. One with no elements has no origin.
+pub(crate) fn run(backend: &dyn Backend, plan: &mut Plan) -> Option<Arc<Origin>> {
     if plan.size() == 0 {
         return None;
     }
-    plan.arrange();
-    let launch = activity::start_launch(backend);
-    let origin = backend.map(plan);
-    launch.finish(&|| plan.program.name(), plan.bytes());
-    Some(origin)
+    let reduction = plan.arrange();
+    if !plan.program.bodies.is_empty() {
+        repack(backend, plan);
+    }
+    Some(launch(backend, plan, reduction))
 }
 
-/// Reduces a plan's value over axes that are not empty.
-#[track_caller]
-pub(crate) fn reduce(
+/// Runs a plan that is arranged already.
+pub(crate) fn launch(
     backend: &dyn Backend,
-    mut plan: Plan,
-    value: Value,
-    axes: &[usize],
-    reducer: Reducer,
-) -> (View, Option<Arc<Origin>>) {
-    let dtype = if reducer.takes_position() {
-        DType::I64
-    } else {
-        plan.program.dtype(value)
-    };
-    let mut output = backend.allocate(&shape::kept(&plan.shape, axes), dtype);
-    if plan.size() == 0 {
-        return (output, None);
-    }
-    let reduction = plan.arrange_reduction(value, axes, reducer);
+    plan: &Plan,
+    reduction: Option<Reduction>,
+) -> Arc<Origin> {
     let launch = activity::start_launch(backend);
-    let origin = backend.reduce(&plan, reduction, output.as_mut());
-    launch.finish(&|| plan.program.name_with(reducer), plan.bytes());
-    (output, Some(origin))
+    let origin = match reduction {
+        Some(reduction) => backend.reduce(plan, reduction),
+        None => backend.map(plan),
+    };
+    launch.finish(&|| plan.program.name(), plan.bytes());
+    origin
+}
+
+/// Points lie coordinate by coordinate, but a fold takes one coordinate of many points at a time.
+fn repack(backend: &dyn Backend, plan: &mut Plan) {
+    let size = plan.size();
+    for body in &plan.program.bodies {
+        for step in &body.steps {
+            let Action::Load { input } = step.action else {
+                continue;
+            };
+            let input = &mut plan.inputs[usize::from(input)];
+            let view = input.in_turns(&plan.shape, step.dtype);
+            let distinct = view.with_layout(view.layout().without_repeats());
+            let reads = size * view.shape()[0];
+            let is_strided = input.strides.last().is_some_and(|stride| stride.abs() > 1);
+            if is_strided && reads >= WORTH_REPACKING.max(MANY_READS * distinct.size()) {
+                let packed = copy(backend, &distinct);
+                *input = Access::of_turns(
+                    &packed.with_layout(packed.layout().broadcast_to(view.shape())),
+                );
+            }
+        }
+    }
+}
+
+/// All of a view's elements, of which there are several, reduced to one of their dtype.
+#[track_caller]
+pub(crate) fn reduce_all(backend: &dyn Backend, view: &View, reducer: Reducer) -> View {
+    let mut plan = Plan::new(&[]);
+    for &size in view.shape() {
+        plan.add_reduced_axis(size);
+    }
+    let value = plan.load(view);
+    let value = plan.reduce(reducer, value);
+    let mut output = backend.allocate(&[], view.dtype());
+    store(backend, plan, value, output.as_mut());
+    output
 }
 
 /// A plan's value in new row-major memory.
@@ -65,26 +96,6 @@ pub(crate) fn evaluate(backend: &dyn Backend, plan: Plan, value: Value) -> View 
     output
 }
 
-/// Computes several values of a plan in one kernel, and adds their new row-major views to a list.
-#[track_caller]
-#[inline]
-pub(crate) fn evaluate_all(
-    backend: &dyn Backend,
-    plan: &mut Plan,
-    values: impl Iterator<Item = Value>,
-    views: &mut SmallVec<[View; 1]>,
-) -> Option<Arc<Origin>> {
-    for value in values {
-        let view = backend.allocate(&plan.shape, plan.program.dtype(value));
-        // SAFETY: the view is new, and the plan lets go of it before the caller can read it.
-        unsafe { plan.store_unshared(value, &view) };
-        views.push(view);
-    }
-    let origin = map(backend, plan);
-    plan.outputs.clear();
-    origin
-}
-
 /// Writes a plan's value to a view of its shape.
 pub(crate) fn store<'a>(
     backend: &dyn Backend,
@@ -93,7 +104,7 @@ pub(crate) fn store<'a>(
     output: ViewMut<'a>,
 ) -> Option<Arc<Origin>> {
     plan.store(value, output);
-    map(backend, &mut plan)
+    run(backend, &mut plan)
 }
 
 pub(crate) fn copy_into(backend: &dyn Backend, from: &View, to: ViewMut) {

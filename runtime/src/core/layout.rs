@@ -56,8 +56,9 @@ impl Layout {
         shape::is_contiguous(&self.shape, &self.strides) || self.size() == 0
     }
 
-    /// Whether every element lies among the first `capacity` of a buffer.
-    pub fn fits_in(&self, capacity: usize) -> bool {
+    /// The places of its first and last element in the buffer, if it has any.
+    #[inline]
+    fn ends(&self) -> [isize; 2] {
         let mut lowest = self.offset;
         let mut highest = self.offset;
         for (&size, &stride) in self.shape.iter().zip(&self.strides) {
@@ -65,6 +66,21 @@ impl Layout {
             lowest += reach.min(0);
             highest += reach.max(0);
         }
+        [lowest, highest]
+    }
+
+    /// All places from its first element to its last, of which it must have one.
+    pub fn span(&self) -> Self {
+        let [lowest, highest] = self.ends();
+        Self {
+            offset: lowest,
+            ..Self::row_major(&[(highest - lowest) as usize + 1])
+        }
+    }
+
+    /// Whether every element lies among the first `capacity` of a buffer.
+    pub fn fits_in(&self, capacity: usize) -> bool {
+        let [lowest, highest] = self.ends();
         let is_inside = lowest >= 0 && highest < capacity as isize;
         self.shape.len() == self.strides.len() && (is_inside || self.size() == 0)
     }

@@ -55,7 +55,7 @@ pub(crate) enum Elementwise {
     Fill(Raw),
     /// The row-major position of each element.
     Position,
-    /// Random bits for a seed and a stream.
+    /// Random bits for a seed and a stream. If there is an input, its two `U64`s are added to them.
     Random(Raw),
     /// The input in the result's dtype.
     Cast,
@@ -200,7 +200,18 @@ impl Reducer {
         }
     }
 
-    /// Whether the result is a position. A plan then has each element's as its second output.
+    /// The operation that takes one more element into a result, unless that is a position.
+    pub fn op(self) -> Option<Op> {
+        match self {
+            Self::Sum => Some(Op::Add),
+            Self::Prod => Some(Op::Multiply),
+            Self::Min => Some(Op::Minimum),
+            Self::Max => Some(Op::Maximum),
+            Self::ArgMin | Self::ArgMax => None,
+        }
+    }
+
+    /// Whether the result is a position.
     pub fn takes_position(self) -> bool {
         matches!(self, Self::ArgMin | Self::ArgMax)
     }

@@ -1,6 +1,6 @@
 //! Owned views of buffers.
 //!
-//! A view keeps its buffer alive, and a buffer can be written only through its sole view. So
+//! A view keeps its buffer alive, and elements are written only while no other view has them. So
 //! whoever holds a view sees the same values for as long as they hold it, whatever other threads
 //! do. All of the runtime's safety between threads rests on that.
 
@@ -50,14 +50,20 @@ impl View {
         })
     }
 
-    /// Other elements of the same buffer.
-    pub fn with_layout(&self, layout: Layout) -> Self {
-        assert_fits(&layout, &self.buffer, self.dtype);
+    /// The buffer must hold elements of this dtype.
+    #[inline]
+    pub(super) fn new(buffer: Arc<Buffer>, dtype: DType, layout: Layout) -> Self {
+        assert_fits(&layout, &buffer, dtype);
         Self {
-            buffer: Arc::clone(&self.buffer),
-            dtype: self.dtype,
+            buffer,
+            dtype,
             layout,
         }
+    }
+
+    /// Other elements of the same buffer.
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        Self::new(Arc::clone(&self.buffer), self.dtype, layout)
     }
 
     pub fn within(&self, region: &Region) -> Self {

@@ -2,7 +2,7 @@
 
 use crate::core::plan::Access;
 use crate::core::pointer::Pointer;
-use crate::core::shape::{self, Dims, MAX_AXES};
+use crate::core::shape::{self, Dims};
 use std::ops::Range;
 
 /// Elements in a block: a few registers of this length fit the first-level cache.
@@ -10,9 +10,14 @@ pub(super) const BLOCK: usize = 1024;
 /// A shorter run is moved faster by a loop than by a call to `memcpy`.
 const SHORT_RUN: usize = 8;
 
-/// Some consecutive elements of a plan.
+/// Some consecutive elements of a plan, or of some of its axes.
+#[derive(Clone)]
 pub(super) struct Block<'a> {
     shape: &'a [usize],
+    /// How many of the plan's axes come before these.
+    skipped: usize,
+    /// The turn, within a fold.
+    pub turn: isize,
     /// The first element's index along each axis.
     first: Dims,
     pub count: usize,
@@ -73,76 +78,136 @@ pub(super) fn fill_unrolled<T>(out: &mut [T], value_at: impl Fn(usize) -> T) {
     }
 }
 
+impl Run {
+    /// # Safety
+    /// The run must lie within an access that has this start, and `register` must have room for it.
+    #[inline(always)]
+    pub unsafe fn load<T: Copy>(self, start: Pointer, register: Pointer) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let from = start.raw::<T>().offset(self.offset);
+            let to = register.add::<T>(self.at).slice_mut::<T>(self.length);
+            match self.stride {
+                0 => to.fill(*from),
+                1 if self.length > SHORT_RUN => {
+                    to.copy_from_slice(std::slice::from_raw_parts(from, self.length))
+                }
+                stride => fill_unrolled(to, |i| *from.offset(i as isize * stride)),
+            }
+        }
+    }
+}
+
 impl<'a> Block<'a> {
     #[inline]
     pub fn new(shape: &'a [usize], elements: Range<usize>) -> Self {
+        Self::along(shape, 0..shape.len(), elements)
+    }
+
+    /// Elements along some axes of a shape, at index 0 of the others.
+    #[inline]
+    pub fn along(shape: &'a [usize], axes: Range<usize>, elements: Range<usize>) -> Self {
+        let skipped = axes.start;
+        let shape = &shape[axes];
         let mut first = shape::per_axis(shape.len(), |_| 0);
         let mut position = elements.start;
         for axis in (1..shape.len()).rev() {
+            if position == 0 {
+                break;
+            }
             first[axis] = position % shape[axis];
             position /= shape[axis];
         }
         first[0] = position;
         Self {
             shape,
+            skipped,
+            turn: 0,
             first,
             count: elements.len(),
         }
+    }
+
+    #[inline(always)]
+    fn strides<'p>(&self, access: &'p Access) -> &'p [isize] {
+        &access.strides[self.skipped..][..self.shape.len()]
     }
 
     /// The block's place within `access`, if its elements lie side by side there.
     #[inline]
     pub fn direct<'p>(&self, access: &'p Access) -> Option<Pointer<'p>> {
         let last = self.shape.len() - 1;
+        let strides = self.strides(access);
         let is_in_one_row = self.first[last] + self.count <= self.shape[last];
         let is_direct = if is_in_one_row {
-            access.strides[last] == 1
+            strides[last] == 1 || self.count == 1
         } else {
-            shape::is_contiguous(self.shape, &access.strides)
+            shape::is_contiguous(self.shape, strides)
         };
         let skipped = || self.offset(access) * access.itemsize as isize;
         is_direct.then(|| access.start().offset_bytes(skipped()))
     }
 
+    #[inline(always)]
     fn offset(&self, access: &Access) -> isize {
-        let steps = self.first.iter().zip(&access.strides);
-        steps.map(|(&index, stride)| index as isize * stride).sum()
+        let steps = self.first.iter().zip(self.strides(access));
+        let in_turn: isize = steps.map(|(&index, stride)| index as isize * stride).sum();
+        in_turn + self.turn * access.turn_stride()
     }
 
     /// Calls `visit` for each row's part of the block.
     #[inline(always)]
     pub fn runs(&self, access: &Access, mut visit: impl FnMut(Run)) {
+        self.each_run(
+            [access],
+            #[inline(always)]
+            |[run]| visit(run),
+        );
+    }
+
+    /// As [`runs`](Self::runs), for two accesses at once.
+    #[inline(always)]
+    pub fn paired_runs(&self, first: &Access, second: &Access, mut visit: impl FnMut(Run, Run)) {
+        self.each_run([first, second], |[first, second]| visit(first, second));
+    }
+
+    #[inline(always)]
+    fn each_run<const N: usize>(&self, accesses: [&Access; N], mut visit: impl FnMut([Run; N])) {
         let shape = self.shape;
-        let strides = &access.strides[..];
+        let strides = accesses.map(|access| self.strides(access));
         let last = shape.len() - 1;
-        // A reduction may add an axis.
-        let mut index = [0; MAX_AXES + 1];
-        index[..=last].copy_from_slice(&self.first);
+        let mut index = shape::copied(&self.first);
+        let index = &mut index[..];
         let mut column = index[last];
-        let mut offset = self.offset(access);
-        let mut done = 0;
+        let mut runs: [Run; N] = std::array::from_fn(|which| Run {
+            at: 0,
+            length: 0,
+            offset: self.offset(accesses[which]),
+            stride: strides[which][last],
+        });
+        let advance = |runs: &mut [Run; N], axis: usize, steps: isize| {
+            for (run, strides) in runs.iter_mut().zip(strides) {
+                run.offset += steps * strides[axis];
+            }
+        };
+        let mut at = 0;
         loop {
-            let length = (shape[last] - column).min(self.count - done);
-            visit(Run {
-                at: done,
-                length,
-                offset,
-                stride: strides[last],
-            });
-            done += length;
-            if done == self.count {
+            let length = (shape[last] - column).min(self.count - at);
+            visit(runs.map(|run| Run { at, length, ..run }));
+            at += length;
+            if at == self.count {
                 return;
             }
-            offset -= column as isize * strides[last];
+            advance(&mut runs, last, -(column as isize));
             column = 0;
             for axis in (0..last).rev() {
                 index[axis] += 1;
-                offset += strides[axis];
+                advance(&mut runs, axis, 1);
                 if index[axis] < shape[axis] {
                     break;
                 }
                 index[axis] = 0;
-                offset -= shape[axis] as isize * strides[axis];
+                advance(&mut runs, axis, -(shape[axis] as isize));
             }
         }
     }
@@ -153,15 +218,7 @@ impl<'a> Block<'a> {
         let start = access.start();
         // SAFETY: as the caller promises.
         with_size!(access.itemsize, T => self.runs(access, |run| unsafe {
-            let from = start.raw::<T>().offset(run.offset);
-            let to = register.add::<T>(run.at).slice_mut::<T>(run.length);
-            match run.stride {
-                0 => to.fill(*from),
-                1 if run.length > SHORT_RUN => {
-                    to.copy_from_slice(std::slice::from_raw_parts(from, run.length))
-                }
-                stride => fill_unrolled(to, |i| *from.offset(i as isize * stride)),
-            }
+            run.load::<T>(start, register)
         }))
     }
 

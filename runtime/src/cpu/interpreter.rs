@@ -1,251 +1,270 @@
 //! Evaluates a program for one block at a time, each step as a vectorised loop.
 
-use super::blocks::{BLOCK, Block, Run, fill_unrolled, with_size};
+use super::blocks::{BLOCK, Block, with_size};
 use super::loops::{self, Loop};
-use super::philox;
-use super::simd::simd;
-use crate::core::plan::{Access, Action, Plan, Value};
+use super::registers::Registers;
+use super::sources;
+use crate::core::interrupt;
+use crate::core::plan::{Action, Plan, Program, Stages, Value};
 use crate::core::pointer::Pointer;
-use crate::core::scalar::Raw;
-use crate::core::view::View;
+use crate::core::primitive::Reducer;
 use smallvec::SmallVec;
-use std::cell::Cell;
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct CacheLine(#[expect(dead_code, reason = "it is used through pointers")] [u8; 64]);
-
-thread_local!(static SCRATCH: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) });
 
 /// One thread's state for running a plan.
 pub(super) struct Interpreter<'a> {
     plan: &'a Plan<'a>,
-    slots: SmallVec<[Slot<'a>; 8]>,
-    /// The memory of the registers. It is not touched again until the interpreter is dropped.
-    scratch: Vec<CacheLine>,
+    program: &'a Program,
+    pub slots: SmallVec<[Slot<'a>; 12]>,
+    bodies: Vec<Interpreter<'a>>,
+    /// The slots point into this.
+    _registers: Registers,
 }
 
 /// What the interpreter keeps for one step.
 #[derive(Clone, Copy)]
-struct Slot<'a> {
+pub(super) struct Slot<'a> {
     run: Option<Loop>,
-    register: Pointer<'a>,
-    /// Where the step's value is for this block: its register, or an array's own memory.
-    value: Pointer<'a>,
-}
-
-/// Each step's register as an offset in bytes, and the bytes in all.
-struct Registers {
-    offsets: SmallVec<[usize; 8]>,
-    bytes: usize,
+    pub register: Pointer<'a>,
+    /// A fold's second total, or a row's value repeated for each of its elements.
+    pub spare: Pointer<'a>,
+    /// Where the step's value is for this block: a register, or an array's own memory.
+    pub value: Pointer<'a>,
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
-        let program = &plan.program;
+    /// A plan that reduces comes with its stages, and the length of its rows.
+    #[inline]
+    pub fn new(plan: &'a Plan<'a>, stages: Option<(&Stages, usize)>) -> Self {
+        Self::of(plan, &plan.program, stages)
+    }
+
+    fn of(plan: &'a Plan<'a>, program: &'a Program, stages: Option<(&Stages, usize)>) -> Self {
         let length = plan.size().min(BLOCK);
-        let registers = assign_registers(plan, length);
-        let mut scratch = SCRATCH.take();
-        let lines = registers.bytes / size_of::<CacheLine>();
-        if scratch.len() < lines {
-            scratch.resize(lines, CacheLine([0; 64]));
-        }
-        // SAFETY: the slots are private, and are dropped with the vector.
-        let first = unsafe { Pointer::from_raw(scratch.as_mut_ptr()) };
+        let mut places = SmallVec::new();
+        let mut registers = Registers::assign(program, stages, length, &mut places);
+        // SAFETY: the slots are dropped with the registers.
+        let first = unsafe { registers.start() };
 
         let mut slots = SmallVec::with_capacity(program.steps.len());
-        for (step, &offset) in program.steps.iter().zip(&registers.offsets) {
-            let register = first.add_bytes(offset);
+        for (step, place) in program.steps.iter().zip(&places) {
+            let register = first.add_bytes(place.register);
             let run = match step.action {
                 Action::Cast { value } => Some(loops::cast(program.dtype(value), step.dtype)),
                 Action::Apply { op, args } => {
                     Some(loops::operation(op, program.dtype(args[op.arity() - 1])))
                 }
+                Action::Fold { reducer, .. } => {
+                    reducer.op().map(|op| loops::operation(op, step.dtype))
+                }
+                Action::Scalar { word } => {
+                    let scalar = plan.words[usize::from(word)..].as_ptr();
+                    // SAFETY: the words hold one element, and the register has room for `length`.
+                    with_size!(step.dtype.itemsize(), T => unsafe {
+                        register.slice_mut(length).fill(scalar.cast::<T>().read());
+                    });
+                    None
+                }
                 _ => None,
             };
-            if let Action::Scalar { word } = step.action {
-                let scalar = plan.words[usize::from(word)..].as_ptr();
-                // SAFETY: the words hold one element, and the register has room for `length`.
-                with_size!(step.dtype.itemsize(), T => unsafe {
-                    register.slice_mut(length).fill(scalar.cast::<T>().read());
-                });
-            }
             slots.push(Slot {
                 run,
                 register,
+                spare: first.add_bytes(place.spare),
                 value: register,
             });
         }
+        let bodies = program.bodies.iter();
         Self {
             plan,
+            program,
             slots,
-            scratch,
+            bodies: bodies.map(|body| Self::of(plan, body, None)).collect(),
+            _registers: registers,
         }
     }
 
-    /// The place of an output's values for the last block.
-    pub fn output(&self, index: usize) -> Pointer<'_> {
-        self.slots[usize::from(self.plan.program.outputs[index])].value
+    /// The place of a step's values for the last block.
+    #[inline]
+    pub fn value(&self, value: Value) -> Pointer<'a> {
+        self.slots[usize::from(value)].value
     }
 
-    /// Computes a block, and writes it to the plan's outputs if it has any.
+    /// Computes a block of an elementwise plan, and writes it to the outputs.
     ///
     /// # Safety
     /// The block must be of the plan's shape, and no other thread may write it.
     pub unsafe fn run(&mut self, block: &Block) {
-        let plan = self.plan;
-        let slots = &mut self.slots[..];
-        let input = |number: u16| &plan.inputs[usize::from(number)];
-        for (i, step) in plan.program.steps.iter().enumerate() {
-            let to = direct_output(plan, i as Value, block).unwrap_or(slots[i].register);
-            let value_of = |value: Value| slots[usize::from(value)].value;
-            // SAFETY: `to` has room for the block, and overlaps no value that the step reads.
+        // SAFETY, throughout: as the caller promises.
+        for number in 0..self.slots.len() {
+            let to = self.direct_output(number, block);
+            unsafe { self.step(number, block, to.unwrap_or(self.slots[number].register)) };
+        }
+        for _ in 1..self.plan.repeats() {
+            unsafe { self.run_again(block) };
+        }
+        for output in 0..self.plan.outputs.len() {
+            unsafe { self.store(output, block) };
+        }
+    }
+
+    /// Feeds the outputs back, and computes all that is not read from memory again.
+    unsafe fn run_again(&mut self, block: &Block) {
+        let program = self.program;
+        for &(load, output) in &program.feedback {
+            let from = self.value(program.outputs[usize::from(output)]);
+            let bytes = block.count * program.dtype(load).itemsize();
+            let slot = &mut self.slots[usize::from(load)];
+            // SAFETY: both registers hold the block, and an output is never a load.
             unsafe {
-                match step.action {
-                    Action::Scalar { .. } => continue,
-                    Action::Load { input: number } => match block.direct(input(number)) {
-                        Some(in_place) => {
-                            slots[i].value = in_place;
-                            continue;
-                        }
-                        None => block.load(input(number), to),
-                    },
-                    Action::Position { input: number } => {
-                        positions(block, input(number), to.slice_mut(block.count));
+                slot.register
+                    .slice_mut::<u8>(bytes)
+                    .copy_from_slice(from.slice(bytes))
+            };
+            slot.value = slot.register;
+        }
+        for (number, step) in program.steps.iter().enumerate() {
+            if !matches!(step.action, Action::Load { .. }) {
+                // SAFETY: as the caller of `run` promises.
+                unsafe { self.step(number, block, self.slots[number].register) };
+            }
+        }
+    }
+
+    /// Computes one step, other than a reduction, for a block.
+    ///
+    /// # Safety
+    /// The block must be of the plan, and the steps that this one reads must have their values for
+    /// it. `to` must have room for it, and overlap none of those.
+    #[inline(always)]
+    pub unsafe fn step(&mut self, number: usize, block: &Block, to: Pointer<'a>) {
+        let plan = self.plan;
+        let step = &self.program.steps[number];
+        let input = |number: u16| &plan.inputs[usize::from(number)];
+        let words = |first: u16| &plan.words[usize::from(first)..];
+        let table = |number: u16| &plan.tables[usize::from(number)];
+        let mut value = to;
+        // SAFETY: as the caller promises.
+        unsafe {
+            match step.action {
+                Action::Scalar { .. } | Action::Reduce { .. } => return,
+                Action::Load { input: number } => match block.direct(input(number)) {
+                    Some(in_place) => value = in_place,
+                    None => block.load(input(number), to),
+                },
+                Action::Roll {
+                    input: number,
+                    word,
+                } => {
+                    value =
+                        sources::roll(block, [input(number), input(number + 1)], words(word), to);
+                }
+                Action::Position { input: number } => {
+                    sources::positions(block, input(number), to.slice_mut(block.count));
+                }
+                Action::Random {
+                    input: number,
+                    word,
+                    base,
+                } => {
+                    let words_each = step.dtype.itemsize() / size_of::<u32>();
+                    let bits = to.slice_mut(block.count * words_each);
+                    sources::random(block, input(number), words(word), base.map(table), bits);
+                }
+                Action::Gather {
+                    index,
+                    table: number,
+                } => {
+                    sources::gather(table(number), self.value(index).slice(block.count), to);
+                }
+                Action::Fold {
+                    reducer,
+                    body,
+                    word,
+                } => {
+                    let slot = self.slots[number];
+                    self.bodies[usize::from(body)].fold(block, reducer, words(word)[0], slot, to);
+                }
+                Action::Cast { .. } | Action::Apply { .. } => {
+                    let mut args = [Pointer::NULL; 3];
+                    for (arg, &read) in args.iter_mut().zip(step.action.reads()) {
+                        *arg = self.value(read);
                     }
-                    Action::Random {
-                        input: number,
-                        word,
-                    } => {
-                        let key = [0, 1].map(|half| plan.words[usize::from(word) + half]);
-                        let words_each = step.dtype.itemsize() / size_of::<u32>();
-                        let bits = to.slice_mut(block.count * words_each);
-                        random(block, input(number), key, bits);
-                    }
-                    Action::Gather { index, table } => {
-                        let table = &plan.tables[usize::from(table)];
-                        gather(table, value_of(index).slice(block.count), to);
-                    }
-                    Action::Cast { .. } | Action::Apply { .. } => {
-                        let mut args = [Pointer::NULL; 3];
-                        for (arg, &read) in args.iter_mut().zip(step.action.reads()) {
-                            *arg = value_of(read);
-                        }
-                        let run = slots[i].run.expect("operations have loops");
-                        run(to, args, block.count);
-                    }
+                    let run = self.slots[number].run.expect("operations have loops");
+                    run(to, args, block.count);
                 }
             }
-            slots[i].value = to;
         }
-        for (index, access) in plan.outputs.iter().enumerate() {
-            let values = self.output(index);
-            if block.direct(access) != Some(values) {
-                // SAFETY: as the caller promises.
-                unsafe { block.store(access, values) };
+        self.slots[number].value = value;
+    }
+
+    /// Runs this body for each turn, and reduces its output by the loop of the fold's slot.
+    unsafe fn fold(
+        &mut self,
+        block: &Block,
+        reducer: Reducer,
+        turns: u64,
+        slot: Slot,
+        to: Pointer,
+    ) {
+        interrupt::check();
+        let merge = slot.run.expect("a fold has a loop");
+        let output = self.program.outputs[0];
+        let bytes = block.count * self.program.dtype(output).itemsize();
+        // A loop cannot write what it reads, so two totals alternate and the last is `to`.
+        let total = |turn: u64| {
+            if (turns - turn) % 2 == 1 {
+                to
+            } else {
+                slot.spare
             }
-        }
-    }
-}
-
-impl Drop for Interpreter<'_> {
-    fn drop(&mut self) {
-        SCRATCH.set(std::mem::take(&mut self.scratch));
-    }
-}
-
-/// Gives each step a register of `length` elements, reusing those that are no longer needed.
-fn assign_registers(plan: &Plan, length: usize) -> Registers {
-    let steps = &plan.program.steps[..];
-    // Scalars are filled once for all blocks, so they share with nothing.
-    let is_scalar = |i: usize| matches!(steps[i].action, Action::Scalar { .. });
-    let mut last_readers = SmallVec::<[Option<Value>; 16]>::from_elem(None, steps.len());
-    for (value, step) in (0..).zip(steps) {
-        for &read in step.action.reads() {
-            last_readers[usize::from(read)] = Some(value);
-        }
-    }
-
-    let mut offsets = SmallVec::<[usize; 8]>::with_capacity(steps.len());
-    let mut bytes = 0;
-    // The steps whose registers can be used again.
-    let mut finished = SmallVec::<[usize; 8]>::new();
-    for (i, step) in steps.iter().enumerate() {
-        let itemsize = step.dtype.itemsize();
-        let suits = |&earlier: &usize| !is_scalar(i) && steps[earlier].dtype.itemsize() == itemsize;
-        if let Some(found) = finished.iter().rposition(suits) {
-            offsets.push(offsets[finished.remove(found)]);
-        } else {
-            offsets.push(bytes);
-            bytes += (length * itemsize).next_multiple_of(size_of::<CacheLine>());
-        }
-        for &read in step.action.reads() {
-            let is_kept = is_scalar(read.into()) || plan.program.outputs.contains(&read);
-            let last_reader = &mut last_readers[usize::from(read)];
-            if *last_reader == Some(i as Value) && !is_kept {
-                *last_reader = None;
-                finished.push(read.into());
-            }
-        }
-    }
-    Registers { offsets, bytes }
-}
-
-/// The place of a value's block in an output, if the step can write straight to it.
-fn direct_output<'a>(plan: &'a Plan, value: Value, block: &Block) -> Option<Pointer<'a>> {
-    let index = plan
-        .program
-        .outputs
-        .iter()
-        .position(|&output| output == value)?;
-    let access = plan.outputs.get(index).filter(|_| !plan.in_place)?;
-    block.direct(access)
-}
-
-fn positions(block: &Block, access: &Access, out: &mut [i64]) {
-    simd(
-        #[inline(always)]
-        || {
-            block.runs(
-                access,
-                #[inline(always)]
-                |run| {
-                    let mut position = (access.offset + run.offset) as i64;
-                    for out in &mut out[run.at..run.at + run.length] {
-                        *out = position;
-                        position += run.stride as i64;
+        };
+        let mut block = block.clone();
+        for turn in 0..turns {
+            block.turn = turn as isize;
+            // SAFETY: as the caller of `step` promises. Both totals have room for the block.
+            unsafe {
+                for number in 0..self.slots.len() {
+                    self.step(number, &block, self.slots[number].register);
+                }
+                let term = self.value(output);
+                let [new, old] = [turn, turn + 1].map(total);
+                match (turn, reducer) {
+                    // Every sum starts from zero, which matters to the sign of a zero.
+                    (0, Reducer::Sum) => old.slice_mut::<u8>(bytes).fill(0),
+                    (0, _) => {
+                        new.slice_mut::<u8>(bytes)
+                            .copy_from_slice(term.slice(bytes));
+                        continue;
                     }
-                },
-            );
-        },
-    );
-}
-
-fn random(block: &Block, access: &Access, key: Raw, bits: &mut [u32]) {
-    let words_each = bits.len() / block.count;
-    block.runs(access, |run: Run| {
-        let bits = &mut bits[run.at * words_each..][..run.length * words_each];
-        let consecutive = if run.stride == 1 { run.length } else { 1 };
-        for (i, piece) in bits.chunks_mut(consecutive * words_each).enumerate() {
-            let position = access.offset + run.offset + i as isize * run.stride;
-            philox::fill(key, position as u64 * words_each as u64, piece);
+                    _ => {}
+                }
+                merge(new, [old, term, Pointer::NULL], block.count);
+            }
         }
-    });
-}
+    }
 
-/// # Safety
-/// `to` must have room for an element of the table for each position.
-unsafe fn gather(table: &View, positions: &[u64], to: Pointer) {
-    let last = table.size().checked_sub(1).expect("a table has elements");
-    with_size!(table.dtype().itemsize(), T => {
-        // SAFETY: a plan's tables are contiguous.
-        let table = unsafe { table.start().slice::<T>(last + 1) };
-        // SAFETY: as the caller promises.
-        let out = unsafe { to.slice_mut::<T>(positions.len()) };
-        // SAFETY: `out` is as long as `positions`, and `last` is within the table.
-        fill_unrolled(out, |i| unsafe {
-            let position = *positions.get_unchecked(i) as usize;
-            *table.get_unchecked(position.min(last))
-        });
-    });
+    /// Writes an output's values for the last block, unless they were computed in their place.
+    ///
+    /// # Safety
+    /// No other thread may write the block.
+    #[inline]
+    pub unsafe fn store(&self, output: usize, block: &Block) {
+        let access = &self.plan.outputs[output];
+        let values = self.value(self.program.outputs[output]);
+        if block.direct(access) != Some(values) {
+            // SAFETY: as the caller promises.
+            unsafe { block.store(access, values) };
+        }
+    }
+
+    /// The place of a step's block in an output, if the step can write straight to it.
+    #[inline]
+    pub fn direct_output(&self, number: usize, block: &Block) -> Option<Pointer<'a>> {
+        let mut outputs = self.program.outputs.iter();
+        let output = outputs.position(|&value| usize::from(value) == number)?;
+        let is_final = !self.plan.in_place && self.program.feedback.is_empty();
+        block
+            .direct(&self.plan.outputs[output])
+            .filter(|_| is_final)
+    }
 }

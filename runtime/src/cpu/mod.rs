@@ -16,17 +16,20 @@ mod number;
 mod philox;
 mod reduce;
 mod reducers;
+mod registers;
 mod scan;
 mod simd;
 mod sort;
+mod sources;
 mod vector_math;
 
 use crate::core::backend::{Backend, Mark};
 use crate::core::device::Device;
+use crate::core::interrupt::Owner;
 use crate::core::plan::{Origin, Plan, Reduction};
 use crate::core::pool::Pool;
 use crate::core::primitive::{
-    Decomposition, Failure, Reducer, ScatterMode, Side, SortResult, Total, Transform, Window,
+    Decomposition, Failure, ScatterMode, Side, SortResult, Total, Transform, Window,
 };
 use crate::core::threads;
 use crate::core::view::{View, ViewMut};
@@ -52,17 +55,11 @@ impl Backend for Cpu {
     }
 
     fn map(&self, plan: &Plan) -> Arc<Origin> {
-        map::run(plan);
-        origin(plan, None)
+        run(plan, || map::run(plan))
     }
 
-    fn reduce(&self, plan: &Plan, reduction: Reduction, output: ViewMut) -> Arc<Origin> {
-        reduce::run(plan, reduction, output);
-        origin(plan, Some(reduction.reducer))
-    }
-
-    fn fuses_rolls(&self) -> bool {
-        false
+    fn reduce(&self, plan: &Plan, reduction: Reduction) -> Arc<Origin> {
+        run(plan, || reduce::run(plan, reduction))
     }
 
     fn scan(&self, input: &View, axis: usize, total: Total) -> View {
@@ -125,10 +122,15 @@ impl Mark for Instant {
     }
 }
 
-fn origin(plan: &Plan, reducer: Option<Reducer>) -> Arc<Origin> {
+fn run(plan: &Plan, work: impl FnOnce()) -> Arc<Origin> {
+    if plan.in_place {
+        // Stopping would leave an existing array half written.
+        Owner::Nobody.run(work);
+    } else {
+        work();
+    }
     Arc::new(Origin {
         program: plan.program.copied(),
-        reducer,
         source: None,
     })
 }

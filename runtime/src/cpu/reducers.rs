@@ -20,7 +20,6 @@ pub(super) struct Values<'a> {
 /// Loops over running totals, each of which takes `total_size` bytes.
 pub(super) struct Loops {
     pub total_size: usize,
-    pub result_size: usize,
     pub clear: unsafe fn(totals: Pointer, count: usize),
     /// Takes each row into its own total.
     pub rows: unsafe fn(totals: Pointer, block: Values),
@@ -70,7 +69,6 @@ trait Accumulator {
 fn loops_of<R: Accumulator>() -> Loops {
     Loops {
         total_size: size_of::<R::Total>(),
-        result_size: size_of::<R::Result>(),
         clear: clear::<R>,
         rows: take_rows::<R>,
         columns: take_columns::<R>,

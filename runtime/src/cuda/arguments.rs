@@ -31,7 +31,6 @@ pub(super) struct Teams<'a> {
     pub team_bits: usize,
     pub results: usize,
     pub partial: Pointer<'a>,
-    pub out: Pointer<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,16 +57,36 @@ impl<'a> Arguments<'a> {
             Frame::Map { unroll } => count.div_ceil(THREADS * unroll),
             _ => count,
         };
-        let arguments = Self::new(plan, &steps, count, None);
-        (LaunchConfig::new(blocks, THREADS), arguments)
+        let rest = plan.rest.as_deref();
+        let arguments = Self::new(plan, &steps, count, |arguments| {
+            if let Some(&rest) = rest {
+                let output = &plan.outputs[0];
+                arguments.push(blocks);
+                arguments.push(
+                    output
+                        .start()
+                        .offset_bytes(-output.offset * output.itemsize as isize),
+                );
+                arguments.push(rest);
+            }
+        });
+        let copying = rest.map_or(0, |rest| rest.size().div_ceil(THREADS));
+        let config = LaunchConfig::new(blocks + copying, THREADS);
+        (config.with_work(config.work * turns(plan)), arguments)
     }
 
-    pub(super) fn new(
+    pub(super) fn for_reduction(
         plan: &'a Plan,
         steps: &[usize],
         count: usize,
-        teams: Option<Teams<'a>>,
+        teams: Teams<'a>,
     ) -> Self {
+        Self::new(plan, steps, count, |arguments| arguments.push(teams))
+    }
+
+    /// `add_own` adds what only some frames have.
+    #[inline(always)]
+    fn new(plan: &'a Plan, steps: &[usize], count: usize, add_own: impl FnOnce(&mut Self)) -> Self {
         let mut arguments = Self {
             words: SmallVec::new(),
             borrow: PhantomData,
@@ -78,14 +97,13 @@ impl<'a> Arguments<'a> {
             height: plan.shape[axes.saturating_sub(2)],
             count,
         });
-        if let Some(teams) = teams {
-            arguments.push(teams);
-        }
+        add_own(&mut arguments);
         for &size in steps {
             arguments.push(Axis::new(size));
         }
 
         // C++ has no empty arrays, so each list ends with a spare entry.
+        let has_folds = !plan.program.bodies.is_empty();
         for access in plan.accesses() {
             if access.is_counter() {
                 arguments.push(access.offset);
@@ -95,8 +113,11 @@ impl<'a> Arguments<'a> {
             for &stride in &access.strides {
                 arguments.push(stride);
             }
+            if has_folds {
+                arguments.push(access.turn_stride());
+            }
         }
-        arguments.pad(1 + axes);
+        arguments.pad(1 + axes + usize::from(has_folds));
         for &word in &plan.words {
             arguments.push(word);
         }
@@ -139,6 +160,16 @@ impl<'a> Arguments<'a> {
         for _ in 0..words {
             self.words.push(0);
         }
+    }
+}
+
+/// A number that one kernel's time for an element is in proportion to.
+pub(super) fn turns(plan: &Plan) -> f64 {
+    let has_loops = !plan.program.bodies.is_empty() || !plan.program.feedback.is_empty();
+    if has_loops {
+        plan.work_each() as f64
+    } else {
+        1.0
     }
 }
 

@@ -1,10 +1,10 @@
-//! Writes the CUDA source of a fused kernel.
+//! Puts the CUDA source of a fused kernel together.
 
+use super::functions;
 use super::variant::{AccessPattern, Frame, Variant};
 use crate::core::dtype::{DType, Kind};
 use crate::core::operation::Op;
-use crate::core::plan::{Action, Plan, Program, Step, Value};
-use crate::core::primitive::Reducer;
+use crate::core::plan::{Action, Plan, Program, Reduction, Step};
 
 /// A kernel's source, in the order in which it is compiled.
 pub(crate) struct Source {
@@ -14,14 +14,18 @@ pub(crate) struct Source {
     frame: Frame,
 }
 
-/// The source that is particular to an arranged elementwise plan.
-pub(crate) fn readable_source(plan: &Plan) -> String {
-    Source::new(&plan.program, &Variant::for_map(plan)).readable()
+/// The source that is particular to an arranged plan.
+pub(crate) fn readable_source(plan: &Plan, reduction: Option<Reduction>) -> String {
+    let variant = match reduction {
+        Some(reduction) => Variant::for_reduction(plan, reduction),
+        None => Variant::for_map(plan),
+    };
+    Source::new(&plan.program, &variant).readable()
 }
 
 /// The same for a program, if its arrays were contiguous.
-pub(crate) fn typical_source(program: &Program, reducer: Option<Reducer>) -> String {
-    Source::new(program, &Variant::typical(program, reducer)).readable()
+pub(crate) fn typical_source(program: &Program) -> String {
+    Source::new(program, &Variant::typical(program)).readable()
 }
 
 /// The helpers that any kernel over these dtypes may use.
@@ -40,8 +44,8 @@ impl Source {
     pub fn new(program: &Program, variant: &Variant) -> Self {
         Self {
             settings: settings(program, variant),
-            library: library(program, variant.frame),
-            generated: Functions::new(program, variant).text(),
+            library: library(program, variant),
+            generated: functions::text(program, variant),
             frame: variant.frame,
         }
     }
@@ -59,8 +63,8 @@ impl Source {
     /// The parts that are particular to this kernel.
     pub fn readable(&self) -> String {
         let frame = match self.frame {
-            Frame::Reduce { .. } => {
-                "// A general reduction kernel calls these, and merges the outputs by REDUCER.\n"
+            Frame::Reduce { .. } | Frame::Rows { .. } => {
+                "// A general reduction kernel calls these, pass by pass.\n"
             }
             _ => self.frame_text(),
         };
@@ -72,47 +76,77 @@ impl Source {
             Frame::Map { .. } => include_str!("kernels/map.cu"),
             Frame::Tile { .. } => include_str!("kernels/tile.cu"),
             Frame::Reduce { .. } => include_str!("kernels/reduce.cu"),
+            Frame::Rows { .. } => include_str!("kernels/rows.cu"),
         }
     }
 }
 
-fn library(program: &Program, frame: Frame) -> String {
-    let mut text = prelude(program.steps.iter().map(|step| step.dtype));
+fn library(program: &Program, variant: &Variant) -> String {
+    let mut text = prelude(program.all_steps().map(|step| step.dtype));
     text += include_str!("kernels/access.cu");
     let is_random = |step: &Step| match step.action {
         Action::Apply { op, .. } => op == Op::Normal,
         action => matches!(action, Action::Random { .. }),
     };
-    if program.steps.iter().any(is_random) {
-        text += include_str!("kernels/random.cu");
-    }
-    text + match frame {
-        Frame::Map { .. } => "",
-        Frame::Tile { .. } => include_str!("kernels/stage.cu"),
-        Frame::Reduce { .. } => include_str!("kernels/once.cu"),
-    }
+    let frame = variant.frame;
+    let reduces = matches!(frame, Frame::Reduce { .. } | Frame::Rows { .. });
+    let parts = [
+        (
+            program.all_steps().any(is_random),
+            include_str!("kernels/random.cu"),
+        ),
+        (
+            reduces || !program.bodies.is_empty(),
+            include_str!("kernels/reducers.cu"),
+        ),
+        (variant.copies_rest, include_str!("kernels/rest.cu")),
+        (
+            matches!(frame, Frame::Tile { .. }),
+            include_str!("kernels/stage.cu"),
+        ),
+        (
+            matches!(frame, Frame::Reduce { .. }),
+            include_str!("kernels/once.cu"),
+        ),
+    ];
+    text.extend(
+        parts
+            .into_iter()
+            .filter_map(|(is_needed, part)| is_needed.then_some(part)),
+    );
+    text
 }
 
 /// The constants that the library and the frame are written in terms of.
 fn settings(program: &Program, variant: &Variant) -> String {
     // Each list has a spare entry.
     let accesses = variant.patterns.len() + 1;
-    let mut words = 1;
-    let mut tables = 1;
-    for step in &program.steps {
+    let mut words = 1 + usize::from(!program.feedback.is_empty());
+    let mut tables = 1 + usize::from(variant.copies_rest);
+    for step in program.all_steps() {
         match step.action {
             Action::Scalar { .. } => words += step.dtype.itemsize().div_ceil(size_of::<u64>()),
-            Action::Random { .. } => words += 2,
+            Action::Random { base, .. } => {
+                words += 2;
+                tables += usize::from(base.is_some());
+            }
+            Action::Roll { .. } => words += 3,
+            Action::Fold { .. } => words += 1,
             Action::Gather { .. } => tables += 1,
             _ => {}
         }
     }
+    let folds = usize::from(!program.bodies.is_empty());
     let index = if variant.wide { "long long" } else { "int" };
     let Variant { axes, lanes, .. } = variant;
-    let frame = frame_settings(program, variant);
+    let mut frame = frame_settings(program, variant);
+    if variant.copies_rest {
+        let copied = program.dtype(program.outputs[0]).cuda_name();
+        frame += &format!("\n#define COPIES_REST\n#define Copied {copied}");
+    }
     format!(
         "typedef {index} Index;\n\
-         constexpr int AXES = {axes}, LANES = {lanes}, ACCESSES = {accesses}, WORDS = {words}, TABLES = {tables};\n\
+         constexpr int AXES = {axes}, LANES = {lanes}, ACCESSES = {accesses}, WORDS = {words}, TABLES = {tables}, FOLDS = {folds};\n\
          {frame}\n"
     )
 }
@@ -125,19 +159,32 @@ fn frame_settings(program: &Program, variant: &Variant) -> String {
         }
         Frame::Reduce {
             unroll,
-            reducer,
             along_rows,
             split,
             skewed,
             ..
         } => {
-            let value = program.dtype(program.outputs[0]).cuda_name();
             let guide = first_aligned_load(program, variant).filter(|_| skewed);
             let (guide, size) = guide.unwrap_or((0, 1));
             format!(
                 "constexpr int UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n\
                  constexpr int SKEWED = {skewed}, GUIDE = {guide}, GUIDE_SIZE = {size};\n\
-                 #define REDUCER {reducer:?}<{value}>"
+                 #define REDUCES"
+            )
+        }
+        Frame::Rows {
+            split,
+            threads,
+            chunks,
+            holds,
+            is_whole,
+        } => {
+            let stages = variant.stages(program);
+            let (levels, passes) = (stages.levels, stages.passes());
+            format!(
+                "constexpr int SPLIT = {split}, THREADS = {threads}, CHUNKS = {chunks}, HOLDS = {holds};\n\
+                 constexpr int WHOLE_VECTORS = {is_whole}, LEVELS = {levels}, PASSES = {passes};\n\
+                 #define REDUCES"
             )
         }
     }
@@ -152,156 +199,4 @@ fn first_aligned_load(program: &Program, variant: &Variant) -> Option<(u16, usiz
         let is_aligned = variant.patterns[usize::from(input)] == AccessPattern::Aligned;
         is_aligned.then_some((input, step.dtype.itemsize()))
     })
-}
-
-/// The bodies of the structs and functions that a frame calls.
-struct Functions<'a> {
-    variant: &'a Variant,
-    /// How many inputs have been read. The outputs' accesses follow theirs.
-    input_count: usize,
-    tiles: String,
-    inputs: String,
-    outputs: String,
-    loads: String,
-    stages: String,
-    steps: String,
-    stores: String,
-}
-
-impl<'a> Functions<'a> {
-    fn new(program: &Program, variant: &'a Variant) -> Self {
-        let mut functions = Self {
-            variant,
-            input_count: 0,
-            tiles: String::new(),
-            inputs: String::new(),
-            outputs: String::new(),
-            loads: String::new(),
-            stages: String::new(),
-            steps: String::new(),
-            stores: String::new(),
-        };
-        for (number, step) in program.steps.iter().enumerate() {
-            let c_type = step.dtype.cuda_name();
-            let value = functions.value_of(step);
-            functions.steps += &format!("        const {c_type} v{number} = {value};\n");
-        }
-        for (number, &value) in program.outputs.iter().enumerate() {
-            functions.write(number, value, program.dtype(value).cuda_name());
-        }
-        functions
-    }
-
-    fn value_of(&mut self, step: &Step) -> String {
-        let c_type = step.dtype.cuda_name();
-        match step.action {
-            Action::Load { input } if self.variant.is_read_once(input) => {
-                self.read(input, c_type, "load_once", "")
-            }
-            Action::Load { input } => self.read(input, c_type, "load", ""),
-            Action::Position { input } => self.read(input, c_type, "positions", ""),
-            Action::Random { input, word } => {
-                self.read(input, c_type, "random_bits", &format!(", a, {word}"))
-            }
-            Action::Scalar { word } => format!("scalar<{c_type}>(a, {word})"),
-            Action::Gather { index, table } => {
-                format!("gather<{c_type}>(a.table[{table}], v{index})")
-            }
-            Action::Cast { value } => format!("convert<{c_type}>(v{value})"),
-            Action::Apply { op, args } => expression(op, args, step.dtype),
-        }
-    }
-
-    /// Has an input read by a function of the library, and returns one lane's value.
-    fn read(&mut self, input: u16, c_type: &str, function: &str, more_arguments: &str) -> String {
-        self.input_count += 1;
-        let pattern = self.variant.patterns[usize::from(input)];
-        if pattern == AccessPattern::Staged {
-            self.tiles += &format!("__shared__ Tile<{c_type}> tile{input};\n");
-            self.stages += &format!("    stage(a, a.access[{input}], corner, tile{input});\n");
-            return format!("tile{input}[at.x][at.y]");
-        }
-        self.inputs += &format!(" Lanes<{c_type}> in{input};");
-        self.loads += &format!(
-            "    in.in{input} = {function}<{c_type}, {pattern:?}>(a.access[{input}], at{more_arguments});\n"
-        );
-        format!("in.in{input}.lane[lane]")
-    }
-
-    fn write(&mut self, output: usize, value: Value, c_type: &str) {
-        self.outputs += &format!(" Lanes<{c_type}> out{output};");
-        self.steps += &format!("        out.out{output}.lane[lane] = v{value};\n");
-        // The outputs of a reduction have no access.
-        let access = self.input_count + output;
-        if let Some(pattern) = self.variant.patterns.get(access) {
-            self.stores += &format!(
-                "    store<{c_type}, {pattern:?}>(a.access[{access}], at, out.out{output});\n"
-            );
-        }
-    }
-
-    fn text(self) -> String {
-        let Self {
-            tiles,
-            inputs,
-            outputs,
-            loads,
-            mut stages,
-            steps,
-            stores,
-            ..
-        } = self;
-        let mut parts = vec![
-            format!("{tiles}struct Inputs {{{inputs} }};\nstruct Outputs {{{outputs} }};\n"),
-            function(
-                "Inputs load_inputs(const Args& a, const Place& at)",
-                &format!("    Inputs in;\n{loads}    return in;\n"),
-            ),
-        ];
-        if matches!(self.variant.frame, Frame::Tile { .. }) {
-            if !stages.is_empty() {
-                stages += "    __syncthreads();\n";
-            }
-            parts.push(function(
-                "void stage_inputs(const Args& a, const Place& corner)",
-                &stages,
-            ));
-        }
-        parts.push(function(
-            "Outputs compute(const Args& a, const Place& at, const Inputs& in)",
-            &format!("    Outputs out;\n    EACH_LANE {{\n{steps}    }}\n    return out;\n"),
-        ));
-        if !stores.is_empty() {
-            let head = "void store_outputs(const Args& a, const Place& at, const Outputs& out)";
-            parts.push(function(head, &stores));
-        }
-        parts.join("\n")
-    }
-}
-
-fn function(head: &str, body: &str) -> String {
-    format!("FN {head} {{\n{body}}}\n")
-}
-
-fn expression(op: Op, args: [Value; 3], dtype: DType) -> String {
-    // Signed overflow is undefined in C++, and NumPy wraps.
-    let may_overflow = dtype.is_signed_integer()
-        && matches!(
-            op,
-            Op::Add | Op::Subtract | Op::Multiply | Op::Negative | Op::Square
-        );
-    let unsigned = if dtype.itemsize() > size_of::<u32>() {
-        "u64"
-    } else {
-        "u32"
-    };
-    let mut text = op.cuda().to_owned();
-    for (name, value) in ["$a", "$b", "$c"].into_iter().zip(args) {
-        let operand = match may_overflow {
-            true => format!("{unsigned}(v{value})"),
-            false => format!("v{value}"),
-        };
-        text = text.replace(name, &operand);
-    }
-    text
 }

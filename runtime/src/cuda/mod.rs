@@ -9,6 +9,7 @@ pub(crate) mod disk_cache;
 mod family;
 mod ffi;
 mod fft;
+mod functions;
 mod fused;
 mod index;
 #[cfg(test)]
@@ -23,6 +24,7 @@ mod solver;
 mod sort;
 mod stream;
 mod system;
+mod teams;
 mod transfer;
 mod variant;
 
@@ -84,12 +86,8 @@ impl Backend for Gpu {
         fused::map(self, plan)
     }
 
-    fn reduce(&self, plan: &Plan, reduction: Reduction, output: ViewMut) -> Arc<Origin> {
-        fused::reduce(self, plan, reduction, output)
-    }
-
-    fn fuses_rolls(&self) -> bool {
-        true
+    fn reduce(&self, plan: &Plan, reduction: Reduction) -> Arc<Origin> {
+        fused::reduce(self, plan, reduction)
     }
 
     fn supports(&self, routine: Routine) -> bool {

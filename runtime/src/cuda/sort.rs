@@ -6,10 +6,8 @@ use super::{Gpu, scan};
 use crate::core::backend::Backend;
 use crate::core::compute;
 use crate::core::dtype::{DType, Kind, with_type};
-use crate::core::plan::Plan;
 use crate::core::pointer::Pointer;
 use crate::core::primitive::{Reducer, SortResult};
-use crate::core::shape::Dims;
 use crate::core::view::View;
 
 const THREADS: usize = 512;
@@ -143,12 +141,7 @@ fn digits_that_differ(gpu: &Gpu, input: &View) -> (u64, usize) {
     if dtype.kind() != Kind::Int || dtype.itemsize() == 1 || input.size() < WORTH_BOUNDING {
         return (0, dtype.itemsize());
     }
-    let axes: Dims = (0..input.shape().len()).collect();
-    let ends = [Reducer::Min, Reducer::Max].map(|reducer| {
-        let mut plan = Plan::new(input.shape());
-        let value = plan.load(input);
-        compute::reduce(gpu, plan, value, &axes, reducer).0
-    });
+    let ends = [Reducer::Min, Reducer::Max].map(|reducer| compute::reduce_all(gpu, input, reducer));
     let [least, greatest] =
         ends.map(|end| with_type!(int: dtype, T => i128::from(compute::to_vec::<T>(gpu, &end)[0])));
     // An integer's key is its distance from the least of its type.

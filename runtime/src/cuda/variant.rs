@@ -1,7 +1,8 @@
 //! Chooses the variant of a fused kernel that suits a plan's layout.
 
-use crate::core::plan::{Access, Plan, Program, Reduction};
-use crate::core::primitive::Reducer;
+use super::arguments::THREADS;
+use super::teams;
+use crate::core::plan::{Access, Action, Choices, Plan, Program, Reduction, Stages};
 use crate::core::shape::{self, Dims};
 use smallvec::SmallVec;
 
@@ -30,6 +31,14 @@ const LEAST_SKEWED_ROW: usize = 64;
 /// The most coordinates that a point usually has.
 const POINT: usize = 4;
 
+/// The bytes of a row that one thread may hold in registers, and the largest team for a row.
+const HELD_BYTES: usize = 256;
+const LARGEST_TEAM: usize = 512;
+/// A smaller plan stays in the cache. It reads its rows again, so one kernel serves every length.
+const WORTH_HOLDING: usize = 1 << 20;
+/// The loads that a thread has in flight when it holds nothing.
+const STREAMED_CHUNKS: usize = 4;
+
 /// All that a kernel's source depends on, besides its program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
@@ -41,6 +50,7 @@ pub(crate) struct Variant {
     pub lanes: usize,
     /// For each input, then each output.
     pub patterns: SmallVec<[AccessPattern; 16]>,
+    pub copies_rest: bool,
 }
 
 /// The loop around the generated code.
@@ -55,13 +65,23 @@ pub(crate) enum Frame {
     },
     Reduce {
         unroll: usize,
-        reducer: Reducer,
         along_rows: bool,
         split: usize,
         /// Whether rows start between 16-byte boundaries, and are read from the boundary before.
         skewed: bool,
         /// A bit for each input whose elements are read once, in long rows.
         read_once: u64,
+    },
+    /// Several passes over each row.
+    Rows {
+        split: usize,
+        threads: usize,
+        /// The vectors that a thread takes at a time.
+        chunks: usize,
+        /// Whether those are its whole share of a row, which stays in registers.
+        holds: bool,
+        /// Whether a row is a whole number of vectors.
+        is_whole: bool,
     },
 }
 
@@ -76,6 +96,8 @@ pub(crate) enum AccessPattern {
     Strided,
     /// Transposed, and read through shared memory.
     Staged,
+    /// The same for all elements of one result of a reduction.
+    PerRow,
 }
 
 impl AccessPattern {
@@ -84,29 +106,33 @@ impl AccessPattern {
         let (last, outer) = access.strides.split_last().expect("a plan has an axis");
         // The lanes are a power of two.
         let is_whole = |&elements: &isize| elements as usize & (lanes - 1) == 0;
+        let starts = [access.offset, access.turn_stride()];
         match last {
             0 => Self::Constant,
-            1 if is_whole(&access.offset) && outer.iter().all(is_whole) => Self::Aligned,
+            1 if starts.iter().chain(outer).all(is_whole) => Self::Aligned,
             1 => Self::Adjacent,
             _ => Self::Strided,
         }
     }
 
     fn suits_vectors(self) -> bool {
-        matches!(self, Self::Aligned | Self::Constant)
+        matches!(self, Self::Aligned | Self::Constant | Self::PerRow)
     }
 }
 
 impl Variant {
     pub fn for_map(plan: &Plan) -> Self {
-        let steps = plan.program.steps.len();
+        let steps = plan.program.all_steps().count();
         let elements_each = if steps <= MIDDLING_PROGRAM { 8 } else { 4 };
         let most_lanes = if steps <= SHORT_PROGRAM { 16 } else { 4 };
-        let lanes = lanes(plan).min(most_lanes);
+        let lanes = lanes(plan.accesses()).min(most_lanes);
 
         let mut vectors = Self::new(plan, Frame::Map { unroll: 1 }, lanes);
         let (inputs, outputs) = vectors.patterns.split_at(plan.inputs.len());
-        let inputs_suit = vectors.axes == 1 || inputs.iter().all(|input| input.suits_vectors());
+        let suits = |(pattern, input): (&AccessPattern, &Access)| {
+            input.is_counter() || pattern.suits_vectors()
+        };
+        let inputs_suit = vectors.axes == 1 || inputs.iter().zip(&plan.inputs).all(suits);
         if inputs_suit
             && outputs
                 .iter()
@@ -136,12 +162,18 @@ impl Variant {
 
     /// Goes over to tiles, if an input is transposed or the rows are long.
     fn tile(&mut self, plan: &Plan, elements_each: usize) {
-        let mut room = SHARED_BYTES;
+        // An input that is fed back must be in registers.
+        let mut room = if plan.program.feedback.is_empty() {
+            SHARED_BYTES
+        } else {
+            0
+        };
         for (pattern, input) in self.patterns.iter_mut().zip(&plan.inputs) {
             let bytes = STAGED_ELEMENTS * input.itemsize;
             let is_transposed =
                 *pattern == AccessPattern::Strided && input.strides[self.axes - 2].abs() == 1;
-            if is_transposed && !input.is_counter() && bytes <= room {
+            let is_plain = !input.is_counter() && !input.is_rolled && input.fold.is_none();
+            if is_transposed && is_plain && bytes <= room {
                 *pattern = AccessPattern::Staged;
                 room -= bytes;
             }
@@ -161,12 +193,48 @@ impl Variant {
 
     pub fn for_reduction(plan: &Plan, reduction: Reduction) -> Self {
         let Reduction {
-            reducer,
-            along_rows,
-            split,
-            ..
+            along_rows, split, ..
         } = reduction;
-        let elements_each = match (plan.program.steps.len(), plan.inputs.len()) {
+        let stages = reduction.stages(plan, &|_| true);
+        // What is read or written once for each result has no say in how a thread takes the elements.
+        let is_per_row = |access| reduction.is_per_row(access);
+        let mut is_aside: SmallVec<[bool; 16]> = plan.accesses().map(is_per_row).collect();
+        let mut steps = 0;
+        for (step, role) in plan.program.steps.iter().zip(&stages.roles) {
+            if !role.is_per_row && role.is_read_in_a_pass() {
+                steps += 1;
+                let is_staged = reduction.is_staged;
+                plan.program
+                    .each_input(step.action, &mut |input| is_aside[input] &= is_staged);
+            }
+        }
+        let in_passes = || {
+            plan.accesses()
+                .zip(&is_aside)
+                .filter(|(_, is_aside)| !**is_aside)
+        };
+        let most_lanes = lanes(in_passes().map(|(access, _)| access));
+        let variant = |frame: Frame, lanes: usize| {
+            let mut variant = Self::new(plan, frame, lanes);
+            let patterns = variant.patterns.iter_mut().zip(&is_aside);
+            for (pattern, _) in patterns.filter(|(_, is_aside)| **is_aside) {
+                *pattern = AccessPattern::PerRow;
+            }
+            variant
+        };
+        let suits_vectors = |variant: &Self| {
+            let mut accesses = variant.patterns.iter().zip(plan.accesses());
+            accesses.all(|(pattern, access)| access.is_counter() || pattern.suits_vectors())
+        };
+        if reduction.is_staged {
+            let with_lanes = |lanes| variant(rows_frame(plan, reduction, &stages, lanes), lanes);
+            return Some(with_lanes(most_lanes.min(4)))
+                .filter(suits_vectors)
+                .unwrap_or_else(|| with_lanes(1));
+        }
+
+        let in_bodies = plan.program.all_steps().count() - plan.program.steps.len();
+        let elements_each = match (steps + in_bodies, in_passes().count()) {
             (..=4, 1) => 32,
             (..=12, ..=2) => 16,
             (..=MIDDLING_PROGRAM, _) => 8,
@@ -178,19 +246,17 @@ impl Variant {
             let most = if skewed { 4 } else { 2 };
             let frame = Frame::Reduce {
                 unroll: (elements_each / lanes).clamp(1, most),
-                reducer,
                 along_rows,
                 split,
                 skewed,
                 read_once,
             };
-            Self::new(plan, frame, lanes)
+            variant(frame, lanes)
         };
 
-        let lanes = lanes(plan).min(if along_rows { elements_each } else { 4 });
+        let lanes = most_lanes.min(if along_rows { elements_each } else { 4 });
         let vectors = with_lanes(lanes, false);
-        let mut inputs = vectors.patterns.iter().zip(&plan.inputs);
-        if inputs.all(|(pattern, input)| input.is_counter() || pattern.suits_vectors()) {
+        if suits_vectors(&vectors) {
             return vectors;
         }
         // A thread takes all coordinates of a point, so what they have in common is computed once.
@@ -212,41 +278,77 @@ impl Variant {
         skewed
     }
 
-    /// The variant for contiguous arrays, or for a reduction of their rows.
-    pub fn typical(program: &Program, reducer: Option<Reducer>) -> Self {
-        let inputs = program
-            .steps
-            .iter()
-            .filter_map(|step| step.action.input())
-            .count();
-        let itemsizes = program.steps.iter().map(|step| step.dtype.itemsize());
-        let mut variant = Self {
-            frame: Frame::Map { unroll: 2 },
-            axes: 1,
-            wide: false,
-            lanes: VECTOR_BYTES / itemsizes.fold(size_of::<u32>(), usize::max),
-            patterns: SmallVec::from_elem(AccessPattern::Aligned, inputs + program.outputs.len()),
-        };
-        if let Some(reducer) = reducer {
-            variant.axes = 2;
-            variant.patterns.truncate(inputs);
-            variant.frame = Frame::Reduce {
+    /// The variant for contiguous arrays, or for reductions of their rows.
+    pub fn typical(program: &Program) -> Self {
+        let mut inputs = 0;
+        let mut is_per_row = Vec::new();
+        for step in &program.steps {
+            program.each_input(step.action, &mut |_| inputs += 1);
+            let is_settled = |&read: &u16| match program.action(read) {
+                Action::Scalar { .. } => true,
+                _ => is_per_row[usize::from(read)],
+            };
+            let reads = step.action.reads();
+            let is_reduction = matches!(step.action, Action::Reduce { .. });
+            is_per_row.push(is_reduction || !reads.is_empty() && reads.iter().all(is_settled));
+        }
+        let levels = program.levels();
+        let mut patterns = SmallVec::from_elem(AccessPattern::Aligned, inputs);
+        patterns.extend(program.outputs.iter().map(|&value| {
+            match levels > 0 && is_per_row[usize::from(value)] {
+                true => AccessPattern::PerRow,
+                false => AccessPattern::Aligned,
+            }
+        }));
+        let frame = match (levels, patterns[inputs..].contains(&AccessPattern::Aligned)) {
+            (0, _) => Frame::Map { unroll: 2 },
+            (1, false) => Frame::Reduce {
                 unroll: 2,
-                reducer,
                 along_rows: true,
                 split: 1,
                 skewed: false,
                 read_once: 0,
-            };
+            },
+            _ => Frame::Rows {
+                split: 1,
+                threads: THREADS,
+                chunks: STREAMED_CHUNKS,
+                holds: false,
+                is_whole: true,
+            },
+        };
+        let itemsizes = program.steps.iter().map(|step| step.dtype.itemsize());
+        Self {
+            frame,
+            axes: 1 + usize::from(levels > 0),
+            wide: false,
+            lanes: VECTOR_BYTES / itemsizes.fold(size_of::<u32>(), usize::max),
+            patterns,
+            copies_rest: false,
         }
-        variant
+    }
+
+    /// When each step of a reducing program runs in this variant.
+    pub fn stages(&self, program: &Program) -> Stages {
+        let first_output = self.patterns.len() - program.outputs.len();
+        let choices = Choices {
+            is_staged: matches!(self.frame, Frame::Rows { .. }),
+            is_row_input: &|input| self.patterns[input] == AccessPattern::PerRow,
+            is_row_output: &|output| self.patterns[first_output + output] == AccessPattern::PerRow,
+            holds: &|_| matches!(self.frame, Frame::Rows { holds: true, .. }),
+        };
+        Stages::new(program, &choices)
     }
 
     fn new(plan: &Plan, frame: Frame, lanes: usize) -> Self {
         let reach = |access: &Access| -> usize {
             let axes = access.strides.iter().zip(&plan.shape);
-            axes.map(|(stride, size)| stride.unsigned_abs() * size)
-                .sum()
+            let in_fold = access
+                .fold
+                .map_or(0, |fold| fold.stride.unsigned_abs() * fold.turns);
+            axes.fold(in_fold, |sum, (stride, size)| {
+                sum + stride.unsigned_abs() * size
+            })
         };
         let mut largest_index = plan.size();
         let mut patterns = SmallVec::new();
@@ -260,6 +362,7 @@ impl Variant {
             wide: largest_index >= WIDE_FROM,
             lanes,
             patterns,
+            copies_rest: plan.rest.is_some(),
         }
     }
 
@@ -289,12 +392,41 @@ impl Variant {
     }
 }
 
+/// The frame for several passes, with this many lanes.
+fn rows_frame(plan: &Plan, reduction: Reduction, stages: &Stages, lanes: usize) -> Frame {
+    let vectors = reduction.reduced / plan.row_length() * plan.row_length().div_ceil(lanes);
+    let held_after = |pass: usize| {
+        let steps = plan.program.steps.iter().zip(&stages.roles);
+        let held = steps.filter(|(_, role)| role.is_held_after(pass));
+        held.map(|(step, _)| step.dtype.itemsize().max(4) * lanes)
+            .sum()
+    };
+    let held: usize = (0..stages.levels)
+        .map(held_after)
+        .fold(VECTOR_BYTES / 4, usize::max);
+    let chunks_in = |threads| vectors.div_ceil(teams::for_passes(lanes, vectors, threads));
+    let fits = |&threads: &usize| chunks_in(threads) * held <= HELD_BYTES;
+    let is_large = plan.size() >= WORTH_HOLDING;
+    let holding = [THREADS, LARGEST_TEAM]
+        .into_iter()
+        .find(fits)
+        .filter(|_| is_large);
+    Frame::Rows {
+        split: reduction.split,
+        threads: holding.unwrap_or(if is_large { LARGEST_TEAM } else { THREADS }),
+        chunks: holding.map_or(STREAMED_CHUNKS, chunks_in),
+        holds: holding.is_some(),
+        is_whole: plan.row_length().is_multiple_of(lanes),
+    }
+}
+
 /// A bit for each input that need not stay in the first-level cache.
 fn inputs_read_once(plan: &Plan) -> u64 {
     let mut bits = 0;
     for (input, bit) in plan.inputs.iter().zip(0..u64::BITS) {
         let has_long_rows = plan.row_length() * input.itemsize >= LEAST_STREAMED_ROW_BYTES;
-        let has_no_repeats = input.footprint(&plan.shape) == plan.size() * input.itemsize;
+        let has_no_repeats =
+            input.fold.is_none() && input.footprint(&plan.shape) == plan.size() * input.itemsize;
         bits |= u64::from(has_long_rows && has_no_repeats) << bit;
     }
     bits
@@ -310,12 +442,17 @@ fn rows_share_a_skew(plan: &Plan, lanes: usize) -> bool {
     };
     let skew = |input: &Access| input.offset as usize % lanes;
     let is_alike = |other: &Access| other.strides == first.strides && skew(other) == skew(first);
-    plan.row_length() >= LEAST_SKEWED_ROW && first.strides[last] == 1 && read.all(is_alike)
+    let is_plain =
+        plan.program.bodies.is_empty() && !plan.inputs.iter().any(|input| input.is_rolled);
+    is_plain
+        && plan.row_length() >= LEAST_SKEWED_ROW
+        && first.strides[last] == 1
+        && read.all(is_alike)
 }
 
 /// The elements in one vector of the widest input or output.
-fn lanes(plan: &Plan) -> usize {
-    let in_memory = plan.accesses().filter(|access| !access.is_counter());
+fn lanes<'a>(accesses: impl Iterator<Item = &'a Access>) -> usize {
+    let in_memory = accesses.filter(|access| !access.is_counter());
     let widest = in_memory.map(|access| access.itemsize).max();
     VECTOR_BYTES / widest.unwrap_or(size_of::<u32>())
 }

@@ -6,16 +6,20 @@ use std::sync::{Arc, Mutex, Weak};
 
 /// How far back to look for nodes that could share a kernel: the length of two full kernels.
 const RECENT: usize = 256;
+const MOST_HOLDERS: usize = 24;
 
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
     entries: Vec::new(),
     next_serial: 0,
+    holders: Vec::new(),
 });
 
 struct Backlog {
     /// Every pending node, oldest first, among some that have since been stored or dropped.
     entries: Vec<Entry>,
     next_serial: u64,
+    /// Reductions and gathers, oldest first. While one is pending it holds a larger array.
+    holders: Vec<Weak<Node>>,
 }
 
 struct Entry {
@@ -40,6 +44,32 @@ pub(super) fn push(node: &Arc<Node>) {
     }
     let node = Arc::downgrade(node);
     entries.push(Entry { serial, node });
+}
+
+/// Lists a holder. If that makes too many, the oldest is taken off the list and returned.
+pub(super) fn push_holder(node: &Arc<Node>) -> Option<Arc<Node>> {
+    let holders = &mut lock(&BACKLOG).holders;
+    while holders.last().is_some_and(|last| last.strong_count() == 0) {
+        holders.pop();
+    }
+    holders.push(Arc::downgrade(node));
+    if holders.len() > MOST_HOLDERS {
+        holders.retain(|holder| holder.upgrade().is_some_and(|holder| holder.is_pending()));
+    }
+    (holders.len() > MOST_HOLDERS)
+        .then(|| holders.remove(0))?
+        .upgrade()
+}
+
+/// The holders that are still pending, oldest first.
+pub(super) fn holders() -> Vec<Arc<Node>> {
+    let mut alive: Vec<_> = lock(&BACKLOG)
+        .holders
+        .iter()
+        .filter_map(Weak::upgrade)
+        .collect();
+    alive.retain(|holder| holder.is_pending());
+    alive
 }
 
 /// How many nodes have ever been left pending.

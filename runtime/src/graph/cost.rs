@@ -4,6 +4,10 @@
 const LEAST_EXPANSION: usize = 1 << 18;
 /// How many times larger than its largest leaf an expansion is.
 const EXPANSION_FACTOR: usize = 16;
+/// An operand that is broadcast this many times over, to a result this large, is worth a launch.
+/// A dear one is for a result of a quarter of that size.
+const MANY_REPEATS: usize = 8;
+const LARGE_RESULT: usize = 1 << 14;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cost {
@@ -18,6 +22,10 @@ pub(super) struct Cost {
     largest_leaf: usize,
     /// The serial number of the oldest pending node, or 0 if that bounds nothing.
     oldest: u64,
+    /// Whether it had a pending reduction, a fold, or an operation that costs several additions.
+    pub reduces: bool,
+    folds: bool,
+    is_dear: bool,
 }
 
 /// The cost of a new node while its operands are being added.
@@ -37,6 +45,9 @@ impl Cost {
             full_leaves: 0,
             largest_leaf: 0,
             oldest: serial,
+            reduces: false,
+            folds: false,
+            is_dear: false,
         };
         Tally { cost, serial, size }
     }
@@ -50,6 +61,9 @@ impl Cost {
             full_leaves: 1,
             largest_leaf: elements,
             oldest: u64::MAX,
+            reduces: false,
+            folds: false,
+            is_dear: false,
         }
     }
 
@@ -62,6 +76,31 @@ impl Cost {
     /// is. Computing such a node again costs less than storing it.
     pub fn is_expansion(&self, size: usize) -> bool {
         size >= LEAST_EXPANSION && (1..=size / EXPANSION_FACTOR).contains(&self.largest_leaf)
+    }
+
+    /// How many times larger than its largest leaf a node of `size` elements is.
+    pub fn repeats(&self, size: usize) -> usize {
+        size.checked_div(self.largest_leaf).unwrap_or(0)
+    }
+
+    /// Whether it could be the body of a fold.
+    pub fn can_be_folded(&self) -> bool {
+        !self.folds
+    }
+
+    /// Whether storing a node of `size` elements beats computing it for each of `spread_to`.
+    pub fn is_too_dear_to_repeat(&self, size: usize, spread_to: usize) -> bool {
+        let repeats = spread_to / size.max(1);
+        if self.is_dear && spread_to >= LARGE_RESULT / 4 {
+            return repeats
+                >= if self.is_expansion(size) {
+                    MANY_REPEATS
+                } else {
+                    2
+                };
+        }
+        let is_long = self.operations > 3 || self.full_leaves > 1;
+        is_long && spread_to >= LARGE_RESULT && repeats >= MANY_REPEATS
     }
 }
 
@@ -88,6 +127,23 @@ impl Tally {
         }
         cost.largest_leaf = cost.largest_leaf.max(operand.largest_leaf);
         cost.oldest = cost.oldest.min(operand.oldest);
+        cost.reduces |= operand.reduces;
+        cost.folds |= operand.folds;
+        cost.is_dear |= operand.is_dear;
+    }
+
+    pub fn make_dear(&mut self) {
+        self.cost.is_dear = true;
+    }
+
+    pub fn add_reduction(&mut self) {
+        self.cost.reduces = true;
+    }
+
+    pub fn add_fold(&mut self) {
+        self.cost.full_leaves += 2;
+        self.cost.folds = true;
+        self.make_dear();
     }
 
     /// Notes that one node below may be computed several times, in different orientations.

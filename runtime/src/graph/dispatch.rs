@@ -6,8 +6,7 @@ use crate::core::backend::Backend;
 use crate::core::command::Command;
 use crate::core::compute;
 use crate::core::device::Device;
-use crate::core::layout::Region;
-use crate::core::primitive::{ArrayType, Elementwise, Failure, Primitive, Reindex, Routine};
+use crate::core::primitive::{ArrayType, Elementwise, Failure, Primitive, Routine};
 use crate::core::scalar::Raw;
 use crate::core::view::View;
 use crate::devices;
@@ -20,6 +19,8 @@ pub(crate) enum Input<'a> {
     Scalar(Raw),
     /// The array that a write or a scatter changes.
     Target(&'a mut Handle),
+    /// The right side of a write, which is taken so that it no longer holds the target's buffer.
+    Given(Option<Arc<Node>>),
 }
 
 pub(crate) type Results = SmallVec<[Handle; 1]>;
@@ -28,7 +29,7 @@ pub(crate) type Results = SmallVec<[Handle; 1]>;
 /// no results.
 #[track_caller]
 pub(crate) fn dispatch(primitive: Primitive, inputs: &mut [Input]) -> Result<Results, Failure> {
-    use Input::{Array, Target};
+    use Input::{Array, Given, Target};
     let result = match (primitive, inputs) {
         (Primitive::Elementwise(action, result), inputs) => elementwise(action, result, inputs),
         (Primitive::Reindex(how), [Array(node)]) => reindex::reindex(node, how),
@@ -44,8 +45,13 @@ pub(crate) fn dispatch(primitive: Primitive, inputs: &mut [Input]) -> Result<Res
         (Primitive::Roll { axis, shift }, [Array(node)]) => roll(node, axis, shift),
         (Primitive::Transfer(device), [Array(node)]) => transfer(node, device),
         (Primitive::Routine(routine), inputs) => return run_routine(routine, &arrays(inputs)),
-        (Primitive::Write { region, combine }, [Target(target), Array(value)]) => {
-            write::write(target, &region, value, combine);
+        (Primitive::Write { region, combine }, [Target(target), Given(value)]) => {
+            write::write(
+                target,
+                &region,
+                value.take().expect("there is a value"),
+                combine,
+            );
             return Ok(Results::new());
         }
         (Primitive::Scatter(mode), [Target(target), Array(positions), Array(values)]) => {
@@ -69,37 +75,46 @@ fn arrays<'a>(inputs: &[Input<'a>]) -> Vec<&'a Arc<Node>> {
 fn elementwise(action: Elementwise, result: ArrayType, inputs: &[Input]) -> Handle {
     let size = result.shape.iter().product();
     let mut args = Args::new();
+    let gathers = matches!(action, Elementwise::Gather);
     for input in inputs {
-        let is_table = matches!(action, Elementwise::Gather) && args.is_empty();
         args.push(match *input {
-            Input::Array(table) if is_table => Arg::Node(reindex::contiguous(table)),
+            Input::Array(table) if gathers && args.is_empty() => Arg::Node(table_for(table, size)),
             Input::Array(node) => {
                 schedule::prepare_operand(node, size);
                 Arg::Node(Arc::clone(node))
             }
             Input::Scalar(value) => Arg::Scalar(value),
-            Input::Target(_) => unreachable!("elementwise work makes a new array"),
+            _ => unreachable!("elementwise work makes a new array"),
         });
     }
-    schedule::defer(result, Expr::Elementwise(action), args)
+    let node = schedule::defer(result, Expr::Elementwise(action), args);
+    if gathers {
+        schedule::limit_holders(&node);
+    }
+    node
+}
+
+/// The stored table of a gather of so many elements. One that is not contiguous costs divisions
+/// for each of them, so it is copied if they are many.
+#[track_caller]
+fn table_for(table: &Arc<Node>, gathered: usize) -> Arc<Node> {
+    const DIVISION_COST: usize = 8;
+    if gathered >= table.size / DIVISION_COST {
+        return reindex::contiguous(table);
+    }
+    schedule::store(table);
+    Arc::clone(table)
 }
 
 #[track_caller]
 fn roll(node: &Arc<Node>, axis: usize, shift: usize) -> Handle {
-    if node.backend().fuses_rolls() {
-        let table = smallvec![Arg::Node(reindex::contiguous(node))];
-        let result = node.type_with(node.shape.clone());
-        return schedule::defer(result, Expr::Roll { axis, shift }, table);
-    }
-    let block = |start: usize, length: usize| {
-        let region = Region::whole(&node.shape).narrowed(axis, start, length);
-        let sources = (0..node.shape.len()).map(Some).collect();
-        reindex::reindex(node, Reindex::Slice { region, sources })
-    };
-    let staying = node.shape[axis] - shift;
-    let wrapped = block(staying, shift);
-    let shifted = block(0, staying);
-    write::concat(&[&wrapped, &shifted], axis, node.dtype)
+    schedule::store(node);
+    let source = smallvec![Arg::Node(Arc::clone(node))];
+    schedule::defer(
+        node.type_with(node.shape.clone()),
+        Expr::Roll { axis, shift },
+        source,
+    )
 }
 
 #[track_caller]

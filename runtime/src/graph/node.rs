@@ -7,7 +7,7 @@ use crate::core::device::Device;
 use crate::core::dtype::DType;
 use crate::core::lock;
 use crate::core::plan::{AxisMap, Origin};
-use crate::core::primitive::{ArrayType, Elementwise};
+use crate::core::primitive::{ArrayType, Elementwise, Reducer};
 use crate::core::scalar::Raw;
 use crate::core::shape::{self, Dims};
 use crate::core::view::{View, ViewMut};
@@ -26,6 +26,8 @@ pub(crate) struct Node {
     pub dtype: DType,
     pub device: Device,
     handles: AtomicUsize,
+    /// If it holds indices: a length that they are known to lie within, or else `usize::MAX`.
+    pub within: AtomicUsize,
     /// The view that Rust slices borrow from, once there has been one.
     pub(super) pinned: OnceLock<Box<View>>,
     state: Mutex<State>,
@@ -57,13 +59,24 @@ pub(super) struct Pending {
 /// A primitive in the form in which it fuses.
 #[derive(Clone, Copy)]
 pub(super) enum Expr {
-    /// The table of a gather is stored and contiguous.
+    /// The table of a gather, and the base of a random key, are stored.
     Elementwise(Elementwise),
     Rearrange(AxisMap),
-    /// Its operand is stored and contiguous.
+    /// Its operand is stored.
     Roll {
         axis: usize,
         shift: usize,
+    },
+    /// A reduction in `dtype`, with a bit for each of its axes. It has more than one term.
+    Reduce {
+        reducer: Reducer,
+        axes: u16,
+        dtype: DType,
+    },
+    /// A reduction that each element of its result does by itself, as elementwise work.
+    Fold {
+        reducer: Reducer,
+        axis: usize,
     },
 }
 
@@ -111,6 +124,7 @@ impl Node {
             dtype: array_type.dtype,
             device: array_type.device,
             handles: AtomicUsize::new(0),
+            within: AtomicUsize::new(usize::MAX),
             pinned: OnceLock::new(),
             state: Mutex::new(state),
         })
@@ -119,6 +133,15 @@ impl Node {
     /// Locks are taken from a node towards its operands, so they cannot deadlock.
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
+    }
+
+    pub(super) fn try_state(&self) -> Option<MutexGuard<'_, State>> {
+        self.state.try_lock().ok()
+    }
+
+    /// To be called before its values change.
+    pub(super) fn forget_bounds(&self) {
+        self.within.store(usize::MAX, Relaxed);
     }
 
     pub fn is_pending(&self) -> bool {
@@ -151,6 +174,20 @@ impl Node {
         match &*self.state() {
             State::Pending(pending) => Some(pending.cost),
             State::Stored(_) => None,
+        }
+    }
+
+    /// If it is a pending reduction of a node that others have too: that node's serial number, and
+    /// the axes.
+    pub(super) fn shared_source(&self) -> Option<(u64, u16)> {
+        let State::Pending(pending) = &*self.state() else {
+            return None;
+        };
+        match (pending.expr, pending.operands().next()) {
+            (Expr::Reduce { axes, .. }, Some(source)) if Arc::strong_count(source) > 1 => {
+                Some((source.serial, axes))
+            }
+            _ => None,
         }
     }
 
@@ -209,13 +246,16 @@ fn cost_of(serial: u64, size: usize, expr: Expr, args: &[Arg]) -> Cost {
     match expr {
         Expr::Elementwise(Elementwise::Position) => tally.add_counter(0),
         // Random bits are dear enough to count as two arrays.
-        Expr::Elementwise(Elementwise::Random(_)) => tally.add_counter(2),
+        Expr::Elementwise(Elementwise::Random(_)) => {
+            tally.add_counter(2);
+            tally.make_dear();
+        }
+        Expr::Elementwise(Elementwise::Apply(op, _)) if op.is_dear() => tally.make_dear(),
         Expr::Elementwise(_) => {}
         Expr::Rearrange(_) => tally.allow_repeats(),
-        Expr::Roll { .. } => {
-            tally.add_counter(0);
-            tally.add_counter(0);
-        }
+        Expr::Roll { .. } => tally.add_counter(0),
+        Expr::Reduce { .. } => tally.add_reduction(),
+        Expr::Fold { .. } => tally.add_fold(),
     }
     for operand in operands(args) {
         let cost = match &*operand.state() {
@@ -239,6 +279,19 @@ impl Handle {
         Self::new(Node::stored(view, None))
     }
 
+    /// Lets go of the view that Rust slices borrowed from, if no other array has the node.
+    #[inline]
+    pub(super) fn unpin(&mut self) {
+        if self.0.pinned.get().is_some() {
+            self.try_mut();
+        }
+    }
+
+    /// The node, without this hold on it.
+    pub fn into_node(self) -> Arc<Node> {
+        Arc::clone(&self.0)
+    }
+
     /// The right to write the elements, if no other node or thread can see them.
     pub(super) fn try_mut(&mut self) -> Option<ViewMut<'_>> {
         if Arc::strong_count(&self.0) > 1 {
@@ -246,10 +299,17 @@ impl Handle {
         }
         // Other threads can reach a node through the lists that it is on. A new one is on none.
         if Arc::get_mut(&mut self.0).is_none() {
-            *self = Self::from_view(self.0.view()?);
+            let view = self.0.view()?;
+            // The old node stays while others share its buffer, so that it can find them.
+            let own_shares = 2 + usize::from(self.0.pinned.get().is_some());
+            if Arc::strong_count(view.buffer()) > own_shares {
+                return None;
+            }
+            *self = Self::from_view(view);
         }
         let node = Arc::get_mut(&mut self.0)?;
         node.pinned.take();
+        node.forget_bounds();
         let state = node.state.get_mut().unwrap_or_else(PoisonError::into_inner);
         let State::Stored(stored) = state else {
             return None;

@@ -42,6 +42,9 @@ impl Readers {
     pub fn join<T: Any + Send + Sync>(self: &Arc<Self>, owner: &Arc<T>, bytes: usize) -> Reader {
         let owner: Weak<T> = Arc::downgrade(owner);
         let mut owners = lock(&self.owners);
+        while owners.last().is_some_and(|last| last.strong_count() == 0) {
+            owners.pop();
+        }
         if owners.len() == owners.capacity() {
             owners.retain(|owner| owner.strong_count() > 0);
             let alive = owners.len();

@@ -2,15 +2,16 @@
 
 use super::backlog;
 use super::lower::{Lowering, Visit};
-use super::node::{Args, Expr, Handle, Node, State, Stored};
+use super::node::{Args, Expr, Handle, Node, State};
+use super::outputs::{self, Outputs, Results, is_worth_storing};
 use super::readers::WORTH_FREEING;
 use super::sharing::release_sparse_buffers;
 use crate::core::dtype::DType;
+use crate::core::interrupt;
 use crate::core::plan::{Action, Plan, Value};
-use crate::core::primitive::{ArrayType, Elementwise};
+use crate::core::primitive::ArrayType;
 use crate::core::view::View;
-use crate::core::{compute, interrupt};
-use smallvec::SmallVec;
+use crate::devices;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -24,9 +25,6 @@ const MAX_OUTPUTS: usize = 12;
 const NEARLY_MAX_OPERATIONS: usize = MAX_OPERATIONS * 5 / 8;
 /// The operations and inputs of an expression that is cheaper to leave pending than to store.
 const SHORT_EXPRESSION: usize = 24;
-/// An operand that is broadcast this many times over, to a result this large, is worth a launch.
-const MANY_REPEATS: usize = 8;
-const LARGE_RESULT: usize = 1 << 14;
 /// Before an allocation of this size it pays to search the pending nodes for memory to free.
 const LARGE_ALLOCATION: usize = 1 << 20;
 
@@ -104,50 +102,149 @@ pub(crate) fn store(node: &Arc<Node>) {
     loop {
         let mut lowering = Lowering::new(&node.shape);
         lowering.add(node, node.dtype);
-        if let Some(part) = lowering.part_to_split_off() {
-            store(part);
-            continue;
+        let first = needed_first(&mut lowering);
+        if first.is_empty() {
+            add_other_reductions(&mut lowering);
+            let is_extra = |other: &Node| other.is_held() && is_worth_storing(other);
+            let outputs = outputs::choose(node, &lowering, usize::MAX, is_extra);
+            return outputs::run(&mut lowering, &outputs);
         }
-        let is_extra = |other: &Node| other.is_held() && is_worth_storing(other);
-        let outputs = outputs_with(node, &lowering, usize::MAX, is_extra);
-        return run(&mut lowering, &outputs);
+        drop(lowering);
+        first.iter().for_each(store);
     }
 }
 
+/// The nodes to store before a plan is made again. If it reduces, those are also the parts that
+/// keep being recomputed, and that it cannot store.
+#[inline]
+fn needed_first(lowering: &mut Lowering) -> Vec<Arc<Node>> {
+    let mut nodes = lowering.obstacles();
+    if nodes.is_empty() {
+        let is_reused =
+            |visit: &&Visit| !visit.is_aligned && !visit.reduces && is_worth_storing(&visit.node);
+        let reused = lowering
+            .plan
+            .reduces()
+            .then(|| lowering.visited.iter().rev().find(is_reused));
+        let reused = reused.flatten().map(|visit| &visit.node);
+        nodes.extend(reused.or_else(|| lowering.part_to_split_off()).cloned());
+    }
+    nodes
+}
+
 /// Lowers a node for a kernel that cannot store it, after storing the parts that keep being
-/// recomputed.
+/// recomputed. The plan writes the totals that are needed again.
 #[track_caller]
+#[inline]
 pub(super) fn lower_for_use(
     node: &Arc<Node>,
     shape: &[usize],
     dtype: DType,
-) -> (Plan<'static>, Value) {
+) -> (Plan<'static>, Value, Results) {
     loop {
         let mut lowering = Lowering::new(shape);
         let value = lowering.add(node, dtype);
-        let mut newest_first = lowering.visited.iter().rev().map(|visit| &visit.node);
-        let reused = newest_first.find(|node| is_worth_storing(node));
-        if let Some(part) = reused.or_else(|| lowering.part_to_split_off()) {
-            store(part);
-            continue;
+        let mut first = lowering.obstacles();
+        if first.is_empty() {
+            let mut newest_first = lowering.visited.iter().rev().map(|visit| &visit.node);
+            let reused = newest_first.find(|node| is_worth_storing(node));
+            first.extend(reused.or_else(|| lowering.part_to_split_off()).cloned());
         }
-        for visit in &lowering.visited {
-            count_use(&visit.node);
+        if first.is_empty() {
+            let mut totals = Outputs::new();
+            outputs::add_totals(&lowering, &mut totals);
+            let results = outputs::allocate(&mut lowering, &totals);
+            return (lowering.plan, value, results);
         }
-        return (lowering.plan, value);
+        drop(lowering);
+        first.iter().for_each(store);
     }
 }
 
+/// The plan of the kernel that will compute a node, once those before it have run.
+#[track_caller]
+pub(crate) fn lower(node: &Arc<Node>) -> (Plan<'static>, Value) {
+    while store_obstacles(node) {}
+    let mut lowering = Lowering::new(&node.shape);
+    let value = lowering.add(node, node.dtype);
+    (lowering.plan, value)
+}
+
+/// Stores the reductions below a node that cannot share its kernel. Returns whether there were any.
+#[track_caller]
+pub(super) fn store_obstacles(node: &Arc<Node>) -> bool {
+    let obstacles = {
+        let mut lowering = Lowering::new(&node.shape);
+        lowering.add(node, node.dtype);
+        lowering.obstacles()
+    };
+    obstacles.iter().for_each(store);
+    !obstacles.is_empty()
+}
+
+/// Adds the pending reductions that go over the same elements as one of a plan's.
+#[inline]
+fn add_other_reductions(lowering: &mut Lowering) {
+    for number in 0..lowering.visited.len() {
+        let visit = &lowering.visited[number];
+        let Some(source) = visit
+            .is_reduction
+            .then(|| visit.node.shared_source())
+            .flatten()
+        else {
+            continue;
+        };
+        for other in backlog::holders() {
+            let has_room = lowering.plan.spare_accesses() > MAX_OUTPUTS;
+            if has_room && other.shared_source() == Some(source) && !lowering.has_visited(&other) {
+                lowering.add_beside(&other, number);
+            }
+        }
+    }
+}
+
+/// Notes a new reduction or gather, and computes an old one if too many are pending.
+#[track_caller]
+pub(super) fn limit_holders(node: &Arc<Node>) {
+    if let Some(oldest) = backlog::push_holder(node) {
+        store(&oldest);
+    }
+}
+
+/// Computes the pending reductions and gathers, so that they let go of what they read.
+#[track_caller]
+pub(super) fn store_holders() {
+    for holder in backlog::holders().into_iter().rev() {
+        store(&holder);
+    }
+}
+
+/// Waits until every GPU has finished the work that was queued, and all reductions. Other pending
+/// arrays stay pending.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// let start = std::time::Instant::now();
+/// ones(1000).exp().eval();
+/// synchronize();
+/// println!("{:?}", start.elapsed());
+/// ```
+#[track_caller]
+pub fn synchronize() {
+    store_holders();
+    devices::synchronize();
+}
+
 /// Stores an operand that would otherwise be computed again for each element that it is
-/// broadcast to.
+/// broadcast to. One that comes from a reduction may yet share a kernel with its reader.
 #[track_caller]
 #[inline]
 pub(super) fn prepare_operand(operand: &Arc<Node>, result_size: usize) {
-    if result_size < LARGE_RESULT || result_size / MANY_REPEATS < operand.size {
+    if result_size / 2 < operand.size {
         return;
     }
-    let cost = operand.cost();
-    if cost.is_some_and(|cost| cost.operations > 3 || cost.full_leaves > 1) {
+    let cost = operand.cost().filter(|cost| !cost.reduces);
+    if cost.is_some_and(|cost| cost.is_too_dear_to_repeat(operand.size, result_size)) {
         store(operand);
     }
 }
@@ -190,6 +287,7 @@ fn bytes_kept_alive(node: &Arc<Node>, counted: &mut Vec<*const Node>) -> usize {
 /// Counts a graph exactly, and cuts it if it is too large.
 #[track_caller]
 fn cut_if_too_large(node: &Arc<Node>, may_be_long: bool) {
+    while node.cost().is_some_and(|cost| cost.reduces) && store_obstacles(node) {}
     let mut lowering = Lowering::new(&node.shape);
     lowering.add(node, node.dtype);
     let operations = lowering.visited.len();
@@ -218,17 +316,18 @@ fn cut(node: &Arc<Node>, mut whole: Lowering) {
     for variable in &variables {
         needed.add(variable, variable.dtype);
     }
-    if needed.plan.spare_accesses() < variables.len() {
+    if needed.plan.spare_accesses() < variables.len() || !needed.obstacles().is_empty() {
         return store(node);
     }
     let is_variable = |visit: &Visit| {
         visit.is_aligned && variables.iter().any(|node| Arc::ptr_eq(node, &visit.node))
     };
     let newest_first = (0..needed.visited.len()).rev();
-    let outputs: Outputs = newest_first
+    let mut outputs: Outputs = newest_first
         .filter(|&number| is_variable(&needed.visited[number]))
         .collect();
-    run(&mut needed, &outputs);
+    outputs::add_totals(&needed, &mut outputs);
+    outputs::run(&mut needed, &outputs);
     for visit in &whole.visited {
         if let State::Pending(pending) = &mut *visit.node.state() {
             pending.recount(&visit.node);
@@ -262,16 +361,24 @@ fn loop_variables(lowering: &Lowering) -> Vec<&Arc<Node>> {
 /// Computes a node, and in the same kernel the held nodes that share work with it.
 #[track_caller]
 fn store_with_siblings(node: &Arc<Node>, may_have_siblings: bool) {
-    let mut lowering = Lowering::new(&node.shape);
-    lowering.add(node, node.dtype);
-    if may_have_siblings && !lowering.visited.is_empty() {
-        add_siblings(node, &mut lowering);
+    loop {
+        let mut lowering = Lowering::new(&node.shape);
+        lowering.add(node, node.dtype);
+        if may_have_siblings && !lowering.visited.is_empty() {
+            add_other_reductions(&mut lowering);
+            add_siblings(node, &mut lowering);
+        }
+        if !lowering.fits() {
+            return store(node);
+        }
+        let first = needed_first(&mut lowering);
+        if first.is_empty() {
+            let outputs = outputs::choose(node, &lowering, MAX_OUTPUTS, Node::is_held);
+            return outputs::run(&mut lowering, &outputs);
+        }
+        drop(lowering);
+        first.iter().for_each(store);
     }
-    if !lowering.fits() {
-        return store(node);
-    }
-    let outputs = outputs_with(node, &lowering, MAX_OUTPUTS, Node::is_held);
-    run(&mut lowering, &outputs);
 }
 
 /// Adds the recent held nodes of a node's shape that share work with a plan.
@@ -284,80 +391,4 @@ fn add_siblings(node: &Node, lowering: &mut Lowering) {
             lowering.add(other, other.dtype);
         }
     }
-}
-
-/// Which of a lowering's visits to store, by number, newest first.
-type Outputs = SmallVec<[usize; 4]>;
-
-/// The node itself and the newest extra ones, up to `most` in all or as many as fit.
-fn outputs_with(
-    node: &Arc<Node>,
-    lowering: &Lowering,
-    most: usize,
-    is_extra: impl Fn(&Node) -> bool,
-) -> Outputs {
-    let mut outputs = Outputs::new();
-    let mut extras = 0;
-    for (number, visit) in lowering.visited.iter().enumerate().rev() {
-        if !visit.is_aligned {
-            continue;
-        }
-        if Arc::ptr_eq(&visit.node, node) {
-            outputs.push(number);
-        } else if is_extra(&visit.node) && extras + 1 < most.min(lowering.plan.spare_accesses()) {
-            outputs.push(number);
-            extras += 1;
-        }
-    }
-    outputs
-}
-
-/// Runs a lowered kernel, and stores its outputs in their nodes.
-#[track_caller]
-fn run(lowering: &mut Lowering, outputs: &[usize]) {
-    // Another thread may have stored them all already.
-    let Some(&first) = outputs.first() else {
-        return;
-    };
-    let Lowering { plan, visited, .. } = lowering;
-    let backend = visited[first].node.backend();
-    let values = outputs.iter().map(|&output| visited[output].value);
-    let mut views = SmallVec::new();
-    let mut origin = compute::evaluate_all(backend, plan, values, &mut views);
-    for (number, visit) in visited.iter().enumerate() {
-        if !outputs.contains(&number) {
-            count_use(&visit.node);
-        }
-    }
-    while let Some(view) = views.pop() {
-        let origin = if views.is_empty() {
-            origin.take()
-        } else {
-            origin.clone()
-        };
-        let mut state = visited[outputs[views.len()]].node.state();
-        if matches!(*state, State::Pending(_)) {
-            *state = State::Stored(Stored::new(view, origin));
-        }
-    }
-}
-
-fn count_use(node: &Node) {
-    if let State::Pending(pending) = &mut *node.state() {
-        pending.uses = pending.uses.saturating_add(1);
-    }
-}
-
-/// A node that reads more than it would write is stored at its second use, and others at their
-/// third.
-fn is_worth_storing(node: &Node) -> bool {
-    let State::Pending(pending) = &*node.state() else {
-        return false;
-    };
-    let is_free = matches!(
-        pending.expr,
-        Expr::Elementwise(Elementwise::Fill(_) | Elementwise::Position)
-    );
-    let free_uses = if pending.cost.full_leaves > 1 { 1 } else { 2 };
-    !is_free && pending.uses >= free_uses && !pending.cost.is_expansion(node.size)
 }

@@ -4,8 +4,10 @@ use super::node::{Node, State, Stored};
 use super::readers::{self, Readers};
 use crate::core::compute;
 use crate::core::layout::Layout;
+use crate::core::plan::Lattice;
 use crate::core::view::View;
-use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
+use std::sync::{Arc, MutexGuard};
 
 /// A new node over a stored node's buffer, if `derive` finds a layout for it.
 pub(super) fn share(
@@ -29,7 +31,7 @@ pub(super) fn share(
 }
 
 /// The other nodes that view a node's buffer, with their views.
-pub(super) fn siblings(node: &Arc<Node>) -> Vec<(Arc<Node>, View)> {
+fn siblings(node: &Arc<Node>) -> Vec<(Arc<Node>, View)> {
     let readers = match &*node.state() {
         State::Stored(stored) => stored.reader.as_ref().map(|own| Arc::clone(&own.readers)),
         State::Pending(_) => None,
@@ -37,6 +39,63 @@ pub(super) fn siblings(node: &Arc<Node>) -> Vec<(Arc<Node>, View)> {
     let mut members = readers.map_or_else(Vec::new, |readers| members(&readers));
     members.retain(|(member, _)| !Arc::ptr_eq(member, node));
     members
+}
+
+/// Whether no other view of a node's buffer has any of these elements. `shares` is how many more
+/// times the caller itself holds the buffer.
+pub(super) fn others_are_clear_of(
+    node: &Arc<Node>,
+    stored: &Stored,
+    written: &Layout,
+    shares: usize,
+) -> bool {
+    let others = || Arc::strong_count(stored.view.buffer()) - 1 - shares;
+    let is_clear = others() == 0
+        || stored.reader.as_ref().is_some_and(|own| {
+            let mut owners = own.readers.owners::<Node>();
+            owners.retain(|owner| !Arc::ptr_eq(owner, node));
+            // While these are locked they keep their views, so the count cannot hide another.
+            let states: Vec<_> = owners
+                .iter()
+                .filter_map(|owner| owner.try_state())
+                .collect();
+            let written = Lattice::of(written);
+            let is_clear = |state: &&MutexGuard<State>| match &***state {
+                State::Stored(Stored { view, .. }) => {
+                    view.shares_buffer_with(&stored.view)
+                        && !Lattice::of(view.layout()).may_meet(&written)
+                }
+                State::Pending(_) => false,
+            };
+            states.iter().filter(is_clear).count() == others()
+        });
+    // What other threads read through the views that they have dropped comes before the write.
+    fence(Ordering::Acquire);
+    is_clear
+}
+
+/// Moves the other nodes that are in the way out of a node's buffer, unless that costs more than
+/// `budget`. Each costs its elements, and `overhead`.
+pub(super) fn move_siblings_out(
+    node: &Arc<Node>,
+    budget: usize,
+    overhead: usize,
+    is_in_the_way: &dyn Fn(&View) -> bool,
+) -> bool {
+    if Arc::strong_count(node) > 1
+        || node
+            .view()
+            .is_none_or(|view| view.footprint() < node.bytes())
+    {
+        return false;
+    }
+    let mut siblings = siblings(node);
+    siblings.retain(|(_, view)| is_in_the_way(view));
+    let cost = |(_, view): &(Arc<Node>, View)| view.layout().distinct_size() + overhead;
+    siblings.iter().map(cost).sum::<usize>() <= budget
+        && siblings
+            .into_iter()
+            .all(|(sibling, view)| move_out(&sibling, &view))
 }
 
 /// Whether a stored node views a part of a larger array that is still held.
@@ -63,7 +122,7 @@ fn members(readers: &Arc<Readers>) -> Vec<(Arc<Node>, View)> {
 
 /// Gives a node a buffer of its own, with one of each element that it views. That is only ever a
 /// saving, so this returns false if the node is pinned or memory is short.
-pub(super) fn move_out(node: &Node, view: &View) -> bool {
+fn move_out(node: &Node, view: &View) -> bool {
     if node.pinned.get().is_some() {
         return false;
     }

@@ -1,74 +1,161 @@
 //! Writes into an array without changing any other array.
 //!
-//! When others view the buffer, one side must move: the readers take copies of what they see, or
-//! the writer takes a new buffer with a copy of what it does not overwrite. The cheaper side
-//! moves. Either way the right side of a write is read as it was before.
+//! A write is in place if nothing else sees the elements that it changes. Otherwise one side must
+//! move: the readers take copies of what they see, or the writer takes a new buffer with a copy of
+//! what it does not overwrite. The cheaper side moves. Either way the right side of a write is read
+//! as it was before.
 
 use super::node::{Handle, Node, State};
 use super::{schedule, sharing};
+use crate::core::backend::Backend;
 use crate::core::dtype::DType;
 use crate::core::layout::Region;
 use crate::core::operation::Op;
-use crate::core::plan::{Plan, Value};
+use crate::core::plan::{AxisMap, Lattice, Plan, Value};
 use crate::core::primitive::ScatterMode;
 use crate::core::view::{View, ViewMut};
 use crate::core::{command, compute};
 use std::sync::Arc;
+
+/// Copying this many elements costs about as much as one more launch.
+const LAUNCH: usize = 4096;
+/// A kernel copies up to this fraction of what it computes by itself. More is worth a faster way.
+const SMALL_REST: usize = 4;
+
+/// The right side of a write, lowered.
+struct Change<'a> {
+    plan: Plan<'static>,
+    value: Value,
+    region: &'a Region,
+    combine: Option<Op>,
+}
 
 /// Writes `value`, which broadcasts to the region, or combines it with what is there.
 #[track_caller]
 pub(super) fn write(
     target: &mut Handle,
     region: &Region,
-    value: &Arc<Node>,
+    value: Arc<Node>,
     combine: Option<(Op, DType)>,
 ) {
-    if region.size() == 0 {
+    let size = region.size();
+    if size == 0 {
         return;
     }
-    schedule::prepare_operand(value, region.size());
-    let backend = target.backend();
-    let rest = region.complement(&target.shape);
-    let in_place = claim(target, rest.iter().map(Region::size).sum());
+    schedule::prepare_operand(&value, size);
+    schedule::store(target);
     let work = combine.map_or(target.dtype, |(_, work)| work);
-    // This comes after the claim, which may have moved what the value reads.
-    let (mut plan, mut value) = schedule::lower_for_use(value, &region.shape, work);
+    let (plan, lowered, totals) = schedule::lower_for_use(&value, &region.shape, work);
+    // The slices that only the right side had go with it. The plan has what it needs of them.
+    drop(value);
+    let mut change = Change {
+        plan,
+        value: lowered,
+        region,
+        combine: combine.map(|(op, _)| op),
+    };
 
-    if in_place {
-        let output = claimed(target).within(region);
-        let mut plan = plan;
-        plan.in_place = true;
-        if let Some((op, _)) = combine {
-            let current = plan.load_output(&output);
-            value = combined(&mut plan, op, current, value);
-        }
-        let origin = compute::store(backend, plan, value, output);
-        if let State::Stored(stored) = &mut *target.state() {
-            stored.origin = origin;
-        }
-        return;
+    if !change.try_in_place(target) {
+        change.move_and_write(target);
     }
-
-    let old = schedule::view(target);
-    sharing::release_sparse_buffers();
-    let mut new = backend.allocate(old.shape(), old.dtype());
-    for part in &rest {
-        compute::copy_into(backend, &old.within(part), new.as_mut().within(part));
-    }
-    if let Some((op, _)) = combine {
-        let current = plan.load(&old.within(region));
-        value = combined(&mut plan, op, current, value);
-    }
-    let origin = compute::store(backend, plan, value, new.as_mut().within(region));
-    *target = Handle::new(Node::stored(new, origin));
+    totals.keep(&None);
 }
 
-/// `current op value`, worked out in the value's dtype and cast back.
-fn combined(plan: &mut Plan, op: Op, current: Value, value: Value) -> Value {
-    let dtype = plan.program.dtype(current);
-    let current = plan.cast(current, plan.program.dtype(value));
-    let result = plan.apply(op, &[current, value]);
-    plan.cast(result, dtype)
+impl Change<'_> {
+    /// Returns false, with nothing done, if something else could see the change.
+    #[track_caller]
+    fn try_in_place(&mut self, target: &mut Handle) -> bool {
+        target.unpin();
+        if Arc::strong_count(target) > 1 {
+            return false;
+        }
+        // A thread that finds the node on some list waits for this lock, and so for the write.
+        let State::Stored(stored) = &mut *target.state() else {
+            unreachable!("the target is stored first")
+        };
+        let output = stored.view.within(self.region);
+        let shares = 1 + self.plan.shares_of(&output);
+        if stored.view.footprint() < target.bytes()
+            || !sharing::others_are_clear_of(target, stored, output.layout(), shares)
+            || self.plan.is_overtaken_by(&output)
+        {
+            return false;
+        }
+        target.forget_bounds();
+        self.plan.in_place = true;
+        self.combine_with(&output);
+        // SAFETY: no other view has these elements, and the plan reads each before it is written.
+        unsafe {
+            self.plan
+                .store_unshared(self.value, &output, &AxisMap::identity(output.shape()))
+        };
+        stored.origin = compute::run(target.backend(), &mut self.plan);
+        true
+    }
+
+    #[track_caller]
+    fn move_and_write(mut self, target: &mut Handle) {
+        let region = self.region;
+        let rest = target.size - region.size();
+        if self
+            .plan
+            .is_overtaken_by(&schedule::view(target).within(region))
+        {
+            if rest <= region.size() + LAUNCH {
+                return self.in_new_buffer(target);
+            }
+            let backend = target.backend();
+            let mut values = backend.allocate(&region.shape, self.plan.program.dtype(self.value));
+            compute::store(backend, self.plan, self.value, values.as_mut());
+            self.plan = Plan::new(&region.shape);
+            self.value = self.plan.load(&values);
+        }
+        if rest > LAUNCH {
+            schedule::store_holders();
+            let written = Lattice::of(&schedule::view(target).layout().within(region));
+            let is_in_the_way = |view: &View| Lattice::of(view.layout()).may_meet(&written);
+            if sharing::move_siblings_out(target, rest, LAUNCH, &is_in_the_way)
+                && self.try_in_place(target)
+            {
+                return;
+            }
+        }
+        self.in_new_buffer(target);
+    }
+
+    #[track_caller]
+    fn in_new_buffer(mut self, target: &mut Handle) {
+        let backend = target.backend();
+        let region = self.region;
+        let old = schedule::view(target);
+        sharing::release_sparse_buffers();
+        let mut new = backend.allocate(old.shape(), old.dtype());
+        self.combine_with(&old.within(region));
+        let rest = target.size - region.size();
+        let is_small = rest <= region.size() / SMALL_REST + 2 * LAUNCH;
+        // SAFETY: the plan's output is that region of the new array.
+        if rest > 0 && !(is_small && unsafe { self.plan.copy_rest(&old, region) }) {
+            copy_outside(backend, &old, region, &mut new);
+        }
+        let origin = compute::store(backend, self.plan, self.value, new.as_mut().within(region));
+        *target = Handle::new(Node::stored(new, origin));
+    }
+
+    /// Makes the value `current op value`, worked out in the value's dtype and cast back.
+    fn combine_with(&mut self, current: &View) {
+        let Some(op) = self.combine else { return };
+        let plan = &mut self.plan;
+        let loaded = plan.load_mapped(current, &AxisMap::identity(current.shape()));
+        let loaded = plan.cast(loaded, plan.program.dtype(self.value));
+        let result = plan.apply(op, &[loaded, self.value]);
+        self.value = plan.cast(result, current.dtype());
+    }
+}
+
+fn copy_outside(backend: &dyn Backend, old: &View, region: &Region, new: &mut View) {
+    for part in &region.complement(old.shape()) {
+        compute::copy_into(backend, &old.within(part), new.as_mut().within(part));
+    }
 }
 
 #[track_caller]
@@ -100,8 +187,13 @@ pub(super) fn concat(parts: &[&Arc<Node>], axis: usize, dtype: DType) -> Handle 
     let mut start = 0;
     for part in parts.iter().filter(|part| part.size > 0) {
         let region = Region::whole(&shape).narrowed(axis, start, part.shape[axis]);
-        let (plan, value) = schedule::lower_for_use(part, &part.shape, dtype);
-        compute::store(backend, plan, value, joined.as_mut().within(&region));
+        let (plan, value, totals) = schedule::lower_for_use(part, &part.shape, dtype);
+        totals.keep(&compute::store(
+            backend,
+            plan,
+            value,
+            joined.as_mut().within(&region),
+        ));
         start += part.shape[axis];
     }
     Handle::from_view(joined)
@@ -111,7 +203,7 @@ pub(super) fn concat(parts: &[&Arc<Node>], axis: usize, dtype: DType) -> Handle 
 #[track_caller]
 pub(crate) fn make_private(target: &mut Handle) -> ViewMut<'_> {
     let is_contiguous = schedule::view(target).layout().is_contiguous();
-    let in_place = is_contiguous && claim(target, target.size);
+    let in_place = is_contiguous && claim(target);
     if !in_place {
         let copy = compute::copy(target.backend(), &schedule::view(target));
         *target = Handle::from_view(copy);
@@ -119,24 +211,13 @@ pub(crate) fn make_private(target: &mut Handle) -> ViewMut<'_> {
     claimed(target)
 }
 
-/// Makes the target its buffer's only reader, if that copies no more than `budget` elements.
+/// Makes the target its buffer's only reader, if that copies no more than all of it.
 #[track_caller]
-fn claim(target: &mut Handle, budget: usize) -> bool {
-    let repeats_elements = schedule::view(target).footprint() < target.bytes();
-    if repeats_elements || Arc::strong_count(target) > 1 {
-        return false;
+fn claim(target: &mut Handle) -> bool {
+    target.try_mut().is_some() || {
+        schedule::store_holders();
+        sharing::move_siblings_out(target, target.size, 0, &|_| true) && target.try_mut().is_some()
     }
-    let siblings = sharing::siblings(target);
-    let to_copy = |(_, view): &(Arc<Node>, View)| view.layout().distinct_size();
-    if siblings.iter().map(to_copy).sum::<usize>() > budget {
-        return false;
-    }
-    for (sibling, view) in siblings {
-        if !sharing::move_out(&sibling, &view) {
-            return false;
-        }
-    }
-    target.try_mut().is_some()
 }
 
 fn claimed(target: &mut Handle) -> ViewMut<'_> {

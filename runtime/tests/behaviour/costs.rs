@@ -127,6 +127,143 @@ fn a_reduction_over_pairs_builds_no_table() {
 }
 
 #[test]
+fn pairs_of_points_build_no_table_for_any_number_of_coordinates() {
+    let _turn = turn();
+    for coordinates in [2, 5, 9, 33, 100] {
+        let points = random::uniform((1000, coordinates), F32).copy();
+        let (_, peak) = cost(|| {
+            (points.expand_dims(1) - &points)
+                .square()
+                .sum_axis(2)
+                .min_axis(1)
+        });
+        assert!(peak < 2 * points.nbytes() as u64, "{coordinates}: {peak}");
+    }
+}
+
+#[test]
+fn reductions_share_a_launch_with_what_follows_them_and_with_each_other() {
+    let _turn = turn();
+    let across = |values: Array| values.expand_dims(-1);
+    for shape in [(9000, 3), (300, 1001), (64, 40_000), (1, 500)] {
+        let x = random::uniform(shape, F32).copy();
+        let programs: [&dyn Fn() -> Vec<Array>; 6] = [
+            &|| {
+                let e = (&x - across(x.max_axis(1))).exp();
+                vec![&e / across(e.sum_axis(1))]
+            },
+            &|| vec![(&x - across(x.mean_axis(1))) / across(x.var_axis(1) + 1e-5).sqrt() * 2],
+            &|| vec![x.exp().sum_axis(1).log() - x.std_axis(1)],
+            &|| vec![(x.max() - x.min()) / x.mean()],
+            &|| vec![x.mean_axis(0), x.argmax_axis(0)],
+            &|| vec![x.max(), x.mean()],
+        ];
+        for (number, program) in programs.into_iter().enumerate() {
+            // One row has no columns to reduce.
+            let expected = 1 + u64::from(shape.0 == 1 && number == 4);
+            assert_eq!(cost(program).0.launches, expected, "{shape:?}: {number}");
+        }
+    }
+}
+
+#[test]
+fn a_reduction_that_is_used_twice_runs_once() {
+    let _turn = turn();
+    let x = random::uniform((1000, 1000), F32).copy();
+    let (counted, _) = cost(|| {
+        let scale = x.sum_axis(0) + 1;
+        [scale.exp(), &scale * 2, scale.sqrt()].map(|result| result.copy())
+    });
+    assert!(counted.bytes < x.nbytes() as u64 * 11 / 10, "{counted:?}");
+}
+
+#[test]
+fn an_assignment_is_one_launch() {
+    let _turn = turn();
+    let n = 300;
+    // Each comes with the most that it may move, in arrays.
+    let writes: [(fn(&mut Array), f64); 6] = [
+        (
+            |u| {
+                u.assign(
+                    s![1..-1, 1..-1],
+                    u.slice(s![2.., 1..-1]) + u.slice(s![1..-1, ..-2]),
+                )
+            },
+            2.1,
+        ),
+        (
+            |u| u.assign(s![.., 7], u.slice(s![.., 6]) + u.slice(s![.., 7])),
+            0.02,
+        ),
+        (
+            |u| {
+                u.sub_slice(
+                    s![9.., 9..],
+                    outer(u.slice(s![9.., 8]), u.slice(s![8, 9..])),
+                )
+            },
+            2.0,
+        ),
+        (|u| u.assign(s![1..;2, ..], u.slice(s![..;2]) * 0.5), 1.0),
+        (
+            |u| {
+                u.assign(
+                    s![5, 5],
+                    u.slice(s![5, ..5]).dot(u.slice(s![..5, 5])).sqrt(),
+                )
+            },
+            0.01,
+        ),
+        (
+            |u| {
+                let length = u.slice(s![4]).square().sum().sqrt();
+                u.div_slice(s![4], length);
+            },
+            0.02,
+        ),
+    ];
+    for (number, (write, most)) in writes.into_iter().enumerate() {
+        let mut u = random::uniform((n, n), F64).copy();
+        let (counted, _) = cost(|| write(&mut u));
+        let moved = counted.bytes as f64 / u.nbytes() as f64;
+        assert!(
+            counted.launches == 1 && moved <= most,
+            "{number}: {counted:?}"
+        );
+    }
+}
+
+#[test]
+fn small_results_that_are_pending_make_no_write_copy_the_array() {
+    let _turn = turn();
+    let mut a = ones((400, 400)).copy();
+    let (counted, _) = cost(|| {
+        let mut kept = Vec::new();
+        for i in 1..100 {
+            kept.extend([a.slice(s![i]).sum(), a.take([i], 0), a.t().take([i], 0)]);
+            a.assign(s![i], 2);
+        }
+        assert_eq!(kept[3 * 50].item::<f64>(), 400.0);
+        kept
+    });
+    assert!(counted.bytes < 4 * a.nbytes() as u64, "{counted:?}");
+}
+
+#[test]
+fn a_costly_operand_is_computed_once_however_far_it_is_broadcast() {
+    let _turn = turn();
+    let [row, table] =
+        [random::uniform(500, F32), random::uniform((500, 500), F32)].map(|x| x.copy());
+    let rows = profile(|| &table * row.exp()).rows;
+    let names: Vec<_> = rows.iter().map(|row| row.name.as_str()).collect();
+    assert!(
+        names.contains(&"exp") && names.contains(&"multiply"),
+        "{names:?}"
+    );
+}
+
+#[test]
 fn showing_an_array_fetches_only_its_corners() {
     let _turn = turn();
     let a = ones((2000, 2000));
@@ -178,7 +315,7 @@ fn timing_forces_results_and_leaves_set_up_out() {
         rows.iter()
             .map(|row| (row.name.as_str(), row.calls))
             .collect::<Vec<_>>(),
-        [("exp, sum", 2), ("sort", 1)]
+        [("sort", 1), ("exp, sum", 2)]
     );
     let fresh = profile(|| x.tanh().cosh().min());
     assert_eq!(

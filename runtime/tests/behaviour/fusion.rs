@@ -10,6 +10,11 @@ const SIDE: usize = 18;
 /// An operation, the variables that it reads, the one that it sets, and a number.
 type Step = (u8, [usize; 3], i8);
 
+/// Small whole numbers, whose sum is the same in any order.
+fn whole(values: &Array) -> Array {
+    values.astype(F64).nan_to_num().clip(-99, 99).round()
+}
+
 /// With `isolate`, every value gets memory of its own, so that no write could reach another.
 fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
     set_fusion(!isolate);
@@ -40,21 +45,34 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
             7 => a - b.max_axis(1).expand_dims(1),
             8 => a.roll(number, 1),
             9 => a.slice(s![.., row, NewAxis]).broadcast_to((SIDE, SIDE)),
+            10 => a * whole(&b).mean_axis(number % 2).expand_dims(number / 2 % 2),
+            11 => a + whole(&b).sum() - whole(&v[k]).min(),
+            12 => a + b.argmin_axis(number % 2) * whole(&v[k]).max_axis(1),
+            13 => (whole(&a).expand_dims(1) - whole(&b)).sum_axis(2),
+            14 => (a.expand_dims(2) + b).max_axis(1),
+            15 => a.roll(number, 0) + b.t().take([row], 0),
+            16 => a.take_along_axis(b.argmax_axis(1).expand_dims(1), 1) + b,
             _ => {
-                let value = if operation == 10 {
-                    a.slice(s![.., row]) * 2
-                } else {
-                    a.slice(s![1.., ..-1]) + b.slice(s![..-1, 1..])
+                let (place, value) = match operation {
+                    17 => (s![.., 0], a.slice(s![.., row]) * 2),
+                    18 => (
+                        s![1.., 1..],
+                        a.slice(s![1.., ..-1]) + b.slice(s![..-1, 1..]),
+                    ),
+                    19 => (s![row, ..], a.slice(s![3]) + whole(&b).sum_axis(number % 2)),
+                    20 => (
+                        s![..;2, 1..],
+                        a.slice(s![1..;2, ..-1]) - b.slice(s![..;2, 1..]),
+                    ),
+                    21 => (s![row, 2], b.slice(s![row]).max() + a.slice(s![row, 2])),
+                    22 => (
+                        s![2..5, ..],
+                        a.slice(s![2..5]) - b.slice(s![2..5]).min_axis(1).expand_dims(1),
+                    ),
+                    _ => (s![4..9;-1, 3], a.slice(s![4..9, 3]).roll(number, 0)),
                 };
                 drop((a, b));
-                v[k].assign(
-                    if operation == 10 {
-                        s![.., 0]
-                    } else {
-                        s![1.., 1..]
-                    },
-                    value,
-                );
+                v[k].assign(place, value);
                 continue;
             }
         };
@@ -70,14 +88,14 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
 fn fused_programs_equal_unfused_ones() {
     let _turn = turn();
     // On a GPU, each program compiles kernels of its own.
-    let cases = if gpu_available() { 24 } else { 400 };
+    let cases = if gpu_available() { 24 } else { 1500 };
     let mut runner = TestRunner::new(Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
     });
-    let programs = prop::collection::vec((0..12u8, [0..4usize, 0..4, 0..4], any::<i8>()), 1..40);
+    let programs = prop::collection::vec((0..24u8, [0..4usize, 0..4, 0..4], any::<i8>()), 1..40);
     let outcome = runner.run(&programs, |steps| {
         prop_assert!(run(&steps, false) == run(&steps, true));
         Ok(())
@@ -104,5 +122,21 @@ fn a_fused_sum_equals_the_sum_of_the_stored_values() {
                 "{dtype} over {axes:?}"
             );
         }
+    }
+}
+
+#[test]
+fn passes_over_rows_equal_a_kernel_for_each() {
+    let _turn = turn();
+    random::seed(2);
+    for shape in [(5000, 4), (700, 100), (300, 4096), (90, 12_000), (1, 2000)] {
+        let x = random::normal(shape, F32).copy();
+        let [fused, unfused] = [true, false].map(|on| {
+            set_fusion(on);
+            let centred = &x - x.mean_axis(1).expand_dims(1);
+            let e = (&centred / centred.std_axis(1).expand_dims(1)).exp();
+            (&e / e.sum_axis(1).expand_dims(1)).copy()
+        });
+        assert!(fused.array_equal(unfused), "{shape:?}");
     }
 }

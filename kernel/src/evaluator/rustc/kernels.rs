@@ -21,7 +21,7 @@ pub enum Target {
     Cpu,
 }
 
-const GPU_ARGUMENTS: [&str; 10] = [
+const GPU_ARGUMENTS: [&str; 11] = [
     "--crate-name=kernel",
     "--edition=2024",
     "--error-format=json",
@@ -36,6 +36,8 @@ const GPU_ARGUMENTS: [&str; 10] = [
     "-Cllvm-args=-inline-threshold=5000",
     // This takes a check that is the same in every turn out of its loop.
     "-Cllvm-args=-enable-nontrivial-unswitch",
+    // This works out the index that would fail, so that a loop that only reads is checked once.
+    "-Cllvm-args=-replexitval=always",
 ];
 
 impl Compiler {

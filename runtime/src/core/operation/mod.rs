@@ -47,6 +47,14 @@ impl Rule {
     }
 }
 
+impl Op {
+    /// Whether it costs several times what an addition does.
+    pub fn is_dear(self) -> bool {
+        matches!(self.rule(), Rule::Float | Rule::Quotient)
+            || matches!(self, Self::Power | Self::Remainder | Self::FloorDivide)
+    }
+}
+
 macro_rules! define {
     ($(
         $(#[$doc:meta])* $op:ident $form:ident $name:ident($($arg:ident),+) $rule:ident

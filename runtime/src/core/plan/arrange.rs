@@ -1,16 +1,17 @@
 //! Reorders and merges a plan's axes, so that its innermost loop is long and runs along memory.
 
-use super::{Access, AxisMap, Plan, Value};
-use crate::core::primitive::Reducer;
-use crate::core::shape::{self, Dims, Strides};
+use super::{Access, Choices, Plan, Stages, Step};
+use crate::core::shape::{self, Dims};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
+use std::ops::Range;
 
 /// A reduction whose plan has its axes in two groups, each with at least one axis.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reduction {
-    pub reducer: Reducer,
-    /// Whether the reduced axes come last. Otherwise the kept ones do.
+    /// Whether the kernel makes several passes over each row.
+    pub is_staged: bool,
+    /// Whether the reduced axes come last, as they do if it is staged. Otherwise the kept ones do.
     pub along_rows: bool,
     /// The number of axes in the first group.
     pub split: usize,
@@ -18,6 +19,34 @@ pub(crate) struct Reduction {
     pub kept: usize,
     /// The number of elements in each result.
     pub reduced: usize,
+}
+
+impl Reduction {
+    /// The kept axes of its plan, which has this many.
+    pub fn kept_axes(&self, axes: usize) -> Range<usize> {
+        if self.along_rows {
+            0..self.split
+        } else {
+            self.split..axes
+        }
+    }
+
+    /// Whether an access of its plan stays in one place for all the elements of a result.
+    pub fn is_per_row(&self, access: &Access) -> bool {
+        let (first, second) = access.strides.split_at(self.split);
+        let reduced = if self.along_rows { second } else { first };
+        reduced.iter().all(|&stride| stride == 0)
+    }
+
+    pub fn stages(&self, plan: &Plan, holds: &dyn Fn(&Step) -> bool) -> Stages {
+        let choices = Choices {
+            is_staged: self.is_staged,
+            is_row_input: &|input| self.is_per_row(&plan.inputs[input]),
+            is_row_output: &|output| self.is_per_row(&plan.outputs[output]),
+            holds,
+        };
+        Stages::new(&plan.program, &choices)
+    }
 }
 
 /// Neighbouring axes that every access runs through as if they were one.
@@ -28,8 +57,18 @@ struct MergedAxis {
 }
 
 impl Plan<'_> {
+    /// Arranges a plan that has its outputs, and describes its reduction if it has one.
+    #[inline]
+    pub fn arrange(&mut self) -> Option<Reduction> {
+        if self.reduces() {
+            return Some(self.arrange_reduction());
+        }
+        self.arrange_map();
+        None
+    }
+
     /// Arranges an elementwise plan along its first output.
-    pub fn arrange(&mut self) {
+    fn arrange_map(&mut self) {
         if self.shape.len() == 1 {
             return;
         }
@@ -40,7 +79,8 @@ impl Plan<'_> {
         // The back ends tile the last two axes, so a transposed input's innermost axis goes there.
         let last = self.shape.len() - 1;
         let innermost_if_transposed = |input: &Access| {
-            let is_transposed = !input.is_counter() && input.strides[last].abs() > 1;
+            let is_plain = !input.is_counter() && input.fold.is_none();
+            let is_transposed = is_plain && input.strides[last].abs() > 1;
             let innermost = input.strides.iter().position(|stride| stride.abs() == 1);
             innermost.filter(|_| is_transposed)
         };
@@ -52,60 +92,65 @@ impl Plan<'_> {
         }
     }
 
-    /// Makes the plan reduce a value over `axes`, along its largest input. Kept axes stay in order.
-    pub fn arrange_reduction(
-        &mut self,
-        value: Value,
-        axes: &[usize],
-        reducer: Reducer,
-    ) -> Reduction {
-        self.program.outputs.push(value);
-        let (mut reduced, kept): (Dims, Dims) =
-            (0..self.shape.len()).partition(|axis| axes.contains(axis));
-        if reducer.takes_position() {
-            let position = self.position_among(&reduced);
-            self.program.outputs.push(position);
-        }
+    /// Whether the input that moves the most bytes runs along a reduced axis in memory.
+    pub fn runs_along_rows(&self) -> bool {
+        !self
+            .largest_input()
+            .is_some_and(|input| self.runs_along_kept_axis(input))
+    }
 
-        let runs_along_kept_axis = |input: &Access| {
-            let moves = |&axis: &usize| self.shape[axis] > 1 && input.strides[axis] != 0;
-            let moving = (0..self.shape.len()).filter(moves);
-            let innermost = moving.min_by_key(|&axis| input.strides[axis].unsigned_abs());
-            innermost.is_some_and(|axis| kept.contains(&axis))
+    fn largest_input(&self) -> Option<&Access> {
+        let rank = |input: &&Access| {
+            (
+                input.footprint(&self.shape),
+                !self.runs_along_kept_axis(input),
+            )
         };
-        let rank = |input: &&Access| (input.footprint(&self.shape), !runs_along_kept_axis(input));
-        let largest = self.inputs.iter().max_by_key(rank);
-        let along_rows = !largest.is_some_and(runs_along_kept_axis);
-        if let Some(input) = largest {
+        self.inputs.iter().max_by_key(rank)
+    }
+
+    fn runs_along_kept_axis(&self, input: &Access) -> bool {
+        let moves = |&axis: &usize| self.shape[axis] > 1 && input.strides[axis] != 0;
+        let moving = (0..self.shape.len()).filter(moves);
+        let innermost = moving.min_by_key(|&axis| input.strides[axis].unsigned_abs());
+        innermost.is_some_and(|axis| !self.reduced.contains(&axis))
+    }
+
+    /// Arranges a reducing plan along its largest input. Kept axes stay in order.
+    fn arrange_reduction(&mut self) -> Reduction {
+        let mut reduced = shape::copied(&self.reduced);
+        let fills_rows = |output: &Access| reduced.iter().any(|&axis| output.strides[axis] != 0);
+        let is_staged = self.outputs.iter().any(fills_rows) || self.program.levels() > 1;
+        let kept: Dims = (0..self.shape.len())
+            .filter(|axis| !reduced.contains(axis))
+            .collect();
+        let kept_count = shape::count(&self.shape, &kept);
+        let reduced_count = shape::count(&self.shape, &reduced);
+        let along_rows = is_staged || kept_count == 1 || self.runs_along_rows();
+        if reduced.len() > 1
+            && let Some(input) = self.largest_input()
+        {
             reduced.sort_by_key(|&axis| Reverse(input.strides[axis].unsigned_abs()));
         }
 
-        let kept_count = shape::count(&self.shape, &kept);
-        let reduced_count = shape::count(&self.shape, &reduced);
         let split = if along_rows {
             self.regroup(&[&kept, &reduced])
         } else {
             self.regroup(&[&reduced, &kept])
         };
+        self.reduced = if along_rows {
+            split..self.shape.len()
+        } else {
+            0..split
+        }
+        .collect();
         Reduction {
-            reducer,
+            is_staged,
             along_rows,
             split,
             kept: kept_count,
             reduced: reduced_count,
         }
-    }
-
-    /// Each element's row-major position among those that differ from it only along `axes`.
-    fn position_among(&mut self, axes: &[usize]) -> Value {
-        let shape = self.shape.clone();
-        let mut strides = Strides::from_elem(0, shape.len());
-        let mut stride = 1;
-        for &axis in axes.iter().rev() {
-            strides[axis] = stride;
-            stride *= shape[axis] as isize;
-        }
-        self.position(&shape, &strides, &AxisMap::identity(&shape))
     }
 
     /// Puts the axes in the given order, drops those of size 1, and merges neighbours within each
@@ -133,10 +178,11 @@ impl Plan<'_> {
                 });
             }
         }
-        self.shape = merged.iter().map(|axis| axis.size).collect();
+        let merged = &merged[..];
+        self.shape = shape::per_axis(merged.len(), |axis| merged[axis].size);
         for access in self.inputs.iter_mut().chain(&mut self.outputs) {
             let stride_of = |axis: &MergedAxis| axis.innermost.map_or(0, |old| access.strides[old]);
-            access.strides = merged.iter().map(stride_of).collect();
+            access.strides = shape::per_axis(merged.len(), |axis| stride_of(&merged[axis]));
         }
         group_start
     }

@@ -2,15 +2,18 @@
 // `cuda/arguments.rs` packs the arguments in this order.
 
 struct Axis { i64 size; u32 multiplier, shift; };
-struct Access { u64 start; i64 stride[AXES]; };
+struct Access { u64 start; i64 stride[AXES + FOLDS]; };
 struct Table { u64 start, last; };
 struct Args {
     i64 length, height;      // elements along the last axis, and along the one before
     i64 count;               // threads' worth of elements, or of results in a reduction
-#ifdef REDUCER
+#ifdef REDUCES
     i64 reduced;             // vectors in each result
     i64 team_bits, results;
-    u64 partial, out;
+    u64 partial;
+#endif
+#ifdef COPIES_REST
+    u64 first_rest_block, rest_output, sizes[3], starts[3], lengths[3];
 #endif
     Axis axis[AXES];
     Access access[ACCESSES];
@@ -18,8 +21,8 @@ struct Args {
     Table table[TABLES];
 };
 
-// A thread's first element, how many follow it along the last axis, and its place in a tile.
-struct Place { Index index[AXES]; int lanes, x, y; };
+// A thread's first element, how many follow it along the last axis, its place in a tile, and its turn in a fold.
+struct Place { Index index[AXES]; int lanes, x, y; Index turn = 0; };
 
 FN Index divide(Index n, const Axis& axis) {
     if constexpr (sizeof(Index) == 8) return n / axis.size;
@@ -49,6 +52,7 @@ template <AccessPattern PATTERN> FN Index offset(const Access& access, const Pla
     Index sum = PATTERN == Constant ? 0 : PATTERN == Strided ? along * Index(access.stride[AXES - 1]) : along;
 #pragma unroll
     for (int d = 0; d < AXES - 1; d++) sum += at.index[d] * Index(access.stride[d]);
+    if constexpr (FOLDS) sum += at.turn * Index(access.stride[AXES + FOLDS - 1]);
     return sum;
 }
 
@@ -67,6 +71,21 @@ template <class T, AccessPattern PATTERN> FN Lanes<T> load(const Access& access,
 template <class T, AccessPattern PATTERN> FN Lanes<T> positions(const Access& access, const Place& at) {
     Lanes<T> values;
     EACH_LANE values.lane[lane] = access.start + offset<PATTERN>(access, at, lane);
+    return values;
+}
+
+// An input that is shifted round along the axis whose index another one counts.
+template <class T, AccessPattern PATTERN, AccessPattern COUNTER>
+FN Lanes<T> rolled(const Access& access, const Place& at, const Access& counter, const Args& a, int word) {
+    const T* data = (const T*)access.start;
+    const Index shift = Index(a.word[word]) - Index(counter.start), wrapped = a.word[word + 1], shifted = a.word[word + 2];
+    Lanes<T> values;
+    EACH_LANE {
+        const int own = lane < at.lanes ? lane : 0;
+        const Index place = offset<PATTERN>(access, at, own) + (offset<COUNTER>(counter, at, own) < shift ? wrapped : shifted);
+        if (PATTERN == Aligned && COUNTER == Constant) return *(const Lanes<T>*)(data + place);
+        values.lane[lane] = data[place];
+    }
     return values;
 }
 

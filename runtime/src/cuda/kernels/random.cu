@@ -17,7 +17,7 @@ template <class T> FN T pick(const Vector<u32, 4>& bits, int i) {
     return sizeof(T) == 8 ? T(u64(high) << 32 | low) : T(i & 1 ? high : low);
 }
 
-template <class T, AccessPattern PATTERN> FN Lanes<T> random_bits(const Access& access, const Place& at, const Args& a, int word) {
+template <class T, AccessPattern PATTERN> FN Lanes<T> random_bits(const Access& access, const Place& at, u64 seed, u64 stream) {
     constexpr int WORDS_EACH = sizeof(T) / 4;
     const Lanes<u64> place = positions<u64, PATTERN>(access, at);
     Lanes<T> values;
@@ -26,7 +26,7 @@ template <class T, AccessPattern PATTERN> FN Lanes<T> random_bits(const Access& 
         // Aligned lanes share a counter, and know at compile time which of its words they take.
         const bool shares = PATTERN == Aligned && LANES * WORDS_EACH % 4 == 0;
         const int i = (shares ? lane : int(place.lane[lane] & 3)) * WORDS_EACH & 3;
-        if (!shares || i == 0) bits = philox(a.word[word], a.word[word + 1], place.lane[lane] * WORDS_EACH / 4);
+        if (!shares || i == 0) bits = philox(seed, stream, place.lane[lane] * WORDS_EACH / 4);
         values.lane[lane] = pick<T>(bits, i);
     }
     return values;

@@ -1,44 +1,16 @@
-// A reduction with its elementwise input fused in. A team of threads shares each result, and
+// Reductions, with the work before and after them fused in. A team of threads shares each result, and
 // `finish` merges the parts when several blocks do. The order is fixed, so results repeat.
 
-template <class T> struct Plain {
-    typedef T Total;
-    static FN T lift(const Outputs& values, int lane) { return values.out0.lane[lane]; }
-    static FN T finish(T total) { return total; }
-};
-template <class T> struct Sum : Plain<T> {
-    static FN T empty() { return T(0); }
-    static FN T merge(T a, T b) { return plus(a, b); }
-};
-template <class T> struct Prod : Plain<T> {
-    static FN T empty() { return T(1); }
-    static FN T merge(T a, T b) { return times(a, b); }
-};
-template <class T> struct Min : Plain<T> {
-    static FN T empty() { return Limits<T>::high(); }
-    static FN T merge(T a, T b) { return smaller(a, b); }
-};
-template <class T> struct Max : Plain<T> {
-    static FN T empty() { return Limits<T>::low(); }
-    static FN T merge(T a, T b) { return larger(a, b); }
-};
-// The first position of the extreme, or of the first NaN.
-template <class T, bool MAX> struct Extreme {
-    struct Total { T value; i64 position; };
-    static FN Total empty() { return {MAX ? Limits<T>::low() : Limits<T>::high(), Limits<i64>::high()}; }
-    template <class Values> static FN Total lift(const Values& values, int lane) { return {values.out0.lane[lane], values.out1.lane[lane]}; }
-    static FN Total merge(Total a, Total b) {
-        const bool b_is_nan = b.value != b.value, tie = a.value == b.value || (a.value != a.value && b_is_nan);
-        return (tie ? b.position < a.position : b_is_nan || (MAX ? b.value > a.value : b.value < a.value)) ? b : a;
-    }
-    static FN i64 finish(Total total) { return total.position; }
-};
-template <class T> using ArgMin = Extreme<T, false>;
-template <class T> using ArgMax = Extreme<T, true>;
-
-typedef REDUCER R;
+typedef Pass<0> R;
 typedef R::Total Total;
-typedef decltype(R::finish(Total())) Result;
+
+// Works out and writes all that follows from the totals of the result at a place.
+FN void conclude(const Args& a, Place at, int lane, Total total) {
+    Known known;
+    at.index[AXES - 1] += lane;
+    at.lanes = 1;
+    R::conclude(a, at, total, known, true);
+}
 
 // Merges over a team whose members are `spacing` threads apart. Member 0 gets the total.
 FN Total merge_team(Total total, int member, int team, int spacing) {
@@ -51,22 +23,26 @@ FN Total merge_team(Total total, int member, int team, int spacing) {
     return total;
 }
 
-struct Parts { const Total* partial; Result* out; i64 results, splits, team_bits; };
-
-FN void merge_parts(const Parts& a, i64 block) {
-    const int team = 1 << a.team_bits, width = 256 >> a.team_bits, member = threadIdx.x >> (8 - a.team_bits);
+FN void merge_parts(const Args& a, int splits, int team_bits, i64 block) {
+    const int team = 1 << team_bits, width = 256 >> team_bits, member = threadIdx.x >> (8 - team_bits);
     const i64 result = block * width + (threadIdx.x & (width - 1));
-    constexpr int BATCH = sizeof(Total) > 4 ? 32 / sizeof(Total) : 8;
+    const Total* partial = (const Total*)a.partial;
+    constexpr int BATCH = (32 + sizeof(Total) - 1) / sizeof(Total);
     Total total = R::empty();
-    for (int next = member; result < a.results && next < a.splits; next += BATCH * team) {
+    for (int next = member; result < a.results && next < splits; next += BATCH * team) {
         Total parts[BATCH];
 #pragma unroll
-        for (int u = 0; u < BATCH; u++) parts[u] = next + u * team < a.splits ? a.partial[(next + u * team) * a.results + result] : R::empty();
+        for (int u = 0; u < BATCH; u++) parts[u] = next + u * team < splits ? partial[(next + u * team) * a.results + result] : R::empty();
 #pragma unroll
         for (int u = 0; u < BATCH; u++) total = R::merge(total, parts[u]);
     }
     total = merge_team(total, member, team, width);
-    if (member == 0 && result < a.results) a.out[result] = R::finish(total);
+    if (member > 0 || result >= a.results) return;
+    Place at = {};
+    const Index line = ALONG_ROWS ? 0 : Index(result) / Index(a.length), column = ALONG_ROWS ? 0 : result - line * a.length;
+    if (ALONG_ROWS) locate<0, SPLIT>(a, at, result);
+    else locate<SPLIT, AXES>(a, at, line * Index(a.axis[AXES - 1].size) + column / LANES);
+    conclude(a, at, column % LANES, total);
 }
 
 // Counts the blocks that have written their parts, and wraps to zero with the last.
@@ -92,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
     for (int i = 0; i < TOTALS; i++) totals[i] = R::empty();
     for (Index next = begin + member; next < end; next += step * UNROLL) {
         Place at[UNROLL];
-        Inputs in[UNROLL];
+        R::Inputs in[UNROLL];
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             at[u] = home;
@@ -101,12 +77,13 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
                 at[u].index[AXES - 1] -= skew;
                 at[u].lanes = smaller(Index(LANES), Index(a.length) - at[u].index[AXES - 1]);
             }
-            in[u] = load_inputs(a, at[u]);
+            in[u] = R::load_inputs(a, at[u]);
         }
 #pragma unroll
         for (int u = 0; u < UNROLL; u++) {
             if (next + u * step >= end) break;
-            const Outputs values = compute(a, at[u], in[u]);
+            Held held;
+            const R::Outputs values = R::compute(a, at[u], in[u], held, Known());
             const int first_lane = SKEWED ? -smaller(at[u].index[AXES - 1], Index(0)) : 0;
             if (!ALONG_ROWS || (first_lane == 0 && at[u].lanes == LANES)) {
                 EACH_LANE totals[lane % TOTALS] = R::merge(totals[lane % TOTALS], R::lift(values, lane));
@@ -120,10 +97,10 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
 #pragma unroll
     for (int i = 0; i < TOTALS; i++) {
         if (i > 0) __syncthreads();
-        const Total total = merge_team(totals[i], member, team, ALONG_ROWS ? 1 : width);
+        const Total total = ALONG_ROWS ? merge_row<R>(totals[i], team) : merge_team(totals[i], member, team, width);
         if (member > 0 || !is_needed || (!ALONG_ROWS && i >= home.lanes)) continue;
         if (gridDim.y > 1) ((Total*)a.partial)[blockIdx.y * a.results + first + i] = total;
-        else ((Result*)a.out)[first + i] = R::finish(total);
+        else conclude(a, home, i, total);
     }
 
     // The last block to arrive merges the parts of a lone result, which saves launching `finish`.
@@ -134,7 +111,9 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         is_last = atomicInc(&arrivals, gridDim.y - 1) == gridDim.y - 1;
         if (is_last) __threadfence();
     }
-    if (__syncthreads_or(is_last)) merge_parts({(const Total*)a.partial, (Result*)a.out, 1, gridDim.y, 8}, 0);
+    if (__syncthreads_or(is_last)) merge_parts(a, gridDim.y, 8, 0);
 }
 
-extern "C" __global__ void __launch_bounds__(256) finish(const Parts a) { merge_parts(a, blockIdx.x); }
+extern "C" __global__ void __launch_bounds__(256) finish(const Args a, int splits, int team_bits) {
+    merge_parts(a, splits, team_bits, blockIdx.x);
+}

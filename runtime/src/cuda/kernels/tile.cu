@@ -2,6 +2,9 @@
 // meet in the first-level cache, which is what a stencil needs.
 
 extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
+#ifdef COPIES_REST
+    if (blockIdx.x >= a.first_rest_block) return copy_rest(a);
+#endif
     constexpr int ACROSS = TILE_WIDTH / 32, EACH = ACROSS * TILE_HEIGHT / 8;
     Place corner;
     locate<0, AXES>(a, corner, blockIdx.x);
