@@ -20,7 +20,7 @@ LAYERS = [
     {"graph"},
     {"array", "memory"},
     {"custom", "explain", "fft", "files", "linalg", "random"},
-    {"charts", "course"},
+    {"charts", "course", "jit"},
     {"timing"},
     {"notebook"},
     {"prelude"},

@@ -272,6 +272,28 @@ fn a_kernel_copies_what_it_does_not_write() {
 }
 
 #[test]
+fn replays_give_the_cpus_answers() {
+    let x = scattered(&[12, 20], I64);
+    check([&x], &["graph"], 0.0, |[x]| {
+        random::seed(3);
+        let step = jit(|s| {
+            let mut x = s[0].cumsum(1) % 97 + random::integers(0..9, 20);
+            x.assign(
+                s![1.., ..],
+                x.slice(s![..-1, ..]) + x.take(&s[1] % 12, 0).max(),
+            );
+            vec![x, s[0].sum_axis(1).abs()]
+        });
+        let state = step.repeat(60, &[x.clone(), arange(12)]);
+        [step.call(&state), state].concat()
+    });
+    check([&x], &["fused"], 0.0, |[x]| {
+        let step = jit(|s| vec![(&s[0] * 3 + &s[1]) % 1001, &s[0] ^ &s[2], s[2].clone()]);
+        step.repeat(25, &[x.clone(), x.flip(0), x.slice(s![0])])
+    });
+}
+
+#[test]
 fn scans_give_the_cpus_answers() {
     // 35 tiles of I64, so that a look back can take more than one warp's width.
     for (dtype, length) in [(F32, 20_001), (I64, 140_001)] {

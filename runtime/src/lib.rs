@@ -29,6 +29,7 @@ pub mod fft;
 mod files;
 pub mod gpu;
 mod graph;
+mod jit;
 #[cfg(test)]
 mod kernel_tests;
 pub mod linalg;
@@ -70,6 +71,7 @@ pub use {
     explain::Explanation,
     files::{load, load_csv, load_csv_with, load_image, load_npz, savez, savez_compressed},
     graph::{eval_pending, set_fusion, synchronize},
+    jit::{Jit, jit},
     memory::{available_memory, free_unused_memory, memory_usage, reset_peak_memory},
     notebook::output::{gpuinfo, input, input_password},
     num_complex::Complex,

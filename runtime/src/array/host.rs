@@ -168,7 +168,7 @@ impl Array {
     #[track_caller]
     pub fn as_slice_mut<T: Element>(&mut self) -> &mut [T] {
         self.check_slice_of::<T>("as_slice_mut");
-        let view = graph::make_private(&mut self.node);
+        let view = graph::lend_to_host(&mut self.node);
         // SAFETY: as in `as_slice`, and nothing else can see the view.
         unsafe { view.start().slice_mut(view.size()) }
     }
@@ -255,7 +255,7 @@ impl Array {
     #[track_caller]
     pub(crate) unsafe fn as_bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: as the caller promises.
-        unsafe { graph::make_private(&mut self.node).into_bytes() }
+        unsafe { graph::lend_to_host(&mut self.node).into_bytes() }
     }
 }
 

@@ -5,7 +5,10 @@ use crate::core::device::Device;
 use crate::core::dtype::{DType, Kind};
 use crate::core::primitive::{Elementwise, Primitive, Routine};
 use crate::core::shape::{self, Dims, Int, Ints, MAX_AXES};
+use crate::core::trace;
 use crate::graph;
+use crate::graph::tracing::{self, Purpose};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Integer indices: an array, owned or borrowed, or a Rust list such as `[2, 0]` or a `Vec<usize>`.
@@ -158,6 +161,7 @@ impl Array {
     /// let m = array([[1, 2, 3], [4, 5, 6]]);
     /// assert_eq!(m.gt(4).flatnonzero().to_vec::<i64>(), [4, 5]);
     /// ```
+    #[track_caller]
     pub fn flatnonzero(&self) -> Array {
         run(Routine::Nonzero, &[&self.astype(DType::Bool)])
     }
@@ -257,6 +261,35 @@ impl Array {
     /// The indices, counted from the start.
     #[track_caller]
     fn checked_indices(&self, operation: &str, indices: Array, axis: usize) -> Array {
+        if trace::is_open() && trace::is_variable(graph::view(&indices.node).buffer()) {
+            return self.indices_to_check_later(operation, indices, axis);
+        }
+        self.indices_checked_now(operation, indices, axis)
+    }
+
+    /// In a trace, each replay notes a bad index on its device, and goes on with one in range.
+    #[track_caller]
+    fn indices_to_check_later(&self, operation: &str, indices: Array, axis: usize) -> Array {
+        trace::peeking(|| drop(self.indices_checked_now(operation, indices.copy(), axis)));
+        if indices.is_empty() {
+            return indices;
+        }
+        let (operation, shape) = (operation.to_owned(), self.shape());
+        let describe = move |index| out_of_range(&operation, index, axis, &shape);
+        let none = Array::filled(&[], 0, DType::U64, self.device());
+        let none = tracing::add_hidden(Purpose::Check(Arc::new(describe)), &none.node);
+        let size = self.dims()[axis] as i64;
+        let outside = where_(indices.lt(-size) | indices.ge(size), &indices, 0);
+        let worst = outside
+            .astype(DType::U64)
+            .max()
+            .maximum(Array { node: none });
+        tracing::update_last_hidden(worst.node);
+        where_(indices.lt(0), &indices + size, &indices).clip(0, size - 1)
+    }
+
+    #[track_caller]
+    fn indices_checked_now(&self, operation: &str, indices: Array, axis: usize) -> Array {
         if indices.lie_within(self.dims()[axis]) {
             return indices;
         }
@@ -264,10 +297,7 @@ impl Array {
         let outside = indices.lt(-size) | indices.ge(size);
         if outside.any().item() {
             let first: i64 = indices.filter(&outside).along(0, 0).item();
-            panic!(
-                "{operation}: index {first} is out of range for axis {axis} of shape {:?}",
-                self.dims()
-            );
+            panic!("{}", out_of_range(operation, first, axis, self.dims()));
         }
         where_(indices.lt(0), &indices + size, &indices)
     }
@@ -311,4 +341,8 @@ impl Array {
             self.dims()
         );
     }
+}
+
+fn out_of_range(operation: &str, index: i64, axis: usize, shape: &[usize]) -> String {
+    format!("{operation}: index {index} is out of range for axis {axis} of shape {shape:?}")
 }

@@ -39,7 +39,7 @@ pub use slice::SliceItem;
 use crate::core::device::Device;
 use crate::core::dtype::DType;
 use crate::core::primitive::{ArrayType, Elementwise, Failure, Primitive, Routine};
-use crate::core::scalar::Scalar;
+use crate::core::scalar::{Raw, Scalar};
 use crate::core::shape::{self, Dims, Int};
 use crate::graph::{self, Handle, Input};
 use smallvec::SmallVec;
@@ -197,6 +197,10 @@ impl Array {
         self.cast(self.dtype()).evaluated()
     }
 
+    pub(crate) fn array_type(&self) -> ArrayType {
+        array_type(self.dims(), self.dtype(), self.device())
+    }
+
     pub(crate) fn dims(&self) -> &[usize] {
         &self.node.shape
     }
@@ -332,6 +336,12 @@ pub(crate) fn try_run(routine: Routine, inputs: &[Array]) -> Result<Vec<Array>, 
 #[track_caller]
 pub(crate) fn generate(action: Elementwise, result: ArrayType) -> Array {
     dispatch(Primitive::Elementwise(action, result), &mut [])
+}
+
+/// Random bits for a key, to which the two `U64`s of `base` are added.
+#[track_caller]
+pub(crate) fn random_bits(key: Raw, base: &Array, result: ArrayType) -> Array {
+    base.dispatch(Primitive::Elementwise(Elementwise::Random(key), result))
 }
 
 #[track_caller]

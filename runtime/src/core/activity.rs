@@ -154,14 +154,23 @@ pub(crate) fn start_launch(backend: &dyn Backend) -> Launch<'_> {
 impl Launch<'_> {
     /// Counts a launch that reads and writes `bytes` in all. `name` is called only for a profile.
     pub fn finish(self, name: &dyn Fn() -> String, bytes: usize) {
+        self.count(1, bytes);
+        self.record(name, bytes);
+    }
+
+    /// Counts launches that were queued as one, outside a profile.
+    pub fn finish_several(self, launches: usize, bytes: usize) {
+        self.count(launches, bytes);
+    }
+
+    fn count(&self, launches: usize, bytes: usize) {
         if self.scope.is_outermost {
             match self.backend.device() {
-                Device::Cpu => Counter::CpuLaunches.add(1),
-                Device::Gpu(_) => Counter::GpuLaunches.add(1),
+                Device::Cpu => Counter::CpuLaunches.add(launches),
+                Device::Gpu(_) => Counter::GpuLaunches.add(launches),
             }
             Counter::Bytes.add(bytes);
         }
-        self.record(name, bytes);
     }
 
     /// As [`finish`](Self::finish), for a kernel that the simulator ran.

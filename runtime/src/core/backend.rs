@@ -42,6 +42,16 @@ pub(crate) trait Backend: Sync {
         true
     }
 
+    /// Whether the routine only queues work for these inputs, so that it can be recorded.
+    fn only_queues(&self, _routine: Routine, _inputs: &[View]) -> bool {
+        false
+    }
+
+    /// Records, and does not run, what `work` queues. A device that cannot may not call it.
+    fn record(&self, _work: &mut dyn FnMut()) -> Option<Box<dyn Recording>> {
+        None
+    }
+
     /// The input may have any layout.
     fn scan(&self, input: &View, axis: usize, total: Total) -> View;
 
@@ -80,6 +90,13 @@ pub(crate) trait Backend: Sync {
 
     /// Marks the end of the work that is queued.
     fn mark(&self) -> Box<dyn Mark>;
+}
+
+/// Launches that a device can queue again as one.
+pub(crate) trait Recording {
+    /// # Safety
+    /// All buffers of those launches must still be held, and be as free to write as they were.
+    unsafe fn play(&self);
 }
 
 /// A moment on a device's own clock.

@@ -12,8 +12,8 @@ use super::plan::{Access, Action, Origin, Plan, Reduction, Value};
 use super::pointer::Pointer;
 use super::pool;
 use super::primitive::Reducer;
-use super::threads;
 use super::view::{View, ViewMut};
+use super::{threads, trace};
 use crate::os;
 use cuprite_doctor::text;
 use std::mem::MaybeUninit;
@@ -25,6 +25,7 @@ const WORTH_REPACKING: usize = 1 << 16;
 const MANY_READS: usize = 8;
 
 /// Runs a plan that has its outputs. One with no elements has no origin.
+#[track_caller]
 pub(crate) fn run(backend: &dyn Backend, plan: &mut Plan) -> Option<Arc<Origin>> {
     if plan.size() == 0 {
         return None;
@@ -33,6 +34,7 @@ pub(crate) fn run(backend: &dyn Backend, plan: &mut Plan) -> Option<Arc<Origin>>
     if !plan.program.bodies.is_empty() {
         repack(backend, plan);
     }
+    trace::record_plan(backend, plan, reduction);
     Some(launch(backend, plan, reduction))
 }
 
@@ -214,6 +216,7 @@ pub(crate) fn zeroed_on_host(host: &dyn Backend, shape: &[usize], dtype: DType) 
 /// Fills new host memory with a view's elements, in row-major order.
 #[track_caller]
 pub(crate) fn download(backend: &dyn Backend, view: &View, to: &mut [MaybeUninit<u8>]) {
+    trace::before_host_access(view.buffer(), false);
     os::prefer_huge_pages(to);
     let view = contiguous(backend, view);
     assert_eq!(to.len(), view.footprint());

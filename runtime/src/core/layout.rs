@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 /// For each axis of a result, the input's axis that it comes from, or `None` if it is new.
 pub(crate) type AxisSources = SmallVec<[Option<usize>; 4]>;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Layout {
     pub shape: Dims,
     pub strides: Strides,

@@ -17,6 +17,7 @@ pub(crate) mod primitive;
 pub(crate) mod scalar;
 pub(crate) mod shape;
 pub(crate) mod threads;
+pub(crate) mod trace;
 pub(crate) mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

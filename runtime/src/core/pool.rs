@@ -5,8 +5,10 @@ use super::error::out_of_memory;
 use super::lock;
 use super::pointer::Pointer;
 use cuprite_doctor::{MemoryUsage, text};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::panic::RefUnwindSafe;
+use std::panic::{AssertUnwindSafe, RefUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 /// The pool may hold this much beyond a quarter over its peak before it gives memory back.
@@ -56,9 +58,20 @@ impl Block {
 pub(crate) struct Buffer {
     block: Block,
     pool: &'static Pool,
+    /// Its place in a trace, as `trace` packs it.
+    pub(super) tag: AtomicU64,
 }
 
 impl Buffer {
+    fn new(block: Block, pool: &'static Pool) -> Self {
+        let tag = AtomicU64::new(0);
+        Self { block, pool, tag }
+    }
+
+    pub fn pool(&self) -> &'static Pool {
+        self.pool
+    }
+
     pub fn start(&self) -> Pointer<'_> {
         self.block.start()
     }
@@ -75,6 +88,13 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         let Block { start, capacity } = self.block;
+        if self
+            .pool
+            .with_aside(|aside| aside.push(Block { start, capacity }))
+            .is_some()
+        {
+            return;
+        }
         // A GPU has one stream, so work that is still queued ends before any new owner's begins.
         let mut state = lock(&self.pool.state);
         state.live -= capacity;
@@ -88,6 +108,13 @@ pub(crate) struct Pool {
     device: Device,
     allocator: &'static dyn Allocator,
     state: Mutex<State>,
+    /// How many threads are setting its blocks aside.
+    setting_aside: AtomicUsize,
+}
+
+thread_local! {
+    /// The device whose blocks this thread sets aside, and those of them that no buffer has.
+    static ASIDE: RefCell<Option<(Device, Vec<Block>)>> = const { RefCell::new(None) };
 }
 
 /// Why a pool could not give so many bytes.
@@ -116,12 +143,47 @@ impl Pool {
             device,
             allocator,
             state: Mutex::new(state),
+            setting_aside: AtomicUsize::new(0),
         }
+    }
+
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Calls `work`, whose buffers are reused only by itself. Returns those that it has dropped.
+    pub fn set_aside<T>(&'static self, work: impl FnOnce() -> T) -> (T, Vec<Buffer>) {
+        self.setting_aside.fetch_add(1, Relaxed);
+        ASIDE.set(Some((self.device, Vec::new())));
+        let result = catch_unwind(AssertUnwindSafe(work));
+        let blocks = ASIDE.take().into_iter().flat_map(|(_, blocks)| blocks);
+        let buffers = blocks.map(|block| Buffer::new(block, self)).collect();
+        self.setting_aside.fetch_sub(1, Relaxed);
+        (result.unwrap_or_else(|panic| resume_unwind(panic)), buffers)
+    }
+
+    #[inline]
+    fn with_aside<T>(&self, change: impl FnOnce(&mut Vec<Block>) -> T) -> Option<T> {
+        if self.setting_aside.load(Relaxed) == 0 {
+            return None;
+        }
+        let own = |aside: &RefCell<Option<(Device, Vec<Block>)>>| match &mut *aside.borrow_mut() {
+            Some((device, blocks)) if *device == self.device => Some(change(blocks)),
+            _ => None,
+        };
+        ASIDE.try_with(own).ok()?
     }
 
     /// Memory whose contents are unspecified.
     pub fn take(&'static self, bytes: usize) -> Result<Buffer, Shortage> {
         let size = size_class(bytes);
+        let reused = self.with_aside(|aside| {
+            let fits = |block: &Block| (size..=size + size / 16).contains(&block.capacity);
+            Some(aside.swap_remove(aside.iter().position(fits)?))
+        });
+        if let Some(block) = reused.flatten() {
+            return Ok(Buffer::new(block, self));
+        }
         let limit = match limit() {
             Ok(limit) => limit.unwrap_or(usize::MAX),
             Err(mistake) => panic!("{mistake}"),
@@ -148,7 +210,7 @@ impl Pool {
         };
         state.live += block.capacity;
         state.peak = state.peak.max(state.live);
-        Ok(Buffer { block, pool: self })
+        Ok(Buffer::new(block, self))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Block, Shortage> {

@@ -43,7 +43,7 @@ pub(crate) enum Primitive {
 }
 
 /// All that is known of an array without its values.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ArrayType {
     pub shape: Dims,
     pub dtype: DType,

@@ -112,6 +112,11 @@ impl View {
         self.layout.distinct_size() * self.dtype.itemsize()
     }
 
+    /// Whether it is row-major, and starts its buffer.
+    pub fn is_whole(&self) -> bool {
+        self.layout.offset == 0 && self.layout.is_contiguous()
+    }
+
     /// Whether the first element lies at a multiple of `bytes`, which is at most 64.
     pub fn is_aligned_to(&self, bytes: usize) -> bool {
         (self.layout.offset as usize * self.dtype.itemsize()).is_multiple_of(bytes)
@@ -151,6 +156,18 @@ impl View {
         })
     }
 
+    /// The right to write, whoever else holds the buffer.
+    ///
+    /// # Safety
+    /// The view must repeat no element, and nothing else may read or write those meanwhile.
+    pub unsafe fn assume_private(&self) -> ViewMut<'_> {
+        ViewMut {
+            buffer: &self.buffer,
+            dtype: self.dtype,
+            layout: self.layout.clone(),
+        }
+    }
+
     /// The right to write a view that the caller has just made.
     #[inline]
     pub fn as_mut(&mut self) -> ViewMut<'_> {
@@ -181,7 +198,7 @@ impl<'a> ViewMut<'a> {
         &self.layout
     }
 
-    pub(super) fn buffer(&self) -> &'a Arc<Buffer> {
+    pub fn buffer(&self) -> &'a Arc<Buffer> {
         self.buffer
     }
 

@@ -10,6 +10,7 @@ use crate::core::view::{View, ViewMut};
 use cudarc::cublas::sys::{
     self, cublasComputeType_t as Compute, cublasOperation_t as Operation, cudaDataType as Data,
 };
+use cudarc::driver::sys::CUstream;
 use cuprite_doctor::discovery::libraries::CUBLAS;
 use rustc_hash::FxHashMap;
 use std::sync::Mutex;
@@ -84,7 +85,7 @@ fn try_multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> Optio
 
     let mut blas = interrupt::lock_when_free(gpu.blas()?);
     let handle = blas.handle.0;
-    gpu.stream.bind();
+    let own_stream = gpu.stream.bind();
     // SAFETY: the views have these sizes and strides. The product of the transposes is Bᵀ Aᵀ.
     let gemm = || unsafe {
         let a_start = left.start().raw();
@@ -110,7 +111,22 @@ fn try_multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> Optio
     let moved = left.size() + right.size() + output.size();
     let work = output.size() as f64 * f64::from(k) + (MULTIPLICATIONS_PER_ELEMENT * moved) as f64;
     let rate = blas.rates.entry(dtype).or_insert_with(Rate::predictable);
-    gpu.paced(rate, work, || gpu.with_idle_memory(gemm)).ok()
+    let Some(recording) = gpu.stream.diverted() else {
+        return gpu.paced(rate, work, || gpu.with_idle_memory(gemm)).ok();
+    };
+    // SAFETY: the handle is locked, and goes back to the GPU's own stream before it is let go.
+    let set_stream = |stream: CUstream| {
+        ffi::ok(unsafe { call!(cublas::cublasSetStream_v2(handle, stream.cast())) })
+    };
+    let status = set_stream(recording)
+        .and_then(|()| gemm())
+        .and(set_stream(own_stream));
+    // Another kernel would round differently from the one that was traced.
+    assert!(
+        status.is_ok(),
+        "cuBLAS failed while a function of jit was recorded: {status:?}"
+    );
+    Some(())
 }
 
 impl Operand {

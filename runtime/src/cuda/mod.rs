@@ -19,6 +19,7 @@ mod matmul;
 mod memory;
 mod module;
 mod pacing;
+mod recording;
 mod scan;
 mod solver;
 mod sort;
@@ -33,7 +34,7 @@ pub(crate) use ffi::is_poisoned;
 pub(crate) use module::{Function, LaunchConfig, Module};
 pub(crate) use system::{NO_GPU, open, opened};
 
-use crate::core::backend::{Backend, Mark};
+use crate::core::backend::{Backend, Mark, Recording};
 use crate::core::device::Device;
 use crate::core::plan::{Origin, Plan, Reduction};
 use crate::core::pool::Pool;
@@ -96,6 +97,21 @@ impl Backend for Gpu {
             Routine::Decompose(_) => self.solver().is_some(),
             _ => true,
         }
+    }
+
+    fn only_queues(&self, routine: Routine, inputs: &[View]) -> bool {
+        match routine {
+            Routine::Sort(_) => !sort::reads_bounds(&inputs[0]),
+            // A plan of cuFFT's may be destroyed, and a recording would still use it.
+            Routine::Nonzero | Routine::Fourier(_) | Routine::Decompose(_) => false,
+            Routine::Scan { .. } | Routine::Search(_) | Routine::Matmul | Routine::Convolve(_) => {
+                true
+            }
+        }
+    }
+
+    fn record(&self, work: &mut dyn FnMut()) -> Option<Box<dyn Recording>> {
+        recording::record(self, work)
     }
 
     fn scan(&self, input: &View, axis: usize, total: Total) -> View {

@@ -263,7 +263,7 @@ impl Function {
                 block[1],
                 block[2],
                 config.shared as u32,
-                gpu.stream.bind(),
+                gpu.stream.for_work(),
                 arguments.as_mut_ptr(),
                 std::ptr::null_mut(),
             ))

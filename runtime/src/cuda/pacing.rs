@@ -88,6 +88,9 @@ impl Gpu {
     #[inline]
     #[track_caller]
     pub(super) fn paced<T>(&self, rate: &Rate, work: f64, launch: impl FnOnce() -> T) -> T {
+        if self.stream.diverted().is_some() {
+            return launch();
+        }
         let Some(earlier) = self.pacer.close_window(rate.expected(work)) else {
             return launch();
         };

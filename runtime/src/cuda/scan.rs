@@ -100,7 +100,7 @@ unsafe fn launch(gpu: &Gpu, total: Total, input: Pointer, output: ViewMut, sizes
 fn zeros(gpu: &Gpu, words: usize) -> View {
     let mut view = gpu.allocate(&[words], DType::U64);
     let bytes = view.footprint();
-    let stream = gpu.stream.bind();
+    let stream = gpu.stream.for_work();
     // SAFETY: the new view has that many bytes.
     let status = unsafe {
         let start = view.as_mut().start().address();

@@ -135,10 +135,16 @@ fn places(pair: &mut [View; 2]) -> [Pointer<'_>; 2] {
     pair.each_mut().map(|view| view.as_mut().start())
 }
 
+/// Whether a sort first waits for the least and the greatest element.
+pub(super) fn reads_bounds(input: &View) -> bool {
+    let dtype = input.dtype();
+    dtype.kind() == Kind::Int && dtype.itemsize() > 1 && input.size() >= WORTH_BOUNDING
+}
+
 /// The least key, and the number of digits in which keys differ from it.
 fn digits_that_differ(gpu: &Gpu, input: &View) -> (u64, usize) {
     let dtype = input.dtype();
-    if dtype.kind() != Kind::Int || dtype.itemsize() == 1 || input.size() < WORTH_BOUNDING {
+    if !reads_bounds(input) {
         return (0, dtype.itemsize());
     }
     let ends = [Reducer::Min, Reducer::Max].map(|reducer| compute::reduce_all(gpu, input, reducer));

@@ -28,6 +28,8 @@ pub(super) struct Event(Handle<sys::CUevent_st>);
 thread_local! {
     /// The number of the GPU whose context this thread has made current.
     static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
+    /// The stream that records this thread's work in place of the GPU's own, or null.
+    static DIVERTED: Cell<sys::CUstream> = const { Cell::new(std::ptr::null_mut()) };
 }
 
 impl Stream {
@@ -62,6 +64,31 @@ impl Stream {
             check(status, "selecting the GPU");
         }
         self.handle.0
+    }
+
+    /// As [`bind`](Self::bind), but the stream that records, if this thread has one.
+    #[inline]
+    pub fn for_work(&self) -> sys::CUstream {
+        let own = self.bind();
+        self.diverted().unwrap_or(own)
+    }
+
+    #[inline]
+    pub fn diverted(&self) -> Option<sys::CUstream> {
+        Some(DIVERTED.get()).filter(|stream| !stream.is_null())
+    }
+
+    /// Sends what `work` queues to another stream.
+    pub fn divert(&self, stream: sys::CUstream, work: &mut dyn FnMut()) {
+        struct Restore;
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                DIVERTED.set(std::ptr::null_mut());
+            }
+        }
+        let _restore = Restore;
+        DIVERTED.set(stream);
+        work();
     }
 
     /// Marks the end of the work that is queued.

@@ -11,7 +11,13 @@ use crate::cuda;
 use cuprite_simulator::{Error, Launch, Location, Module, Report};
 use std::sync::Arc;
 
-pub(super) trait Callee {
+pub(super) trait Callee: Send + Sync {
+    /// The same kernel, for a trace to keep.
+    fn to_shared(&self) -> Arc<dyn Callee>;
+
+    /// Whether [`queued`](Self::queued) waits for the GPU.
+    fn is_waited_for(&self) -> bool;
+
     fn name(&self) -> &str;
 
     /// Its parameters as they are written.

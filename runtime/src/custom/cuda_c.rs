@@ -16,6 +16,14 @@ use cuprite_simulator::{Error, Finding, Launch, Location, Mistake, Module, Repor
 use std::sync::Arc;
 
 impl Callee for Kernel {
+    fn to_shared(&self) -> Arc<dyn Callee> {
+        Arc::new(self.clone())
+    }
+
+    fn is_waited_for(&self) -> bool {
+        false
+    }
+
     fn name(&self) -> &str {
         &self.name
     }

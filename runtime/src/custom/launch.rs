@@ -8,6 +8,7 @@ use super::warnings::warn_once;
 use super::{on_gpu, simulated};
 use crate::array::Array;
 use crate::core::device::Device;
+use crate::core::trace;
 use crate::cuda::LaunchConfig;
 use crate::{devices, graph};
 use std::sync::Arc;
@@ -32,17 +33,12 @@ pub(super) unsafe fn launch(
     let device = common_device(&arrays(&arguments))?;
     let checked = check(kernel, device, grid, block, arguments)?;
     warn_of_written_slices(kernel, &checked.packed);
-    let build = Arc::clone(&checked.build);
-    match &build.code {
+    match checked.build.code {
+        Code::Simulated(_) if trace::is_open() => simulated::launch_and_trace(kernel, checked),
         Code::Simulated(_) => simulated::launch(kernel, checked),
-        Code::Gpu {
-            gpu,
-            module,
-            functions,
-        } => {
+        Code::Gpu { gpu, .. } => {
             // SAFETY: the arguments match the signature, and the caller vouches for the kernel.
-            unsafe { on_gpu::launch(kernel, gpu, &functions[checked.index], checked) };
-            kernel.queued(module);
+            unsafe { on_gpu::launch(kernel, gpu, checked) };
             Ok(())
         }
     }

@@ -20,6 +20,7 @@ pub(super) struct Packed<'a> {
 }
 
 /// The place of one number or pointer among the parameters.
+#[derive(Clone)]
 pub(super) struct Slot {
     parameter: usize,
     offset: usize,

@@ -4,10 +4,12 @@ use super::arguments::Lent;
 use super::build::{Build, Code, Limits};
 use super::callee::Callee;
 use super::launch::Checked;
+use super::packing::Packed;
 use super::warnings::warn_once;
 use crate::array::Array;
 use crate::core::activity::{self, Counter};
 use crate::core::device::Device;
+use crate::core::trace::{self, Manner};
 use crate::core::view::View;
 use crate::core::{compute, interrupt};
 use crate::cpu::Cpu;
@@ -16,6 +18,7 @@ use cuprite_doctor::cuda_source::USER_FILE;
 use cuprite_doctor::discovery::nvrtc::Compiled;
 use cuprite_simulator::{Buffer, Finding, Launch, Mistake, Module, Progress, Report};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The most shared memory of one block, on the card that the simulator stands for.
@@ -125,6 +128,80 @@ pub(super) fn launch(kernel: &dyn Callee, mut checked: Checked) -> Result<(), St
     Ok(())
 }
 
+/// As [`launch`], as one step of a trace that takes all the arrays and makes the written ones anew.
+pub(super) fn launch_and_trace(kernel: &dyn Callee, checked: Checked) -> Result<(), String> {
+    let Checked {
+        build,
+        index,
+        config,
+        packed,
+    } = checked;
+    let Packed {
+        parameters,
+        arrays,
+        repeats,
+    } = packed;
+    let reads: Vec<View> = arrays
+        .iter()
+        .map(|(_, lent)| graph::view(&lent.array().node))
+        .collect();
+    let roles = arrays
+        .iter()
+        .map(|(slot, lent)| (slot.clone(), matches!(lent, Lent::Written(_))));
+    let (kernel, roles) = (kernel.to_shared(), roles.collect::<Vec<_>>());
+    let manner = Manner {
+        name: "a kernel",
+        only_queues: false,
+        has_effects: true,
+    };
+    let made = trace::step(&Cpu, manner, &reads, Vec::new(), move |reads, _| {
+        let array = |view: &View| Array {
+            node: Handle::from_view(view.clone()),
+        };
+        let mut arrays: Vec<Array> = reads.iter().map(array).collect();
+        let lent = arrays
+            .iter_mut()
+            .zip(&roles)
+            .map(|(array, (slot, is_written))| {
+                let lent = if *is_written {
+                    Lent::Written(array)
+                } else {
+                    Lent::Read(array.clone())
+                };
+                (slot.clone(), lent)
+            });
+        let packed = Packed {
+            parameters: parameters.clone(),
+            arrays: lent.collect(),
+            repeats,
+        };
+        let build = Arc::clone(&build);
+        if let Err(error) = launch(
+            &*kernel,
+            Checked {
+                build,
+                index,
+                config,
+                packed,
+            },
+        ) {
+            panic!("launch of {}: {error}", kernel.name());
+        }
+        let written = arrays
+            .iter()
+            .zip(&roles)
+            .filter(|(_, (_, is_written))| *is_written);
+        Ok(written.map(|(array, _)| graph::view(&array.node)).collect())
+    });
+    let mut made = made.expect("a launch fails only by a panic").into_iter();
+    for (_, lent) in arrays {
+        if let Lent::Written(array) = lent {
+            array.node = Handle::from_view(made.next().expect("there is one for each"));
+        }
+    }
+    Ok(())
+}
+
 /// Gives each written array its view from [`run`], on the device where it was.
 pub(super) fn keep(checked: Checked, views: Vec<View>) {
     for ((_, lent), view) in checked.packed.arrays.into_iter().zip(views) {
@@ -182,6 +259,7 @@ pub(super) fn run(
 
 fn on_host(lent: &Lent) -> View {
     let view = graph::view(&lent.array().to(Device::Cpu).node);
+    trace::before_host_access(view.buffer(), false);
     match lent {
         Lent::Written(_) => compute::copy(&Cpu, &view),
         Lent::Read(_) => compute::contiguous(&Cpu, &view),

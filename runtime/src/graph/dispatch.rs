@@ -8,6 +8,7 @@ use crate::core::compute;
 use crate::core::device::Device;
 use crate::core::primitive::{ArrayType, Elementwise, Failure, Primitive, Routine};
 use crate::core::scalar::Raw;
+use crate::core::trace::{self, Made, Manner};
 use crate::core::view::View;
 use crate::devices;
 use smallvec::{SmallVec, smallvec};
@@ -121,7 +122,16 @@ fn roll(node: &Arc<Node>, axis: usize, shift: usize) -> Handle {
 fn transfer(node: &Arc<Node>, device: Device) -> Handle {
     let view = schedule::view(node);
     schedule::make_room(node.bytes());
-    Handle::from_view(moved(&view, devices::backend(device)))
+    let to = devices::backend(device);
+    let manner = Manner {
+        name: "to",
+        only_queues: false,
+        has_effects: false,
+    };
+    let made = trace::step(to, manner, &[view], Vec::new(), move |reads, _| {
+        Ok(vec![moved(&reads[0], to)])
+    });
+    Handle::from_view(made.expect("a transfer cannot fail").remove(0))
 }
 
 /// The same elements on another back end. Between two GPUs they go through the host.
@@ -144,13 +154,30 @@ fn run_routine(routine: Routine, nodes: &[&Arc<Node>]) -> Result<Results, Failur
     // Results are mostly as large as the largest input.
     schedule::make_room(nodes.iter().map(|node| node.bytes()).max().unwrap_or(0));
 
-    let results = if backend.supports(routine) {
-        Command { routine, inputs }.run(backend)?
-    } else {
-        let host = devices::backend(Device::Cpu);
-        let inputs = inputs.iter().map(|view| moved(view, host)).collect();
-        let results = Command { routine, inputs }.run(host)?;
-        results.iter().map(|view| moved(view, backend)).collect()
+    if let Routine::Nonzero = routine {
+        // Its shape would tell the host about the values.
+        trace::before_host_access(inputs[0].buffer(), false);
+    }
+    let manner = Manner {
+        name: routine.name(),
+        only_queues: backend.only_queues(routine, &inputs),
+        has_effects: false,
     };
-    Ok(results.into_iter().map(Handle::from_view).collect())
+    let results = trace::step(backend, manner, &inputs, Vec::new(), move |inputs, _| {
+        run_anywhere(backend, routine, inputs)
+    });
+    Ok(results?.into_iter().map(Handle::from_view).collect())
+}
+
+/// Runs a routine on a back end, or by way of the CPU if that lacks a library.
+#[track_caller]
+fn run_anywhere(backend: &dyn Backend, routine: Routine, inputs: &[View]) -> Made {
+    if backend.supports(routine) {
+        let inputs = inputs.to_vec();
+        return Command { routine, inputs }.run(backend);
+    }
+    let host = devices::backend(Device::Cpu);
+    let inputs = inputs.iter().map(|view| moved(view, host)).collect();
+    let results = Command { routine, inputs }.run(host)?;
+    Ok(results.iter().map(|view| moved(view, backend)).collect())
 }

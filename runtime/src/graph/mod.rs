@@ -11,6 +11,7 @@ mod reduce;
 mod reindex;
 mod schedule;
 mod sharing;
+pub(crate) mod tracing;
 mod write;
 
 pub(crate) use backlog::deferred_count;
@@ -19,6 +20,6 @@ pub(crate) use dispatch::{Input, dispatch};
 pub(crate) use lower::Lowering;
 pub(crate) use node::{Handle, Node};
 pub use schedule::{eval_pending, set_fusion, synchronize};
-pub(crate) use schedule::{lower, make_room, store, view};
+pub(crate) use schedule::{lower, make_room, store, store_together, view};
 pub(crate) use sharing::{is_slice_of_another, release_sparse_buffers};
-pub(crate) use write::{make_private, pin};
+pub(crate) use write::{lend_to_host, make_private, pin};

@@ -381,6 +381,36 @@ fn store_with_siblings(node: &Arc<Node>, may_have_siblings: bool) {
     }
 }
 
+/// Computes some nodes, with those of one shape in one kernel as far as they fit.
+#[track_caller]
+pub(crate) fn store_together(nodes: &[&Arc<Node>]) {
+    for node in nodes {
+        while node.is_pending() {
+            let is_alike =
+                |other: &&&Arc<Node>| other.shape == node.shape && other.device == node.device;
+            let mut lowering = Lowering::new(&node.shape);
+            for other in nodes
+                .iter()
+                .filter(is_alike)
+                .filter(|other| other.is_pending())
+                .take(MAX_OUTPUTS)
+            {
+                lowering.add(other, other.dtype);
+            }
+            let first = needed_first(&mut lowering);
+            if first.is_empty() {
+                add_other_reductions(&mut lowering);
+                let is_wanted =
+                    |other: &Node| nodes.iter().any(|wanted| std::ptr::eq(&***wanted, other));
+                let outputs = outputs::choose(node, &lowering, MAX_OUTPUTS, is_wanted);
+                outputs::run(&mut lowering, &outputs);
+            }
+            drop(lowering);
+            first.iter().for_each(store);
+        }
+    }
+}
+
 /// Adds the recent held nodes of a node's shape that share work with a plan.
 fn add_siblings(node: &Node, lowering: &mut Lowering) {
     for other in backlog::recent_held().iter().rev() {

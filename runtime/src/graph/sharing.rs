@@ -2,10 +2,10 @@
 
 use super::node::{Node, State, Stored};
 use super::readers::{self, Readers};
-use crate::core::compute;
 use crate::core::layout::Layout;
 use crate::core::plan::Lattice;
 use crate::core::view::View;
+use crate::core::{compute, trace};
 use std::sync::atomic::{Ordering, fence};
 use std::sync::{Arc, MutexGuard};
 
@@ -121,9 +121,9 @@ fn members(readers: &Arc<Readers>) -> Vec<(Arc<Node>, View)> {
 }
 
 /// Gives a node a buffer of its own, with one of each element that it views. That is only ever a
-/// saving, so this returns false if the node is pinned or memory is short.
+/// saving, so this returns false if the node is pinned, another thread traces it, or memory is short.
 fn move_out(node: &Node, view: &View) -> bool {
-    if node.pinned.get().is_some() {
+    if node.pinned.get().is_some() || trace::is_others(view.buffer()) {
         return false;
     }
     let backend = node.backend();

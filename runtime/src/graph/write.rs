@@ -13,6 +13,7 @@ use crate::core::layout::Region;
 use crate::core::operation::Op;
 use crate::core::plan::{AxisMap, Lattice, Plan, Value};
 use crate::core::primitive::ScatterMode;
+use crate::core::trace::{self, Manner};
 use crate::core::view::{View, ViewMut};
 use crate::core::{command, compute};
 use std::sync::Arc;
@@ -171,9 +172,23 @@ pub(super) fn scatter(
     let backend = target.backend();
     // This may move the other two if they share its buffer, so it comes before their views.
     let target = make_private(target);
-    let positions = schedule::view(positions);
-    let values = schedule::view(values);
-    command::scatter(backend, target, &positions, &values, mode);
+    let reads = [positions, values].map(|node| schedule::view(node));
+    let manner = Manner {
+        name: "scatter",
+        only_queues: true,
+        has_effects: false,
+    };
+    let done = trace::step(
+        backend,
+        manner,
+        &reads,
+        vec![target],
+        move |reads, mut writes| {
+            command::scatter(backend, writes.remove(0), &reads[0], &reads[1], mode);
+            Ok(Vec::new())
+        },
+    );
+    done.expect("a scatter cannot fail");
 }
 
 /// Nodes joined along an axis, each computed straight into its place.
@@ -211,6 +226,14 @@ pub(crate) fn make_private(target: &mut Handle) -> ViewMut<'_> {
     claimed(target)
 }
 
+/// As [`make_private`], for Rust code to write.
+#[track_caller]
+pub(crate) fn lend_to_host(target: &mut Handle) -> ViewMut<'_> {
+    let view = make_private(target);
+    trace::before_host_access(view.buffer(), true);
+    view
+}
+
 /// Makes the target its buffer's only reader, if that copies no more than all of it.
 #[track_caller]
 fn claim(target: &mut Handle) -> bool {
@@ -232,6 +255,7 @@ pub(crate) fn pin(node: &Arc<Node>) -> &View {
         return pinned;
     }
     let mut view = schedule::view(node);
+    trace::before_host_access(view.buffer(), false);
     if !view.layout().is_contiguous() {
         let copy = compute::copy(node.backend(), &view);
         sharing::replace_view(node, &view, copy.clone());

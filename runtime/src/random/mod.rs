@@ -5,13 +5,15 @@ mod legacy;
 pub use legacy::RandomState;
 
 use crate::array::{self, Array, Span, apply, array_type, where_};
+use crate::core::device::Device;
 use crate::core::dtype::DType;
-use crate::core::lock;
 use crate::core::operation::Op;
 use crate::core::primitive::Elementwise;
 use crate::core::scalar::Scalar;
 use crate::core::shape::{self, Int, Ints};
+use crate::core::{lock, trace};
 use crate::devices::{default_device, with_device};
+use crate::graph::tracing::{self, Hidden, Purpose};
 use std::hash::BuildHasher;
 use std::sync::Mutex;
 
@@ -25,7 +27,7 @@ const SPARE_STREAMS: [u64; 2] = [1 << 63, 1 << 62];
 static LAST_KEY: Mutex<Option<Key>> = Mutex::new(None);
 
 #[derive(Clone, Copy)]
-struct Key {
+pub(crate) struct Key {
     seed: u64,
     stream: u64,
 }
@@ -39,7 +41,12 @@ struct Key {
 /// random::seed(1);
 /// assert!(random::uniform(3, F64).array_equal(first));
 /// ```
+#[track_caller]
 pub fn seed(seed: impl Int) {
+    assert!(
+        !trace::is_open(),
+        "random::seed: a function that jit traces cannot set the seed; set it before `call`"
+    );
     *lock(&LAST_KEY) = Some(Key {
         seed: seed.value() as u64,
         stream: 0,
@@ -189,20 +196,78 @@ fn whole_range(operation: &str, range: impl Span) -> (i64, u64) {
     }
 }
 
+/// Takes so many keys, and returns the one before the first.
+pub(crate) fn reserve(count: u64) -> Key {
+    let mut last = lock(&LAST_KEY);
+    let key = last.get_or_insert_with(|| Key {
+        seed: std::hash::RandomState::new().hash_one(0),
+        stream: 0,
+    });
+    let before = *key;
+    key.stream += count;
+    before
+}
+
+/// A key as two `U64`s, which a trace's draws count from.
+#[track_caller]
+pub(crate) fn key_array(key: Key, device: Device) -> Array {
+    let [seed, stream] =
+        [key.seed, key.stream].map(|word| Array::filled(&[], word, DType::U64, device));
+    where_(Array::positions(&[2], device).eq(0), seed, stream)
+}
+
+/// Such an array, so many draws later.
+#[track_caller]
+pub(crate) fn after_draws(key: &Array, draws: u64) -> Array {
+    key + Array::positions(&[2], key.device()).astype(DType::U64) * draws
+}
+
 impl Key {
+    /// In a trace, it is the difference from the key at the start of the call.
     fn next() -> Self {
-        let mut last = lock(&LAST_KEY);
-        let key = last.get_or_insert_with(|| Key {
-            seed: std::hash::RandomState::new().hash_one(0),
-            stream: 0,
+        let last = reserve(1);
+        if !trace::is_open() {
+            return Self {
+                stream: last.stream + 1,
+                ..last
+            };
+        }
+        let earlier = tracing::with_traced(|traced| {
+            traced.draws += 1;
+            traced.draws - 1
         });
-        key.stream += 1;
-        *key
+        if traced_base().is_none() {
+            let first = Self {
+                stream: last.stream.wrapping_sub(earlier),
+                ..last
+            };
+            tracing::add_hidden(Purpose::Draws, &key_array(first, default_device()).node);
+        }
+        Self {
+            seed: 0,
+            stream: earlier + 1,
+        }
     }
 
     #[track_caller]
     fn bits(self, shape: &[usize], dtype: DType) -> Array {
-        let random = Elementwise::Random([self.seed, self.stream]);
-        array::generate(random, array_type(shape, dtype, default_device()))
+        let key = [self.seed, self.stream];
+        let result = array_type(shape, dtype, default_device());
+        match trace::is_open().then(traced_base).flatten() {
+            Some(base) => array::random_bits(key, &base, result),
+            None => array::generate(Elementwise::Random(key), result),
+        }
     }
+}
+
+/// The key at the start of the traced call, on the default device.
+fn traced_base() -> Option<Array> {
+    let device = default_device();
+    tracing::with_traced(|traced| {
+        let is_it = |state: &&Hidden| {
+            matches!(state.purpose, Purpose::Draws) && state.last.device == device
+        };
+        let node = traced.hidden.iter().find(is_it)?.last.clone();
+        Some(Array { node })
+    })
 }

@@ -182,7 +182,8 @@ fn an_assignment_is_one_launch() {
     let _turn = turn();
     let n = 300;
     // Each comes with the most that it may move, in arrays.
-    let writes: [(fn(&mut Array), f64); 6] = [
+    type Write = fn(&mut Array);
+    let writes: [(Write, f64); 6] = [
         (
             |u| {
                 u.assign(

@@ -15,16 +15,19 @@ fn whole(values: &Array) -> Array {
     values.astype(F64).nan_to_num().clip(-99, 99).round()
 }
 
-/// With `isolate`, every value gets memory of its own, so that no write could reach another.
-fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
-    set_fusion(!isolate);
+fn start() -> Vec<Array> {
     random::seed(5);
-    let mut v = [
+    vec![
         random::normal((SIDE, SIDE), F32),
         random::uniform((SIDE, SIDE), F64),
         random::integers(-9..9, (SIDE, SIDE)),
         ones((SIDE, SIDE)),
-    ];
+    ]
+}
+
+/// With `isolate`, every value gets memory of its own, so that no write could reach another.
+fn run(steps: &[Step], isolate: bool, mut v: Vec<Array>) -> Vec<Array> {
+    set_fusion(!isolate);
     for &(operation, [i, j, k], number) in steps {
         let [a, b] = [i, j].map(|index| {
             if isolate {
@@ -52,6 +55,8 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
             14 => (a.expand_dims(2) + b).max_axis(1),
             15 => a.roll(number, 0) + b.t().take([row], 0),
             16 => a.take_along_axis(b.argmax_axis(1).expand_dims(1), 1) + b,
+            24 => a + random::uniform(SIDE, F32),
+            25 => whole(&a).cumsum(1) + b.sort(0),
             _ => {
                 let (place, value) = match operation {
                     17 => (s![.., 0], a.slice(s![.., row]) * 2),
@@ -78,29 +83,49 @@ fn run(steps: &[Step], isolate: bool) -> Vec<Vec<u64>> {
         };
         v[k] = if isolate { result.copy() } else { result };
     }
-    let bits = |value: f64| if value.is_nan() { 1 } else { value.to_bits() };
-    v.iter()
-        .map(|array| array.to_vec::<f64>().into_iter().map(bits).collect())
-        .collect()
+    v
 }
 
-#[test]
-fn fused_programs_equal_unfused_ones() {
+fn bits(arrays: &[Array]) -> Vec<Vec<u64>> {
+    let bits = |value: f64| if value.is_nan() { 1 } else { value.to_bits() };
+    let of_array = |array: &Array| array.to_vec::<f64>().into_iter().map(bits).collect();
+    arrays.iter().map(of_array).collect()
+}
+
+/// Tries programs of up to so many steps. On a GPU it tries few, since each compiles its own kernels.
+fn for_programs(cases: u32, longest: usize, agrees: impl Fn(&[Step]) -> bool) {
     let _turn = turn();
-    // On a GPU, each program compiles kernels of its own.
-    let cases = if gpu_available() { 24 } else { 1500 };
     let mut runner = TestRunner::new(Config {
-        cases,
+        cases: if gpu_available() { 16 } else { cases },
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
     });
-    let programs = prop::collection::vec((0..24u8, [0..4usize, 0..4, 0..4], any::<i8>()), 1..40);
-    let outcome = runner.run(&programs, |steps| {
-        prop_assert!(run(&steps, false) == run(&steps, true));
+    let step = (0..26u8, [0..4usize, 0..4, 0..4], any::<i8>());
+    let outcome = runner.run(&prop::collection::vec(step, 1..longest), |steps| {
+        prop_assert!(agrees(&steps));
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn fused_programs_equal_unfused_ones() {
+    for_programs(1500, 40, |steps| {
+        bits(&run(steps, false, start())) == bits(&run(steps, true, start()))
+    });
+}
+
+#[test]
+fn replayed_programs_equal_unfused_ones() {
+    for_programs(500, 12, |steps| {
+        let plain = |times: usize, v| (0..times).fold(v, |v, _| run(steps, true, v));
+        let early = plain(4, start());
+        let expected = [bits(&plain(40, early.clone())), bits(&early)];
+        let step = jit(|v| run(steps, false, v.to_vec()));
+        let early = step.call(&step.repeat(3, &start()));
+        [bits(&step.repeat(40, &early)), bits(&early)] == expected
+    });
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod charts;
 mod costs;
 mod devices;
 mod fusion;
+mod jit;
 mod kernel_analysis;
 mod kernel_mistakes;
 mod kernel_parameters;
@@ -26,7 +27,8 @@ fn turn() -> MutexGuard<'static, ()> {
 /// The message with which some work panics.
 fn refusal(work: impl FnOnce()) -> String {
     let payload = catch_unwind(AssertUnwindSafe(work)).unwrap_err();
-    *payload.downcast().unwrap()
+    let fixed = payload.downcast_ref::<&str>().map(ToString::to_string);
+    fixed.unwrap_or_else(|| *payload.downcast().unwrap())
 }
 
 #[track_caller]

@@ -107,8 +107,14 @@ impl Access {
         self.fold.map_or(0, |fold| fold.stride)
     }
 
-    fn buffer(&self) -> Option<&Buffer> {
-        self.buffer.as_deref()
+    pub fn buffer(&self) -> Option<&Arc<Buffer>> {
+        self.buffer.as_ref()
+    }
+
+    /// # Safety
+    /// The buffer must have all of the access's elements, and for an output be free to write.
+    pub unsafe fn set_buffer(&mut self, buffer: Arc<Buffer>) {
+        self.buffer = Some(buffer);
     }
 
     /// Whether it only counts positions.
@@ -119,7 +125,7 @@ impl Access {
     /// The first element's place, which is null for a counter.
     #[inline]
     pub fn start(&self) -> Pointer<'_> {
-        let buffer_start = self.buffer().map_or(Pointer::NULL, Buffer::start);
+        let buffer_start = self.buffer().map_or(Pointer::NULL, |buffer| buffer.start());
         buffer_start.offset_bytes(self.offset * self.itemsize as isize)
     }
 
@@ -135,6 +141,27 @@ impl Access {
 impl Plan<'_> {
     pub fn size(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// The same plan, which cannot run until its accesses and tables have been given buffers.
+    pub fn without_buffers(&self) -> Plan<'static> {
+        let emptied = |access: &Access| Access {
+            buffer: None,
+            strides: shape::copied(&access.strides),
+            ..*access
+        };
+        Plan {
+            shape: shape::copied(&self.shape),
+            reduced: shape::copied(&self.reduced),
+            program: self.program.copied(),
+            inputs: self.inputs.iter().map(emptied).collect(),
+            outputs: self.outputs.iter().map(emptied).collect(),
+            words: SmallVec::from_slice(&self.words),
+            tables: Vec::new(),
+            in_place: self.in_place,
+            rest: self.rest.clone(),
+            writes: PhantomData,
+        }
     }
 
     pub fn reduces(&self) -> bool {
@@ -203,6 +230,6 @@ impl Plan<'_> {
 
 fn capacity_unless_in(buffer: &Buffer, counted: &[Access]) -> usize {
     let mut counted = counted.iter().filter_map(Access::buffer);
-    let is_counted = counted.any(|other| std::ptr::eq(other, buffer));
+    let is_counted = counted.any(|other| std::ptr::eq(&**other, buffer));
     if is_counted { 0 } else { buffer.capacity() }
 }

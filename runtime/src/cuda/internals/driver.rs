@@ -6,7 +6,8 @@ use super::{LAUNCHES, Launched};
 use crate::core::lock;
 use crate::cuda::ffi::{SUCCESS, Status};
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
-use cuprite_simulator::{Buffer, Error, Launch, Module};
+use cuprite_simulator::{Buffer, Error, Launch, Module, Parameter};
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_void};
 use std::slice;
 use std::sync::Mutex;
@@ -25,6 +26,10 @@ struct Function {
     name: String,
 }
 
+type Graph = Vec<Box<dyn Fn()>>;
+
+thread_local!(static CAPTURED: RefCell<Option<Graph>> = const { RefCell::new(None) });
+
 pub(super) fn function(name: &str) -> *mut c_void {
     match name {
         "cuDeviceGetAttribute" => attribute as _,
@@ -38,6 +43,12 @@ pub(super) fn function(name: &str) -> *mut c_void {
         "cuModuleLoadData" => load as _,
         "cuModuleGetFunction" => find as _,
         "cuLaunchKernel" => launch as _,
+        "cuStreamCreate" => create_stream as _,
+        "cuStreamBeginCapture_v2" => begin_capture as _,
+        "cuStreamEndCapture" => end_capture as _,
+        "cuGraphInstantiateWithFlags" => instantiate as _,
+        "cuGraphLaunch" => launch_graph as _,
+        "cuGraphDestroy" | "cuGraphExecDestroy" => succeed as _,
         // With one device and nothing ever queued, handles can stay null, and times zero.
         "cuDeviceGet" | "cuDevicePrimaryCtxRetain" | "cuCtxSetCurrent" => succeed as _,
         _ if name.starts_with("cuStream") || name.starts_with("cuEvent") => succeed as _,
@@ -46,6 +57,44 @@ pub(super) fn function(name: &str) -> *mut c_void {
 }
 
 extern "C" fn succeed() -> Status {
+    SUCCESS
+}
+
+extern "C" fn create_stream(stream: &mut usize) -> Status {
+    *stream = 1;
+    SUCCESS
+}
+
+extern "C" fn begin_capture() -> Status {
+    CAPTURED.set(Some(Vec::new()));
+    SUCCESS
+}
+
+extern "C" fn end_capture(_stream: usize, graph: &mut *const Graph) -> Status {
+    *graph = Box::leak(Box::new(CAPTURED.take().unwrap_or_default()));
+    SUCCESS
+}
+
+extern "C" fn instantiate(instance: &mut *const Graph, graph: *const Graph) -> Status {
+    *instance = graph;
+    SUCCESS
+}
+
+extern "C" fn launch_graph(graph: &Graph) -> Status {
+    note("graph", Ok(Vec::new()));
+    graph.iter().for_each(|work| work());
+    SUCCESS
+}
+
+/// Does some work now, or adds it to the graph that is being captured.
+fn queue(work: impl Fn() + 'static) -> Status {
+    match CAPTURED.take() {
+        Some(mut graph) => {
+            graph.push(Box::new(work));
+            CAPTURED.set(Some(graph));
+        }
+        None => work(),
+    }
     SUCCESS
 }
 
@@ -94,7 +143,7 @@ unsafe extern "C" fn download(to: *mut u8, from: u64, bytes: usize) -> Status {
 }
 
 extern "C" fn fill(start: u64, byte: u8, bytes: usize) -> Status {
-    with_memory(start, bytes, |memory| memory.fill(byte))
+    queue(move || _ = with_memory(start, bytes, |memory| memory.fill(byte)))
 }
 
 fn with_memory(address: u64, bytes: usize, work: impl FnOnce(&mut [u8])) -> Status {
@@ -132,7 +181,7 @@ unsafe extern "C" fn find(
 
 /// A panic cannot leave this function, so problems are noted for the test to find.
 unsafe extern "C" fn launch(
-    function: &Function,
+    function: &'static Function,
     grid_x: u32,
     grid_y: u32,
     grid_z: u32,
@@ -143,25 +192,36 @@ unsafe extern "C" fn launch(
     _stream: *mut c_void,
     arguments: *const *const u8,
 ) -> Status {
-    let grid = [grid_x, grid_y, grid_z];
-    let mut launch = Launch::new(&function.name, grid, [block_x, block_y, block_z]);
-    launch.shared_bytes = shared_bytes as usize;
-    let outcome = function.module.as_ref().map_err(Error::clone);
-    let outcome = outcome.and_then(|module| {
-        let parameters = module.kernel(&function.name).map(|found| &found.parameters);
-        for (place, parameter) in parameters.into_iter().flatten().enumerate() {
-            // SAFETY: there is an argument for each parameter, and it has that size.
-            let bytes = unsafe { slice::from_raw_parts(*arguments.add(place), parameter.bytes) };
-            launch.parameters.push(bytes.to_vec());
-        }
-        run(module, launch)
-    });
+    let module = function.module.as_ref().ok();
+    let parameters = module.and_then(|module| module.kernel(&function.name));
+    let parameters = parameters
+        .iter()
+        .flat_map(|found| &found.parameters)
+        .enumerate();
+    // SAFETY: there is an argument for each parameter, and it has that size.
+    let bytes = |(place, parameter): (usize, &Parameter)| unsafe {
+        slice::from_raw_parts(*arguments.add(place), parameter.bytes).to_vec()
+    };
+    let parameters: Vec<Vec<u8>> = parameters.map(bytes).collect();
+    queue(move || {
+        let grid = [grid_x, grid_y, grid_z];
+        let mut launch = Launch::new(&function.name, grid, [block_x, block_y, block_z]);
+        launch.shared_bytes = shared_bytes as usize;
+        launch.parameters = parameters.clone();
+        let module = function.module.as_ref().map_err(Error::clone);
+        note(
+            &function.name,
+            module.and_then(|module| run(module, launch)),
+        );
+    })
+}
+
+fn note(kernel: &str, outcome: Result<Vec<String>, Error>) {
     let launched = Launched {
-        kernel: function.name.clone(),
+        kernel: kernel.into(),
         problems: outcome.unwrap_or_else(|error| vec![error.to_string()]),
     };
     LAUNCHES.with_borrow_mut(|launches| launches.get_or_insert_default().push(launched));
-    SUCCESS
 }
 
 /// The findings of a launch that may touch only the allocations that its parameters point into.

@@ -11,6 +11,7 @@ use crate::core::layout::Layout;
 use crate::core::plan::Access;
 use crate::core::scalar::{Raw, Scalar};
 use crate::core::shape::{self, Dims};
+use crate::core::trace::{self, Manner};
 use crate::core::view::View;
 use crate::core::{activity, compute};
 use crate::cpu::{self, Cpu};
@@ -25,6 +26,7 @@ use crate::{devices, graph};
 use cuprite_doctor::wire::ENTRY_FUNCTION;
 use cuprite_simulator::{Buffer, Launch};
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The threads of a block, unless the function needs so many registers that fewer fit.
 const THREADS: usize = 256;
@@ -32,6 +34,7 @@ const THREADS: usize = 256;
 thread_local!(static IS_SIMULATING: Cell<bool> = const { Cell::new(false) });
 
 /// One argument, in its parameter's type.
+#[derive(Clone)]
 enum Source {
     Array(View),
     Number(Raw, DType),
@@ -96,17 +99,36 @@ unsafe fn results(definition: &Definition, operands: &[Operand], names: &[&str])
     }
 
     let backend = devices::backend(device);
-    let mut outputs = Vec::new();
-    for dtype in names.iter().map(|name| dtype_of(name)) {
-        graph::make_room(size * dtype.itemsize());
-        outputs.push(backend.allocate(&shape, dtype));
+    let dtypes: Vec<DType> = names.iter().map(|name| dtype_of(name)).collect();
+    graph::make_room(size * dtypes.iter().map(|dtype| dtype.itemsize()).sum::<usize>());
+    if device != Device::Cpu {
+        or_fail(name, program.build_for(device));
     }
-    if size > 0 {
-        let mut call = Call::new(backend, &shape, inputs, outputs);
+    let manner = Manner {
+        name,
+        only_queues: !program.prints.load(Relaxed),
+        has_effects: program.prints.load(Relaxed),
+    };
+    let reads: Vec<View> = inputs.iter().filter_map(Source::view).cloned().collect();
+    let numbers: Vec<_> = inputs.into_iter().map(Source::into_number).collect();
+    let outputs = trace::step(backend, manner, &reads, Vec::new(), move |reads, _| {
+        let outputs = dtypes
+            .iter()
+            .map(|&dtype| backend.allocate(&shape, dtype))
+            .collect();
+        if size == 0 {
+            return Ok(outputs);
+        }
+        let mut reads = reads.iter().cloned().map(Source::Array);
+        let inputs = numbers
+            .iter()
+            .filter_map(|number| number.clone().or_else(|| reads.next()));
+        let mut call = Call::new(backend, &shape, inputs.collect(), outputs);
         // SAFETY: the call has the function's types, and its outputs are new.
         or_fail(name, unsafe { call.run(&program, backend) });
-        outputs = call.outputs;
-    }
+        Ok(call.outputs)
+    });
+    let outputs = outputs.expect("a call fails only by a panic");
     let array = |view| Array {
         node: graph::Handle::from_view(view),
     };
@@ -144,6 +166,10 @@ impl Source {
             Self::Array(view) => Some(view),
             Self::Number(..) => None,
         }
+    }
+
+    fn into_number(self) -> Option<Self> {
+        self.view().is_none().then_some(self)
     }
 
     fn change_view(&mut self, change: impl Fn(&View) -> View) {

@@ -16,6 +16,7 @@ use crate::custom::simulated::Purpose;
 use crate::gpu::Role;
 use cuprite_simulator::{Error, Finding, Launch, LineCounts, Mistake, Module, Report};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The simulator's advice is in CUDA C.
 const IN_RUST: [(&str, &str); 5] = [
@@ -31,6 +32,14 @@ const IN_RUST: [(&str, &str); 5] = [
 ];
 
 impl Callee for Program {
+    fn to_shared(&self) -> Arc<dyn Callee> {
+        Program::of(&self.definition)
+    }
+
+    fn is_waited_for(&self) -> bool {
+        self.prints.load(Relaxed)
+    }
+
     fn name(&self) -> &str {
         self.definition.name
     }

@@ -29,7 +29,7 @@ pub(super) struct Program {
     /// Its parameters as they are written.
     pub parameters: Vec<String>,
     builds: Mutex<Vec<Arc<Build>>>,
-    prints: AtomicBool,
+    pub prints: AtomicBool,
     native: OnceLock<Loop>,
 }
 
