@@ -26,6 +26,16 @@ fn black_scholes(spot: &Array, strike: &Array, years: &Array) -> Array {
     spot * normal_cdf(&d1) - strike * (-rate * years).exp() * normal_cdf(&(&d1 - &spread))
 }
 
+fn mandelbrot_step(state: &[Array], cr: &Array, ci: &Array) -> Vec<Array> {
+    let [zr, zi, count] = [0, 1, 2].map(|index| &state[index]);
+    let inside = (zr * zr + zi * zi).le(4.0);
+    vec![
+        where_(&inside, zr * zr - zi * zi + cr, zr),
+        where_(&inside, 2.0 * zr * zi + ci, zi),
+        where_(&inside, count + 1.0, count),
+    ]
+}
+
 fn mandelbrot(cr: &Array, ci: &Array) -> Array {
     let mut zr = zeros_like(cr);
     let mut zi = zeros_like(cr);
@@ -62,6 +72,57 @@ fn heat(start: &Array) -> Array {
     u
 }
 
+fn jacobi_step(mut u: Array) -> Array {
+    u.assign(s![1..-1, 1..-1], neighbours(&u));
+    u
+}
+
+fn rolled_step(u: &Array) -> Array {
+    0.25 * (u.roll(1, 0) + u.roll(-1, 0) + u.roll(1, 1) + u.roll(-1, 1))
+}
+
+fn layer_norm(x: &Array) -> Array {
+    let spread = (x.var_axis(1).expand_dims(1) + 1e-5).sqrt();
+    (x - x.mean_axis(1).expand_dims(1)) / spread * x.slice(s![0]) + x.slice(s![1])
+}
+
+/// A formula of two vectors, summed over rows of this length.
+fn short_rows(x: &Array, y: &Array, length: usize) -> Array {
+    let [x, y] = [x, y].map(|v| {
+        v.slice(s![..v.size() / length * length])
+            .reshape((-1, length))
+    });
+    ((-&x * &x).exp() * y).sum_axis(1)
+}
+
+/// NumPy's name for each function that has a vector form on the CPU.
+type Function = (&'static str, fn(&Array) -> Array);
+const FUNCTIONS: [Function; 23] = [
+    ("exp", Array::exp),
+    ("exp2", Array::exp2),
+    ("expm1", Array::expm1),
+    ("log", Array::log),
+    ("log2", Array::log2),
+    ("log10", Array::log10),
+    ("log1p", Array::log1p),
+    ("sin", Array::sin),
+    ("cos", Array::cos),
+    ("tan", Array::tan),
+    ("asin", Array::asin),
+    ("acos", Array::acos),
+    ("atan", Array::atan),
+    ("sinh", Array::sinh),
+    ("cosh", Array::cosh),
+    ("tanh", Array::tanh),
+    ("asinh", Array::asinh),
+    ("atanh", Array::atanh),
+    ("cbrt", Array::cbrt),
+    ("sqrt", Array::sqrt),
+    ("pow", |x| x.pow(x)),
+    ("atan2", |x| x.atan2(0.5)),
+    ("hypot", |x| x.hypot(0.5)),
+];
+
 fn softmax(m: &Array) -> Array {
     let e = (m - m.max_axis(1).expand_dims(1)).exp();
     &e / e.sum_axis(1).expand_dims(1)
@@ -94,6 +155,14 @@ fn main() -> Result<(), cuprite::Error> {
     let part = x.slice(s![..8_000_000.min(n / 8 * 8)]);
     let tall = part.reshape((-1, 8));
     let wide = part.reshape((8, -1));
+
+    let [cr, ci, plate] = ["cr", "ci", "plate"].map(|name| &inputs[name]);
+    let grid = [plate.slice(s![..128, ..128]).copy()];
+    let square_grid = [cr.abs().sin().copy()];
+    let jacobi = jit(|s| vec![jacobi_step(s[0].clone())]);
+    let escape = jit(|s| mandelbrot_step(s, cr, ci));
+    let map = jit(|s| vec![(1.5 * &s[0]).sin() + 0.25 * &s[0]]);
+    let rolled = jit(|s| vec![rolled_step(&s[0])]);
 
     let workloads: &[(&str, &dyn Fn() -> Array)] = &[
         ("first call", &|| {
@@ -162,13 +231,45 @@ fn main() -> Result<(), cuprite::Error> {
         }),
         ("Mandelbrot", &|| mandelbrot(&inputs["cr"], &inputs["ci"])),
         ("N-body", &|| n_body(&inputs["position"], &inputs["mass"])),
-        ("heat", &|| heat(&inputs["plate"])),
+        ("heat", &|| heat(plate)),
+        ("layer norm", &|| {
+            layer_norm(
+                &x.slice(s![..(8192 * 4096).min(n / 4096 * 4096)])
+                    .reshape((-1, 4096)),
+            )
+        }),
+        ("Jacobi", &|| {
+            (0..1000).fold(grid[0].clone(), |u, _| jacobi_step(u))
+        }),
+        ("Jacobi, jit", &|| jacobi.repeat(1000, &grid).remove(0)),
+        ("Mandelbrot, jit", &|| {
+            escape.repeat(200, &vec![zeros_like(cr); 3]).remove(2)
+        }),
+        ("map, jit", &|| map.repeat(200, &square_grid).remove(0)),
+        ("rolled stencil, jit", &|| {
+            rolled.repeat(200, &square_grid).remove(0)
+        }),
+        ("tanh formula", &|| {
+            0.5 * x * (1.0 + (0.8 * (x + 0.04 * x * x * x)).tanh())
+        }),
     ];
     for (name, work) in workloads
         .iter()
         .filter(|(name, _)| chosen.iter().any(|wanted| wanted == name))
     {
         measure(name, work);
+    }
+    for name in chosen {
+        if let Some(Ok(length)) = name.strip_prefix("formula over rows of ").map(str::parse) {
+            measure(name, || short_rows(x, y, length));
+        }
+        for (function, work) in FUNCTIONS {
+            for (suffix, input) in [("F32", x), ("F64", double)] {
+                if *name == format!("{function} of {suffix}") {
+                    measure(name, || work(input));
+                }
+            }
+        }
     }
     Ok(())
 }

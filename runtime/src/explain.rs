@@ -43,8 +43,12 @@ impl Array {
         // SAFETY: the plan is only described.
         unsafe { plan.store_nowhere(value, self.dims()) };
         let reduction = plan.arrange();
+        let gpu = match self.device() {
+            Device::Gpu(index) => cuda::open(index).ok(),
+            Device::Cpu => None,
+        };
         Origin {
-            source: (self.device() != Device::Cpu).then(|| cuda::readable_source(&plan, reduction)),
+            source: gpu.map(|gpu| cuda::readable_source(gpu, &plan, reduction)),
             program: plan.program,
         }
     }

@@ -125,7 +125,7 @@ fn check_layout(input: &Array, result: impl Fn(&Array) -> Array) -> Variant {
     let (mut plan, value) = graph::lower(&pending.node);
     plan.store(value, output.as_mut());
     plan.arrange();
-    Variant::for_map(&plan)
+    Variant::for_map(&plan, false)
 }
 
 #[test]
@@ -314,7 +314,7 @@ fn scans_give_the_cpus_answers() {
 
 #[test]
 fn sorts_give_the_cpus_answers() {
-    let rows: [(&[usize], &str); 2] = [(&[9, 300], "sort_short"), (&[2, 9001], "move_digits")];
+    let rows: [(&[usize], &str); 2] = [(&[9, 300], "sort_short"), (&[2, 49_001], "move_digits")];
     for (shape, kernel) in rows {
         for dtype in [F32, Bool] {
             let values = scattered(shape, dtype);

@@ -24,25 +24,34 @@ Results = dict[str, dict[str, dict[str, Any]]]
 # The most that our time may be, over the best peer's.
 TABLE = {
     "ones": 1.05, "small exp": 0.65, "tiny product": 0.65, "product": 1.05, "formula": 1.05, "sum": 1.05,
-    "count": 1.05, "column sums": 1.05, "row sums": 1.05, "transpose": 1.1, "stencil": 1.1, "softmax": 1.9,
-    "uniform": 1.1, "cumsum": 1.1, "sort": 1.5, "matmul": 1.05, "upload": 0.6, "download": 0.6,
+    "count": 1.05, "column sums": 1.05, "row sums": 1.05, "transpose": 1.1, "stencil": 1.1, "softmax": 1.1,
+    "uniform": 1.1, "cumsum": 1.1, "sort": 1.0, "matmul": 1.05, "upload": 0.6, "download": 0.6,
 }  # fmt: skip
 # The least that our speed may be, over CuPy's.
 PROGRAMS = {"Black-Scholes": 12, "Mandelbrot": 15, "N-body": 5, "heat": 3.5}
+# The most that our time may be over the best peer's, which is compiled JAX's or a library's own kernel.
+FUSED = {
+    "layer norm": 1.1, **dict.fromkeys(peers.SHORT_ROWS, 1.1), "Jacobi": 1.0, "Jacobi, jit": 0.2,
+    "Mandelbrot, jit": 1.1, "map, jit": 1.1, "rolled stencil, jit": 1.1,
+}  # fmt: skip
+# On the CPU, the least that our speed may be over NumPy's.
+VECTOR = dict.fromkeys(["tanh formula", *peers.VECTOR_FUNCTIONS], 1.5)
 # Functions beyond the first table's. They have no target.
 FUNCTIONS = [
     "rows of 3: row sums", "rows of 3: matmul", "argmax", "row variances", "filter", "take", "histogram",
     "searchsorted", "integer sort", "f64 sort", "normal", "permutation", "convolve", "rfft", "tiny inverses",
     "tiny SVDs", "stack", "Life",
 ]  # fmt: skip
-CLIFFS = [name for name in peers.WORKLOADS if name not in [*TABLE, *PROGRAMS, *FUNCTIONS, "copy", "first call"]]
+LISTED = [*TABLE, *PROGRAMS, *FUSED, *VECTOR, *FUNCTIONS, "copy", "first call"]
+CLIFFS = [name for name in peers.WORKLOADS if name not in LISTED]
 RANDOM = ["uniform", "normal", "permutation"]
 TRANSFERS = ["upload", "download"]
 FIXED_SIZE = ["small exp", "tiny product", "matmul"]
 
 
 def workloads_for(on_gpu: bool) -> list[str]:
-    return [name for name in peers.WORKLOADS if on_gpu or name not in [*PROGRAMS, *TRANSFERS, "first call"]]
+    others = [*VECTOR] if on_gpu else [*PROGRAMS, *FUSED, *TRANSFERS, "first call"]
+    return [name for name in peers.WORKLOADS if name not in others]
 
 
 def default_size(on_gpu: bool) -> int:
@@ -88,7 +97,7 @@ def disagreements(results: Results) -> list[str]:
             else:
                 close = np.isclose(ours, theirs, rtol=2e-3, atol=1e-5 * np.abs(theirs).max())
                 # One rounding decides when a point near the set's edge escapes.
-                agrees = close.mean() >= (0.99 if name == "Mandelbrot" else 1)
+                agrees = close.mean() >= (0.99 if name.startswith("Mandelbrot") else 1)
             if not agrees:
                 found.append(f"{name} differs from {library}")
     return found
@@ -143,6 +152,18 @@ def report(results: Results, on_gpu: bool) -> None:
     if rows:
         table(["Program", *results, "Speed ÷ CuPy's", "Target", "Peak MiB", "CuPy's peak MiB"], rows)
 
+    ratios = {name: over(name, others) for name in FUSED if name in ours}
+    rows = [[name, *times(name), f"{r:.2f}", verdict(FUSED[name], r <= FUSED[name])] for name, r in ratios.items()]
+    if rows:
+        table(["Reductions and loops", *results, "÷ best peer", "Target"], rows)
+
+    speeds = {name: 1 / over(name, others[:1]) for name in VECTOR if name in ours}
+    rows = [
+        [name, *times(name)[:2], f"{s:.2f}", verdict(VECTOR[name], s >= VECTOR[name])] for name, s in speeds.items()
+    ]
+    if rows:
+        table(["Function", "Cuprite", others[0], f"Speed ÷ {others[0]}'s", "Target"], rows)
+
     ratios = {name: over(name, others[:1]) for name in CLIFFS if name in ours}
     rows = [
         [name, *times(name)[:2], f"{ratio:.2f}", verdict(1, ratio <= 1) if on_gpu else ""]
@@ -182,7 +203,7 @@ def main() -> int:
         make_inputs(folder, size, on_gpu)
         results = {"Cuprite": measure([options.program], folder, names, options.device)}
         for library in ["CuPy", "PyTorch", "JAX"] if on_gpu else ["NumPy", "numexpr"]:
-            wanted = [name for name in names if library in ("CuPy", "NumPy") or name in TABLE or name in PROGRAMS]
+            wanted = [name for name in names if library in ("CuPy", "NumPy") or name in [*TABLE, *PROGRAMS, *FUSED]]
             results[library] = measure([sys.executable, peers.__file__, library], folder, wanted, options.device)
         report(results, on_gpu)
         if on_gpu:

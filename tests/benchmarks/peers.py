@@ -60,14 +60,14 @@ def neighbours(m: Any) -> Any:
     return 0.25 * (m[:-2, 1:-1] + m[2:, 1:-1] + m[1:-1, :-2] + m[1:-1, 2:])
 
 
-def heat(xp: Any, plate: Any) -> Any:
+def heat(xp: Any, plate: Any, steps: int = 500) -> Any:
     def step(u: Any) -> Any:
         if xp.__name__ == "jax.numpy":
             return u.at[1:-1, 1:-1].set(neighbours(u))
         u[1:-1, 1:-1] = neighbours(u)
         return u
 
-    return repeat(xp, 500, step, plate + 0)
+    return repeat(xp, steps, step, plate + 0)
 
 
 def softmax(xp: Any, m: Any) -> Any:
@@ -82,6 +82,39 @@ def life(xp: Any, m: Any) -> Any:
         around = columns + xp.roll(columns, 1, 1) + xp.roll(columns, -1, 1) - cells
         cells = ((around == 3) | (around == 2) & (cells == 1)).astype("u1")
     return cells
+
+
+def layer_norm(xp: Any, x: Any) -> Any:
+    x = x[: min(8192, len(x) // 4096) * 4096].reshape(-1, 4096)
+    if xp.__name__ == "torch":
+        return xp.nn.functional.layer_norm(x, (4096,), x[0], x[1])
+    return (x - x.mean(1)[:, None]) / xp.sqrt(x.var(1)[:, None] + 1e-5) * x[0] + x[1]
+
+
+def rolled(xp: Any, u: Any) -> Any:
+    return 0.25 * (xp.roll(u, 1, 0) + xp.roll(u, -1, 0) + xp.roll(u, 1, 1) + xp.roll(u, -1, 1))
+
+
+def short_rows(length: int, xp: Any, x: Any, y: Any) -> Any:
+    x, y = (v[: len(v) // length * length].reshape(-1, length) for v in (x, y))
+    return (xp.exp(-x * x) * y).sum(1)
+
+
+def function_of(name: str, xp: Any, x: Any) -> Any:
+    return getattr(xp, name)(x, *{"pow": [x], "atan2": [0.5], "hypot": [0.5]}.get(name, []))
+
+
+def function_of_double(name: str, xp: Any, double: Any) -> Any:
+    return function_of(name, xp, double)
+
+
+SHORT_ROWS = {f"formula over rows of {n}": partial(short_rows, n) for n in [2, 3, 4, 5, 8, 12, 17, 24, 32]}
+FUNCTION_NAMES = "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh atanh cbrt sqrt"
+VECTOR_FUNCTIONS = {
+    f"{name} of {dtype}": partial(function, name)
+    for name in [*FUNCTION_NAMES.split(), "pow", "atan2", "hypot"]
+    for dtype, function in [("F32", function_of), ("F64", function_of_double)]
+}
 
 
 def tall(x: Any) -> Any:
@@ -152,7 +185,16 @@ WORKLOADS: dict[str, Callable[..., Any]] = {
     "Black-Scholes": black_scholes,
     "Mandelbrot": mandelbrot,
     "N-body": n_body,
-    "heat": heat,
+    "heat": lambda xp, plate: heat(xp, plate),
+    "layer norm": layer_norm,
+    **SHORT_ROWS,
+    "Jacobi": lambda xp, plate: heat(xp, plate[:128, :128], 1000),
+    "Jacobi, jit": lambda xp, plate: heat(xp, plate[:128, :128], 1000),
+    "Mandelbrot, jit": mandelbrot,
+    "map, jit": lambda xp, cr: repeat(xp, 200, lambda u: xp.sin(1.5 * u) + 0.25 * u, xp.sin(abs(cr)), unroll=10),
+    "rolled stencil, jit": lambda xp, cr: repeat(xp, 200, partial(rolled, xp), xp.sin(abs(cr))),
+    "tanh formula": lambda xp, x: 0.5 * x * (1.0 + xp.tanh(0.8 * (x + 0.04 * x * x * x))),
+    **VECTOR_FUNCTIONS,
 }
 
 

@@ -108,8 +108,8 @@ static RECORDING: AtomicBool = AtomicBool::new(false);
 static RECORDS: Mutex<Vec<Record>> = Mutex::new(Vec::new());
 
 thread_local! {
-    /// Whether this thread is inside a launch. The steps of a routine count as part of it.
-    static IS_IN_LAUNCH: Cell<bool> = const { Cell::new(false) };
+    /// How many launches this thread is inside. The steps of a routine count as part of it.
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
     /// The time that the launch in hand has spent on set-up, and when that last ended.
     static SET_UP: Cell<(Duration, Option<Box<dyn Mark>>)> = Cell::default();
 }
@@ -203,15 +203,20 @@ pub(crate) struct LaunchScope {
 impl LaunchScope {
     pub fn enter() -> Self {
         Self {
-            is_outermost: !IS_IN_LAUNCH.replace(true),
+            is_outermost: DEPTH.replace(DEPTH.get() + 1) == 0,
         }
     }
 }
 
 impl Drop for LaunchScope {
     fn drop(&mut self) {
-        IS_IN_LAUNCH.set(!self.is_outermost);
+        DEPTH.set(DEPTH.get() - 1);
     }
+}
+
+/// Whether the launch in hand is a step of another.
+pub(crate) fn is_nested() -> bool {
+    DEPTH.get() > 1
 }
 
 /// Runs one copy between the host and a GPU.

@@ -23,8 +23,11 @@ pub(crate) trait Allocator: Sync + RefUnwindSafe {
     /// The block must come from this allocator.
     unsafe fn free(&self, block: Block);
 
-    /// Waits for queued work, which may still use blocks that are about to be freed.
-    fn wait_until_idle(&self) {}
+    /// Waits for queued work, which may still use blocks that are about to be freed. Returns false
+    /// if it cannot now.
+    fn wait_until_idle(&self) -> bool {
+        true
+    }
 
     /// The bytes that could still be allocated.
     fn available(&self) -> usize;
@@ -242,10 +245,10 @@ impl Pool {
 
     /// Gives the idle blocks back to the device. Returns whether there were any.
     pub fn release(&self) -> bool {
-        if lock(&self.state).idle == 0 {
+        let idle = lock(&self.state).idle;
+        if idle == 0 || !self.allocator.wait_until_idle() {
             return false;
         }
-        self.allocator.wait_until_idle();
         let blocks = {
             let mut state = lock(&self.state);
             state.idle = 0;

@@ -42,7 +42,7 @@ impl Gpu {
 }
 
 fn start(gpu: &Gpu) -> Result<Blas, Status> {
-    let stream = gpu.stream.bind();
+    let stream = gpu.stream.make_current();
     let mut handle = std::ptr::null_mut();
     // SAFETY: the pointer is to a live local, and the stream is never destroyed.
     unsafe {

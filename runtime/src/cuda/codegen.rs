@@ -1,7 +1,7 @@
 //! Puts the CUDA source of a fused kernel together.
 
-use super::functions;
 use super::variant::{AccessPattern, Frame, Variant};
+use super::{Gpu, functions};
 use crate::core::dtype::{DType, Kind};
 use crate::core::operation::Op;
 use crate::core::plan::{Action, Plan, Program, Reduction, Step};
@@ -15,10 +15,10 @@ pub(crate) struct Source {
 }
 
 /// The source that is particular to an arranged plan.
-pub(crate) fn readable_source(plan: &Plan, reduction: Option<Reduction>) -> String {
+pub(crate) fn readable_source(gpu: &Gpu, plan: &Plan, reduction: Option<Reduction>) -> String {
     let variant = match reduction {
-        Some(reduction) => Variant::for_reduction(plan, reduction),
-        None => Variant::for_map(plan),
+        Some(reduction) => Variant::for_reduction(plan, reduction, gpu.is_small(plan)),
+        None => Variant::for_map(plan, gpu.is_small(plan)),
     };
     Source::new(&plan.program, &variant).readable()
 }
@@ -162,6 +162,7 @@ fn frame_settings(program: &Program, variant: &Variant) -> String {
             along_rows,
             split,
             skewed,
+            parts,
             ..
         } => {
             let guide = first_aligned_load(program, variant).filter(|_| skewed);
@@ -169,7 +170,7 @@ fn frame_settings(program: &Program, variant: &Variant) -> String {
             format!(
                 "constexpr int UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n\
                  constexpr int SKEWED = {skewed}, GUIDE = {guide}, GUIDE_SIZE = {size};\n\
-                 #define REDUCES"
+                 #define REDUCES\n#define PARTS_{parts:?}"
             )
         }
         Frame::Rows {

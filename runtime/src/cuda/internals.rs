@@ -9,13 +9,14 @@ pub(crate) use super::variant::{Frame, Variant};
 use super::Gpu;
 use super::ffi::Handle;
 use crate::core::device::Device;
+use crate::core::lock;
 use cuprite_doctor::discovery::libraries::Toolkit;
 use cuprite_doctor::discovery::nvrtc::Target;
 use cuprite_doctor::discovery::{Host, Version};
 use cuprite_doctor::{DeviceInfo, Notes};
 use std::cell::RefCell;
 use std::ffi::c_void;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 /// No real card has this number.
 const INDEX: usize = 1000;
@@ -35,6 +36,9 @@ thread_local! {
 
 /// Calls `work`, in which [`SIMULATED`] is a GPU, and returns what it launched too.
 pub(crate) fn simulate<T>(work: impl FnOnce() -> T) -> (T, Vec<Launched>) {
+    // Whichever thread next uses the card runs the launches that wait there.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = lock(&TURN);
     LAUNCHES.set(Some(Vec::new()));
     let result = work();
     (result, LAUNCHES.take().unwrap_or_default())

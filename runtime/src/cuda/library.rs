@@ -64,7 +64,7 @@ impl<T> Library<T> {
         start: impl Fn() -> Result<T, Status>,
         earlier: Option<Problem>,
     ) -> Option<Problem> {
-        gpu.stream.bind();
+        gpu.stream.make_current();
         if earlier.is_none()
             && let Err(reason) = gpu.toolkit.load_math(library)
         {

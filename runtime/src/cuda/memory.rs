@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Asking what is free costs more than a small allocation, so it is done once for this many bytes.
 const BYTES_PER_CHECK: usize = 1 << 20;
+const ROOM_FOR_KERNELS: usize = 256 << 20;
 
 pub(super) struct DeviceMemory {
     stream: &'static Stream,
@@ -41,7 +42,7 @@ impl DeviceMemory {
     }
 
     fn free_bytes(&self) -> Option<usize> {
-        self.stream.bind();
+        self.stream.make_current();
         let mut free = 0;
         let mut total = 0;
         // SAFETY: the pointers are to live locals.
@@ -55,7 +56,15 @@ impl Allocator for DeviceMemory {
         if self.would_spill(bytes) {
             return None;
         }
-        self.stream.bind();
+        // Launches that wait must not be left with no memory to load their kernels in.
+        let is_tight = || {
+            self.free_bytes()
+                .is_none_or(|free| free < bytes + ROOM_FOR_KERNELS)
+        };
+        if self.stream.waiting.is_any() && is_tight() {
+            self.stream.bind();
+        }
+        self.stream.make_current();
         let mut address = 0;
         // SAFETY: the pointer is to a live local.
         let status = unsafe { call!(driver::cuMemAlloc_v2(&mut address, bytes)) };
@@ -74,10 +83,12 @@ impl Allocator for DeviceMemory {
         unsafe { call!(driver::cuMemFree_v2(block.start().address())) };
     }
 
-    fn wait_until_idle(&self) {
-        if !is_poisoned() {
-            self.stream.wait(None);
+    fn wait_until_idle(&self) -> bool {
+        let stream = self.stream;
+        if stream.waiting.is_any() && (stream.waiting.is_going() || stream.diverted().is_some()) {
+            return false;
         }
+        is_poisoned() || stream.wait(None)
     }
 
     fn available(&self) -> usize {

@@ -4,6 +4,7 @@ mod alarm;
 mod arguments;
 mod blas;
 mod codegen;
+mod compiled;
 mod convolve;
 pub(crate) mod disk_cache;
 mod family;
@@ -28,6 +29,7 @@ mod system;
 mod teams;
 mod transfer;
 mod variant;
+mod waiting;
 
 pub(crate) use codegen::{readable_source, typical_source};
 pub(crate) use ffi::is_poisoned;
@@ -63,7 +65,7 @@ pub(crate) struct Gpu {
     pacer: pacing::Pacer,
     staging: transfer::Staging,
     alarm: alarm::Alarm,
-    fused: Mutex<fused::Cache>,
+    fused: Mutex<compiled::Cache>,
     families: Mutex<family::Cache>,
     blas: Library<blas::Blas>,
     fft: Library<fft::Plans>,

@@ -9,8 +9,10 @@ use crate::core::error::out_of_memory;
 use crate::core::pointer::Pointer;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use cuprite_doctor::discovery::nvrtc::{self, Compiled, Compiler, Target};
+use cuprite_doctor::disk_cache::path_for;
 use cuprite_doctor::text;
 use std::ffi::{CString, c_void};
+use std::path::{Path, PathBuf};
 
 /// Without this, the compiler would round `a * b + c` once when fused and twice when not.
 pub(crate) const EXACT: &[&str] = &["--fmad=false"];
@@ -70,18 +72,30 @@ impl Gpu {
     /// Compiles the runtime's own source, through the cache on disk.
     pub(super) fn compile_own(&self, source: &str) -> Module {
         activity::set_up(self, || {
-            let inputs = (self.toolkit.nvrtc, self.target, EXACT, source);
-            let compile = || nvrtc::compile(source, &[], self.target, EXACT);
-            match disk_cache::read_or_compile(Some(inputs), compile) {
-                Ok(compiled) => self.load(compiled),
-                Err(log) => {
-                    panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
-                }
-            }
+            let path = self.cache_path(source);
+            let compiled = disk_cache::find(&path);
+            self.load(&compiled.unwrap_or_else(|| self.compile_and_keep(source, &path)))
         })
     }
 
-    pub fn load(&self, compiled: Compiled) -> Module {
+    /// Where the cache on disk keeps what the runtime's own source compiles to.
+    pub(super) fn cache_path(&self, source: &str) -> PathBuf {
+        path_for((self.toolkit.nvrtc, self.target, EXACT, source))
+    }
+
+    pub(super) fn compile_and_keep(&self, source: &str, path: &Path) -> Compiled {
+        match nvrtc::compile(source, &[], self.target, EXACT) {
+            Ok(compiled) => {
+                disk_cache::keep(path, &compiled);
+                compiled
+            }
+            Err(log) => {
+                panic!("a generated kernel does not compile, which is a bug in Cuprite:\n{log}")
+            }
+        }
+    }
+
+    pub fn load(&self, compiled: &Compiled) -> Module {
         self.wait_for_room();
         let mut handle = std::ptr::null_mut();
         let image = compiled.image.as_ptr().cast();
@@ -93,7 +107,7 @@ impl Gpu {
         Module {
             gpu: self.for_ever(),
             handle: Handle(handle),
-            symbols: compiled.symbols,
+            symbols: compiled.symbols.clone(),
         }
     }
 

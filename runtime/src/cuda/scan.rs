@@ -97,7 +97,7 @@ unsafe fn launch(gpu: &Gpu, total: Total, input: Pointer, output: ViewMut, sizes
     };
 }
 
-fn zeros(gpu: &Gpu, words: usize) -> View {
+pub(super) fn zeros(gpu: &Gpu, words: usize) -> View {
     let mut view = gpu.allocate(&[words], DType::U64);
     let bytes = view.footprint();
     let stream = gpu.stream.for_work();

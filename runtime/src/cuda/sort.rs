@@ -27,11 +27,13 @@ struct Args<'a> {
     positions_in: Pointer<'a>,
     positions_out: Pointer<'a>,
     counts: Pointer<'a>,
+    states: Pointer<'a>,
     rows: usize,
     length: usize,
     /// The tiles in a long row, or the padded length of a short one.
     tiles: usize,
-    shift: usize,
+    pass: usize,
+    passes: usize,
     least: u64,
 }
 
@@ -49,10 +51,12 @@ pub(super) fn sort(gpu: &Gpu, input: &View, result: SortResult) -> View {
         positions_in: Pointer::NULL,
         positions_out: Pointer::NULL,
         counts: Pointer::NULL,
+        states: Pointer::NULL,
         rows: input.size() / length,
         length,
         tiles: 0,
-        shift: 0,
+        pass: 0,
+        passes: 0,
         least: 0,
     };
     if length <= SHORT_ROW {
@@ -90,40 +94,33 @@ fn sort_by_digits(gpu: &Gpu, input: &View, result: SortResult, args: Args) -> Vi
     let pair = |dtype: DType| [(); 2].map(|()| gpu.allocate(input.shape(), dtype));
     let mut values = pair(dtype);
     let mut positions = (result == SortResult::Indices).then(|| pair(DType::I64));
-    let mut counts = gpu.allocate(&[args.rows, 1 << DIGIT_BITS, tiles], DType::I64);
+    let [mut counts, mut states] =
+        [passes, tiles].map(|each| scan::zeros(gpu, (args.rows * each) << DIGIT_BITS));
     let value_places = places(&mut values);
     let position_places = positions.as_mut().map_or([Pointer::NULL; 2], places);
 
     let mut args = Args {
+        counts: counts.as_mut().start(),
+        states: states.as_mut().start(),
         tiles,
+        passes,
         least,
         ..args
     };
+    let mut counting = LaunchConfig::new(args.rows, THREADS).with_work(input.size() as f64);
+    counting.grid[1] = (gpu.resident_threads / THREADS)
+        .div_ceil(args.rows)
+        .min(tiles) as u32;
+    // SAFETY: there is a count for each digit of each pass of each row.
+    unsafe { count_digits.launch_with(counting, &args) };
     for pass in 0..passes {
         // Passes alternate within each pair, so that the last one writes the first view.
         let side = (passes - 1 - pass) % 2;
         args.output = value_places[side];
         args.positions_out = position_places[side];
-        args.shift = DIGIT_BITS * pass;
+        args.pass = pass;
         // SAFETY: each pass reads what the one before wrote, and all places have the input's size.
-        unsafe {
-            let to_fill = counts.as_mut().start();
-            count_digits.launch_with(
-                config,
-                &Args {
-                    counts: to_fill,
-                    ..args
-                },
-            );
-            scan::sum_in_place(gpu, counts.as_mut());
-            move_digits.launch_with(
-                config,
-                &Args {
-                    counts: counts.start(),
-                    ..args
-                },
-            );
-        }
+        unsafe { move_digits.launch_with(config, &args) };
         args.input = args.output;
         args.positions_in = args.positions_out;
     }

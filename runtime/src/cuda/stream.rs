@@ -1,6 +1,7 @@
 //! A GPU's one stream, and waits for it that an interrupt can end.
 
 use super::ffi::{self, Handle, NOT_READY, Status, call, check};
+use super::waiting::Waiting;
 use crate::core::backend::Mark;
 use crate::core::interrupt;
 use cudarc::driver::sys;
@@ -20,6 +21,7 @@ pub(super) struct Stream {
     handle: Handle<sys::CUstream_st>,
     /// Whether the driver may hold text from a kernel's `printf` or `assert`.
     may_hold_text: AtomicBool,
+    pub waiting: Waiting,
 }
 
 /// A point in a stream.
@@ -52,12 +54,23 @@ impl Stream {
             context: Handle(context),
             handle: Handle(handle),
             may_hold_text: AtomicBool::new(false),
+            waiting: Waiting::default(),
         })
     }
 
-    /// Makes this GPU the calling thread's, and returns the driver's handle of the stream.
+    /// Makes this GPU the calling thread's, and returns the driver's handle of the stream. What is
+    /// queued on that comes after all earlier launches.
     #[inline]
     pub fn bind(&self) -> sys::CUstream {
+        if self.waiting.is_any() && self.diverted().is_none() {
+            self.waiting.let_go(true);
+        }
+        self.make_current()
+    }
+
+    /// As [`bind`](Self::bind), for a call that queues nothing.
+    #[inline]
+    pub fn make_current(&self) -> sys::CUstream {
         if CURRENT.replace(Some(self.index)) != Some(self.index) {
             // SAFETY: the context is never released.
             let status = unsafe { call!(driver::cuCtxSetCurrent(self.context.0)) };

@@ -71,6 +71,7 @@ pub(crate) enum Frame {
         skewed: bool,
         /// A bit for each input whose elements are read once, in long rows.
         read_once: u64,
+        parts: Parts,
     },
     /// Several passes over each row.
     Rows {
@@ -83,6 +84,16 @@ pub(crate) enum Frame {
         /// Whether a row is a whole number of vectors.
         is_whole: bool,
     },
+}
+
+/// Whether several blocks share each result of a reduction, and how their parts are merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Parts {
+    None,
+    /// There is one result, which the last block merges.
+    OfOne,
+    /// A second kernel merges them.
+    OfSeveral,
 }
 
 /// How an input or output runs along the last axis.
@@ -121,7 +132,11 @@ impl AccessPattern {
 }
 
 impl Variant {
-    pub fn for_map(plan: &Plan) -> Self {
+    /// A small plan gets the plainest kernel, which compiles fastest and serves every layout.
+    pub fn for_map(plan: &Plan, is_small: bool) -> Self {
+        if is_small {
+            return Self::new(plan, Frame::Map { unroll: 1 }, 1).for_any_strides();
+        }
         let steps = plan.program.all_steps().count();
         let elements_each = if steps <= MIDDLING_PROGRAM { 8 } else { 4 };
         let most_lanes = if steps <= SHORT_PROGRAM { 16 } else { 4 };
@@ -160,6 +175,17 @@ impl Variant {
         scalars
     }
 
+    fn for_any_strides(mut self) -> Self {
+        for pattern in self
+            .patterns
+            .iter_mut()
+            .filter(|pattern| **pattern != AccessPattern::PerRow)
+        {
+            *pattern = AccessPattern::Strided;
+        }
+        self
+    }
+
     /// Goes over to tiles, if an input is transposed or the rows are long.
     fn tile(&mut self, plan: &Plan, elements_each: usize) {
         // An input that is fed back must be in registers.
@@ -191,7 +217,7 @@ impl Variant {
         }
     }
 
-    pub fn for_reduction(plan: &Plan, reduction: Reduction) -> Self {
+    pub fn for_reduction(plan: &Plan, reduction: Reduction, is_small: bool) -> Self {
         let Reduction {
             along_rows, split, ..
         } = reduction;
@@ -226,6 +252,21 @@ impl Variant {
             let mut accesses = variant.patterns.iter().zip(plan.accesses());
             accesses.all(|(pattern, access)| access.is_counter() || pattern.suits_vectors())
         };
+        let reducing = |unroll, skewed, read_once| Frame::Reduce {
+            unroll,
+            along_rows,
+            split,
+            skewed,
+            read_once,
+            parts: Parts::None,
+        };
+        if is_small {
+            let frame = match reduction.is_staged {
+                true => rows_frame(plan, reduction, &stages, 1),
+                false => reducing(STREAMED_CHUNKS, false, 0),
+            };
+            return variant(frame, 1).for_any_strides();
+        }
         if reduction.is_staged {
             let with_lanes = |lanes| variant(rows_frame(plan, reduction, &stages, lanes), lanes);
             return Some(with_lanes(most_lanes.min(4)))
@@ -244,14 +285,8 @@ impl Variant {
         let with_lanes = |lanes: usize, skewed: bool| {
             // Two loads in flight fill the memory bus, and leave registers for more threads.
             let most = if skewed { 4 } else { 2 };
-            let frame = Frame::Reduce {
-                unroll: (elements_each / lanes).clamp(1, most),
-                along_rows,
-                split,
-                skewed,
-                read_once,
-            };
-            variant(frame, lanes)
+            let unroll = (elements_each / lanes).clamp(1, most);
+            variant(reducing(unroll, skewed, read_once), lanes)
         };
 
         let lanes = most_lanes.min(if along_rows { elements_each } else { 4 });
@@ -308,6 +343,7 @@ impl Variant {
                 split: 1,
                 skewed: false,
                 read_once: 0,
+                parts: Parts::None,
             },
             _ => Frame::Rows {
                 split: 1,

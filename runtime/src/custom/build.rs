@@ -153,7 +153,7 @@ impl Source {
             Device::Gpu(index) => {
                 let gpu = cuda::open(index).map_err(String::from)?;
                 let (compiler, target) = gpu.compiler();
-                let module = gpu.load(self.compile_for(compiler, target, additions)?);
+                let module = gpu.load(&self.compile_for(compiler, target, additions)?);
                 let table = module.read_global(signature::TABLE);
                 let functions = module.named_functions();
                 let code = Code::Gpu {

@@ -23,6 +23,7 @@ FN Total merge_team(Total total, int member, int team, int spacing) {
     return total;
 }
 
+#ifndef PARTS_None
 FN void merge_parts(const Args& a, int splits, int team_bits, i64 block) {
     const int team = 1 << team_bits, width = 256 >> team_bits, member = threadIdx.x >> (8 - team_bits);
     const i64 result = block * width + (threadIdx.x & (width - 1));
@@ -44,6 +45,7 @@ FN void merge_parts(const Args& a, int splits, int team_bits, i64 block) {
     else locate<SPLIT, AXES>(a, at, line * Index(a.axis[AXES - 1].size) + column / LANES);
     conclude(a, at, column % LANES, total);
 }
+#endif
 
 // Counts the blocks that have written their parts, and wraps to zero with the last.
 __device__ u32 arrivals;
@@ -93,18 +95,21 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         }
     }
 
-    const i64 first = ALONG_ROWS ? result : divide(result, a.axis[AXES - 1]) * a.length + home.index[AXES - 1];
 #pragma unroll
     for (int i = 0; i < TOTALS; i++) {
         if (i > 0) __syncthreads();
         const Total total = ALONG_ROWS ? merge_row<R>(totals[i], team) : merge_team(totals[i], member, team, width);
         if (member > 0 || !is_needed || (!ALONG_ROWS && i >= home.lanes)) continue;
-        if (gridDim.y > 1) ((Total*)a.partial)[blockIdx.y * a.results + first + i] = total;
-        else conclude(a, home, i, total);
+#ifdef PARTS_None
+        conclude(a, home, i, total);
+#else
+        const i64 first = ALONG_ROWS ? result : divide(result, a.axis[AXES - 1]) * a.length + home.index[AXES - 1];
+        ((Total*)a.partial)[blockIdx.y * a.results + first + i] = total;
+#endif
     }
 
+#ifdef PARTS_OfOne
     // The last block to arrive merges the parts of a lone result, which saves launching `finish`.
-    if (!ALONG_ROWS || a.results > 1 || gridDim.y == 1) return;
     bool is_last = false;
     if (threadIdx.x == 0) {
         __threadfence();
@@ -112,8 +117,11 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         if (is_last) __threadfence();
     }
     if (__syncthreads_or(is_last)) merge_parts(a, gridDim.y, 8, 0);
+#endif
 }
 
+#ifdef PARTS_OfSeveral
 extern "C" __global__ void __launch_bounds__(256) finish(const Args a, int splits, int team_bits) {
     merge_parts(a, splits, team_bits, blockIdx.x);
 }
+#endif

@@ -3,8 +3,9 @@
 
 struct Args {
     const T* in; T* out; const i64* positions_in; i64* positions_out;
-    i64* counts;             // [row][digit][tile]; `move_digits` takes their running sum
-    i64 rows, length, tiles, shift;
+    u64* counts;             // [row][pass][digit], zero at first
+    volatile u64* states;    // [row][tile][digit], zero at first
+    i64 rows, length, tiles, pass, passes;
     u64 least;               // no key is smaller, so digits are taken from the difference
 };
 typedef decltype(sort_key(T())) Key;
@@ -44,31 +45,67 @@ extern "C" __global__ void __launch_bounds__(512) sort_short(const Args a) {
 
 constexpr int THREADS = 512, WARPS = THREADS / 32, TILE = THREADS * EACH;
 
-FN int digit_of(T value, const Args& a) { return (sort_key(value) - (Limits<T>::whole ? Key(a.least) : 0)) >> int(a.shift) & 255; }
+FN Key key_of(T value, const Args& a) { return sort_key(value) - (Limits<T>::whole ? Key(a.least) : 0); }
+FN int digit_of(T value, const Args& a) { return key_of(value, a) >> 8 * int(a.pass) & 255; }
 
 struct Span {
-    i64 start, first, counts;
+    i64 row, tile, start, first;
     int count;
-    FN Span(const Args& a) {
-        const i64 row = blockIdx.x / u32(a.tiles), tile = blockIdx.x % u32(a.tiles);
-        first = tile * TILE, start = row * a.length + first, counts = row * 256 * a.tiles + tile;
+    FN Span(const Args& a, u32 number) {
+        row = number / u32(a.tiles), tile = number % u32(a.tiles);
+        first = tile * TILE, start = row * a.length + first;
         count = smaller(i64(TILE), a.length - first);
     }
 };
 
+// Counts the digits of all passes at once. A grid's second axis shares out the tiles of a row.
 extern "C" __global__ void __launch_bounds__(THREADS) count_digits(const Args a) {
-    __shared__ u32 counts[256];
-    const Span span(a);
-    T values[EACH];
-#pragma unroll
-    for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(int(i * THREADS + threadIdx.x), span.count - 1)];
-    if (threadIdx.x < 256) counts[threadIdx.x] = 0;
+    __shared__ u32 counts[sizeof(T) * 256];
+    const int passes = a.passes;
+    for (int i = threadIdx.x; i < passes * 256; i += THREADS) counts[i] = 0;
     __syncthreads();
+    for (u32 tile = blockIdx.y; tile < a.tiles; tile += gridDim.y) {
+        const Span span(a, blockIdx.x * u32(a.tiles) + tile);
+        T values[EACH];
 #pragma unroll
-    for (int i = 0; i < EACH; i++)
-        if (i * THREADS + threadIdx.x < span.count) atomicAdd(&counts[digit_of(values[i], a)], 1);
+        for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(int(i * THREADS + threadIdx.x), span.count - 1)];
+#pragma unroll
+        for (int i = 0; i < EACH; i++) {
+            if (i * THREADS + threadIdx.x >= span.count) break;
+            const Key key = key_of(values[i], a);
+#pragma unroll
+            for (int pass = 0; pass < sizeof(T); pass++)
+                if (pass < passes) atomicAdd(&counts[pass * 256 + (key >> 8 * pass & 255)], 1);
+        }
+    }
     __syncthreads();
-    if (threadIdx.x < 256) a.counts[span.counts + threadIdx.x * a.tiles] = counts[threadIdx.x];
+    for (int i = threadIdx.x; i < passes * 256; i += THREADS)
+        atomicAdd(&a.counts[i64(blockIdx.x) * passes * 256 + i], u64(counts[i]));
+}
+
+// A tile tells later ones first how often it has a digit, and then where its run of that digit ends.
+// The stage of that news is in the high bits, and goes on rising from pass to pass.
+constexpr int STAGE_SHIFT = 58;
+FN u64 news(const Args& a, bool is_end, u64 number) { return u64(2 * a.pass + 1 + is_end) << STAGE_SHIFT | number; }
+
+// Where the runs of this thread's digit in a row's earlier tiles end. Blocks start in order, so
+// those are running or done.
+FN u64 look_back(const Args& a, const volatile u64* own, int earlier) {
+    constexpr int BATCH = 4;
+    const u64 count_stage = 2 * a.pass + 1;
+    u64 sum = 0;
+    for (int back = 1;;) {
+        u64 words[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) words[i] = own[-256 * i64(smaller(back + i, earlier))];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            if (words[i] >> STAGE_SHIFT < count_stage) break;
+            sum += words[i] & ((1ull << STAGE_SHIFT) - 1);
+            if (words[i] >> STAGE_SHIFT > count_stage) return sum;
+            back++;
+        }
+    }
 }
 
 // Sorts a tile by one digit in shared memory, so that each digit's run is written side by side.
@@ -77,12 +114,21 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     __shared__ unsigned short starts[WARPS][256];
     __shared__ int group_totals[8];
     __shared__ i64 destinations[256];
-    const Span span(a);
+    const Span span(a, blockIdx.x);
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = warp * 32 * EACH + lane;
     T values[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(first + 32 * i, span.count - 1)];
-    const i64 slot = span.counts + threadIdx.x * a.tiles, earlier = threadIdx.x < 256 && slot > 0 ? a.counts[slot - 1] : 0;
+    volatile u64* state = a.states + i64(blockIdx.x) * 256 + threadIdx.x;
+    if (span.tile == 0) {
+        // A row's first tile starts each digit after all elements with a smaller one.
+        if (threadIdx.x < 256) destinations[threadIdx.x] = a.counts[(span.row * a.passes + a.pass) * 256 + threadIdx.x];
+        __syncthreads();
+        i64 start = span.start;
+        for (int digit = 0; digit < threadIdx.x && threadIdx.x < 256; digit++) start += destinations[digit];
+        __syncthreads();
+        if (threadIdx.x < 256) destinations[threadIdx.x] = start;
+    }
     for (int digit = lane; digit < 256; digit += 32) starts[warp][digit] = 0;
     __syncwarp();
 
@@ -106,9 +152,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     }
     __syncthreads();
 
-    int total = 0, through = 0;
+    int total = 0, through = 0, own = 0;
     if (threadIdx.x < 256) {
         for (int w = 0; w < WARPS; w++) total += starts[w][threadIdx.x];
+        own = total - (threadIdx.x == 255 ? TILE - span.count : 0);
+        *state = span.tile == 0 ? news(a, true, destinations[threadIdx.x] + own) : news(a, false, own);
         through = total;
         for (int step = 1; step < 32; step *= 2) {
             const int before = __shfl_up_sync(~0u, through, step);
@@ -117,10 +165,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
         if (lane == 31) group_totals[warp] = through;
     }
     __syncthreads();
+    int run = through - total;
     if (threadIdx.x < 256) {
-        int start = through - total;
-        for (int w = 0; w < warp; w++) start += group_totals[w];
-        destinations[threadIdx.x] = earlier - start;
+        for (int w = 0; w < warp; w++) run += group_totals[w];
+        int start = run;
         for (int w = 0; w < WARPS; w++) {
             const int count = starts[w][threadIdx.x];
             starts[w][threadIdx.x] = start;
@@ -132,6 +180,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     for (int i = 0; i < EACH; i++) {
         places[i] = (places[i] >> 8) + starts[warp][places[i] & 255];
         sorted.values[places[i]] = values[i];
+    }
+    if (threadIdx.x < 256) {
+        const i64 start = span.tile == 0 ? destinations[threadIdx.x] : look_back(a, state, span.tile);
+        *state = news(a, true, start + own);
+        destinations[threadIdx.x] = start - run;
     }
     __syncthreads();
     i64 to[EACH];

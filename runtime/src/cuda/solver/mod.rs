@@ -36,7 +36,7 @@ impl Gpu {
 }
 
 fn start(gpu: &Gpu) -> Result<Solver, Status> {
-    let stream = gpu.stream.bind();
+    let stream = gpu.stream.make_current();
     let mut handle = std::ptr::null_mut();
     let mut params = std::ptr::null_mut();
     // SAFETY: the pointers are to live locals, and the stream is never destroyed.

@@ -73,7 +73,7 @@ impl Program {
         if let Some(bytes) = linked.stack_bytes {
             gpu.reserve_stack(bytes);
         }
-        let module = gpu.load(as_compiled(&linked));
+        let module = gpu.load(&as_compiled(&linked));
         self.prints.store(linked.has(PRINTED), Relaxed);
         if linked.has(FAULT) {
             let (definition, own) = (self.definition.clone(), module.clone());
