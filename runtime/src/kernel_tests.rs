@@ -184,6 +184,11 @@ fn reductions_give_the_cpus_answers() {
     let long_columns = scattered(&[3000, 12], C128);
     check([&long_columns], &["finish"], 0.0, |[x]| vec![x.sum_axis(0)]);
 
+    for length in [2, 3, 12] {
+        let short_rows = scattered(&[17_000, length], F32);
+        check([&short_rows], &["fused"], 0.0, |[x]| vec![x.sum_axis(1)]);
+    }
+
     // Rows of an odd length start between vectors.
     let skewed = scattered(&[40, 99], F64);
     check([&skewed], &["fused"], 0.0, |[x]| vec![x.argmax_axis(1)]);

@@ -1,7 +1,7 @@
 //! Cuprite's side of `tests/benchmarks/programs.py`: whole programs, as a user would write them.
 //!
 //! `programs FOLDER [NAME...]` loads each program's inputs from `FOLDER/NAME.npz`, and prints a
-//! line of JSON for it.
+//! line of JSON for it. With `PROFILE` set, it shows its kernels too.
 
 mod data;
 mod grids;
@@ -29,6 +29,9 @@ fn main() -> Result<(), cuprite::Error> {
             .map(|index| stored[&format!("arr_{index}")].clone())
             .collect();
         measure(name, || program(&inputs));
+        if std::env::var_os("PROFILE").is_some() {
+            eprintln!("{name}\n{:?}", profile(|| program(&inputs)));
+        }
     }
     Ok(())
 }

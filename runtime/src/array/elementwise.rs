@@ -17,6 +17,15 @@ use std::sync::Arc;
 /// An operation of the table, lazily.
 #[track_caller]
 pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
+    apply_taking(
+        op,
+        &mut operands.iter().cloned().collect::<SmallVec<[_; 3]>>(),
+    )
+}
+
+/// As [`apply`], but it takes the arrays out of the operands.
+#[track_caller]
+fn apply_taking(op: Op, operands: &mut [Operand]) -> Array {
     let name = op.name();
     let (shape, device) = common_shape_and_device(name, operands);
     let conditions = usize::from(op.rule() == Rule::Select);
@@ -32,14 +41,16 @@ pub(crate) fn apply(op: Op, operands: &[Operand]) -> Array {
         return exact;
     }
     let mut inputs = SmallVec::<[Input; 3]>::new();
-    for (index, operand) in operands.iter().enumerate() {
-        inputs.push(match &operand.0 {
-            Value::Node(node) => Input::Array(node),
-            Value::Scalar(value) if index < conditions => {
-                Input::Scalar(value.raw(DType::Bool, name))
-            }
-            Value::Scalar(value) => Input::Scalar(value.raw(work, name)),
-        });
+    for (index, operand) in operands.iter_mut().enumerate() {
+        inputs.push(
+            match std::mem::replace(&mut operand.0, Value::Scalar(false.into())) {
+                Value::Node(node) => Input::Given(Some(node)),
+                Value::Scalar(value) if index < conditions => {
+                    Input::Scalar(value.raw(DType::Bool, name))
+                }
+                Value::Scalar(value) => Input::Scalar(value.raw(work, name)),
+            },
+        );
     }
     let result = ArrayType {
         shape,
@@ -73,7 +84,7 @@ fn common_shape_and_device(operation: &str, operands: &[Operand]) -> (Dims, Devi
 /// once.
 #[track_caller]
 pub(super) fn apply_pair(op: Op, a: Operand, b: Operand) -> Array {
-    apply(op, &[a, b])
+    apply_taking(op, &mut [a, b])
 }
 
 /// NumPy's result type: arrays decide, and numbers only raise the kind.
@@ -128,7 +139,7 @@ macro_rules! method {
         $(#[$doc])*
         #[track_caller]
         pub fn $name(&self) -> Array {
-            apply(Op::$op, &[self.into()])
+            apply_taking(Op::$op, &mut [self.into()])
         }
     };
     ($(#[$doc:meta])* $op:ident method $name:ident($a:ident, $b:ident)) => {

@@ -131,6 +131,10 @@ impl Array {
             "item: needs an array of one element, not one of shape {:?}; use to_vec, or slice first",
             self.dims()
         );
+        if let Some(value) = graph::value_of(&self.node) {
+            // SAFETY: the value is one of that dtype.
+            return with_type!(self.dtype(), T => Scalar::from(unsafe { value.as_ptr().cast::<T>().read() }));
+        }
         // Converting on the host saves a launch.
         with_type!(self.dtype(), T => Scalar::from(self.to_vec::<T>()[0]))
     }

@@ -28,7 +28,13 @@ macro_rules! array_operands {
         }
     )*};
 }
-array_operands!(Array, &Array, &&Array, &mut Array);
+array_operands!(&Array, &&Array, &mut Array);
+
+impl From<Array> for Operand {
+    fn from(array: Array) -> Self {
+        Self(Value::Node(array.node.into_node()))
+    }
+}
 
 impl<T: Into<Scalar>> From<T> for Operand {
     fn from(value: T) -> Self {

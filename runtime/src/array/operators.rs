@@ -40,7 +40,7 @@ macro_rules! binary {
 
             #[track_caller]
             fn $method(self, other: $right) -> Array {
-                apply(Op::$op, &[self.into(), other.into()])
+                apply_pair(Op::$op, self.into(), other.into())
             }
         }
     };
@@ -83,7 +83,7 @@ impl Array {
     /// As in NumPy, `+=` and the like keep the array's shape and dtype.
     #[track_caller]
     fn update(&mut self, op: Op, other: Operand) {
-        let result = apply(op, &[(&*self).into(), other]);
+        let result = apply_pair(op, (&*self).into(), other);
         let name = op.name();
         let own = self.dims();
         let got = result.dims();

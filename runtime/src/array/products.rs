@@ -1,7 +1,8 @@
 //! Matrix products and convolutions.
 
 use super::{Array, run};
-use crate::core::primitive::{Routine, Window};
+use crate::core::dtype::DType;
+use crate::core::primitive::{Reducer, Routine, Window};
 use crate::core::shape::{self, Dims, Ints, MAX_AXES};
 
 /// How much of a convolution to keep, as NumPy's and SciPy's `mode`.
@@ -46,10 +47,10 @@ impl Array {
         let dtype = self.dtype().promote(other.dtype());
         // A product with a vector is a reduction, which fuses with what its factors are made from.
         let Some((right_batch, &[inner, columns])) = right.split_last_chunk() else {
-            return (self * other).sum_axis(-1).astype(dtype);
+            return summed(self * other, 1, dtype);
         };
         let Some((left_batch, &[rows, _])) = left.split_last_chunk() else {
-            return (self.expand_dims(1) * other).sum_axis(-2).astype(dtype);
+            return summed(self.with_unit_axis(1) * other, 2, dtype);
         };
 
         let batch = shape::broadcast("matmul", left_batch, right_batch);
@@ -216,6 +217,17 @@ impl Array {
     }
 }
 
+/// The sums of a product's terms along the axis that is this far from the end.
+#[track_caller]
+fn summed(terms: Array, from_end: usize, dtype: DType) -> Array {
+    let sums = terms.reduce(&[terms.ndim() - from_end], Reducer::Sum, dtype.total());
+    if sums.dtype() == dtype {
+        sums
+    } else {
+        sums.astype(dtype)
+    }
+}
+
 impl ConvolveMode {
     /// The start and the length of what is kept of a full convolution along one axis.
     fn span(self, size: usize, taps: usize) -> (usize, usize) {
@@ -236,5 +248,12 @@ impl ConvolveMode {
 /// ```
 #[track_caller]
 pub fn outer(a: impl AsRef<Array>, b: impl AsRef<Array>) -> Array {
-    a.as_ref().flatten().expand_dims(1) * b.as_ref().flatten()
+    let flat = |array: &Array| {
+        if array.ndim() == 1 {
+            array.clone()
+        } else {
+            array.flatten()
+        }
+    };
+    flat(a.as_ref()).with_unit_axis(1) * flat(b.as_ref())
 }

@@ -448,7 +448,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn reduce(&self, axes: &[usize], reducer: Reducer, dtype: DType) -> Array {
+    pub(super) fn reduce(&self, axes: &[usize], reducer: Reducer, dtype: DType) -> Array {
         let name = reducer.name();
         let is_arithmetic = matches!(reducer, Reducer::Sum | Reducer::Prod);
         if !is_arithmetic && dtype != DType::Bool {

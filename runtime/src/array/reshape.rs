@@ -4,6 +4,7 @@ use super::{Array, SliceItem};
 use crate::core::layout::{AxisSources, broadcast_sources};
 use crate::core::primitive::{Primitive, Reindex};
 use crate::core::shape::{self, Dims, Int, Ints, MAX_AXES};
+use smallvec::SmallVec;
 
 impl Array {
     /// The same elements in row-major order with another shape. One size may be -1.
@@ -141,7 +142,26 @@ impl Array {
     }
 
     #[track_caller]
+    pub(super) fn with_unit_axis(&self, new: usize) -> Array {
+        shape::check_axes("expand_dims", self.ndim() + 1);
+        let source = |axis: usize| (axis != new).then(|| axis - usize::from(axis > new));
+        let sources = shape::per_axis(self.ndim() + 1, source);
+        let size = |axis: usize| sources[axis].map_or(1, |old| self.dims()[old]);
+        self.rearranged(shape::per_axis(sources.len(), size), sources)
+    }
+
+    #[track_caller]
     fn with_new_axes(&self, axes: &[i128]) -> Array {
+        if let &[axis] = axes
+            && let Ok(axis) = usize::try_from(if axis < 0 {
+                axis + self.ndim() as i128 + 1
+            } else {
+                axis
+            })
+            && axis <= self.ndim()
+        {
+            return self.with_unit_axis(axis);
+        }
         let mut shape = Dims::from_elem(1, self.ndim() + axes.len());
         let count = shape.len() as i128;
         assert!(
@@ -214,7 +234,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn flip(&self, axes: impl Ints) -> Array {
-        let mut items = vec![SliceItem::from(..); self.ndim()];
+        let mut items = SmallVec::<[_; 4]>::from_elem(SliceItem::from(..), self.ndim());
         for axis in shape::axes("flip", &axes.values(), self.dims()) {
             items[axis] = items[axis].step(-1);
         }

@@ -115,7 +115,7 @@ impl Selection {
                         (-size..size).contains(&index),
                         "{operation}: index {index} is out of range for axis {axis} of shape {shape:?}"
                     );
-                    region.starts[axis] = index.rem_euclid(size) as usize;
+                    region.starts[axis] = (if index < 0 { index + size } else { index }) as usize;
                     region.shape[axis] = 1;
                     axis += 1;
                 }
@@ -133,14 +133,21 @@ impl Selection {
 
     fn shape(&self) -> Dims {
         let size_of = |source: &Option<usize>| source.map_or(1, |axis| self.region.shape[axis]);
-        self.sources.iter().map(size_of).collect()
+        shape::per_axis(self.sources.len(), |axis| size_of(&self.sources[axis]))
     }
 
     /// A value that broadcasts to the slice, rearranged so that it broadcasts to the region.
     #[track_caller]
     fn align(&self, operation: &str, value: Array) -> Array {
-        let shape = self.shape();
         let given = value.dims();
+        if given.is_empty()
+            || self.sources.len() == self.region.shape.len()
+                && shape::are_equal(given, &self.region.shape)
+                && self.sources.iter().all(Option::is_some)
+        {
+            return value;
+        }
+        let shape = self.shape();
         let (extra, matched) = given.split_at(given.len().saturating_sub(shape.len()));
         assert!(
             extra.iter().all(|&size| size == 1) && shape::broadcasts_to(matched, &shape),
@@ -191,9 +198,14 @@ fn take_range(
     };
     let start = start.map_or(0, place);
     let end = end.map_or(size, place);
-    let count = ((end - start).max(0) as u128).div_ceil(step.unsigned_abs());
+    let length = (end - start).max(0) as usize;
+    let count = match usize::try_from(step.unsigned_abs()) {
+        Ok(1) => length,
+        Ok(step) => length.div_ceil(step),
+        Err(_) => length.min(1),
+    };
     let first = if step > 0 { start } else { (end - 1).max(0) };
-    region.shape[axis] = count as usize;
+    region.shape[axis] = count;
     region.starts[axis] = first as usize;
     region.steps[axis] = if count > 1 { step as isize } else { 1 };
 }

@@ -214,6 +214,10 @@ impl Drop for LaunchScope {
     }
 }
 
+pub(crate) fn is_in_launch() -> bool {
+    DEPTH.get() > 0
+}
+
 /// Whether the launch in hand is a step of another.
 pub(crate) fn is_nested() -> bool {
     DEPTH.get() > 1

@@ -26,3 +26,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// A lock that is all but never contended, on a path that each operation takes. Releasing it needs
+/// no atomic instruction, and those are half of what a call on small arrays costs.
+pub(crate) type QuickLock<T> = spin::mutex::SpinMutex<T, spin::Yield>;
+pub(crate) type QuickGuard<'a, T> = spin::mutex::SpinMutexGuard<'a, T>;

@@ -1,15 +1,15 @@
 //! Buffers, and the pool on each device that recycles them.
 
+use super::QuickLock;
 use super::device::Device;
 use super::error::out_of_memory;
-use super::lock;
 use super::pointer::Pointer;
 use cuprite_doctor::{MemoryUsage, text};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, RefUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
 
 /// The pool may hold this much beyond a quarter over its peak before it gives memory back.
 const SLACK: usize = 64 << 20;
@@ -99,7 +99,7 @@ impl Drop for Buffer {
             return;
         }
         // A GPU has one stream, so work that is still queued ends before any new owner's begins.
-        let mut state = lock(&self.pool.state);
+        let mut state = self.pool.state.lock();
         state.live -= capacity;
         state.idle += capacity;
         let alike = state.blocks.entry(capacity).or_default();
@@ -110,10 +110,13 @@ impl Drop for Buffer {
 pub(crate) struct Pool {
     device: Device,
     allocator: &'static dyn Allocator,
-    state: Mutex<State>,
+    state: QuickLock<State>,
     /// How many threads are setting its blocks aside.
     setting_aside: AtomicUsize,
 }
+
+// A panic leaves no state half-changed.
+impl RefUnwindSafe for Pool {}
 
 thread_local! {
     /// The device whose blocks this thread sets aside, and those of them that no buffer has.
@@ -145,7 +148,7 @@ impl Pool {
         Self {
             device,
             allocator,
-            state: Mutex::new(state),
+            state: QuickLock::new(state),
             setting_aside: AtomicUsize::new(0),
         }
     }
@@ -191,7 +194,7 @@ impl Pool {
             Ok(limit) => limit.unwrap_or(usize::MAX),
             Err(mistake) => panic!("{mistake}"),
         };
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let room = limit.saturating_sub(state.live);
         if size > room {
             let cause = format!("CUPRITE_MEMORY_LIMIT leaves {}", show(room));
@@ -207,7 +210,7 @@ impl Pool {
                     self.release();
                 }
                 let block = self.allocate(bytes)?;
-                state = lock(&self.state);
+                state = self.state.lock();
                 block
             }
         };
@@ -245,12 +248,12 @@ impl Pool {
 
     /// Gives the idle blocks back to the device. Returns whether there were any.
     pub fn release(&self) -> bool {
-        let idle = lock(&self.state).idle;
+        let idle = self.state.lock().idle;
         if idle == 0 || !self.allocator.wait_until_idle() {
             return false;
         }
         let blocks = {
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             state.idle = 0;
             std::mem::take(&mut state.blocks)
         };
@@ -263,11 +266,11 @@ impl Pool {
 
     /// The bytes in buffers.
     pub fn live(&self) -> usize {
-        lock(&self.state).live
+        self.state.lock().live
     }
 
     pub fn usage(&self) -> MemoryUsage {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let mut usage = MemoryUsage::default();
         usage.device = self.device.to_string();
         usage.live = state.live as u64;
@@ -277,14 +280,14 @@ impl Pool {
     }
 
     pub fn reset_peak(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.peak = state.live;
     }
 
     /// The bytes that further buffers may take.
     pub fn available(&self) -> usize {
         let on_device = self.allocator.available();
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let free = on_device.saturating_add(state.idle);
         match limit() {
             Ok(Some(limit)) => free.min(limit.saturating_sub(state.live)),

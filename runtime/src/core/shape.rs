@@ -184,7 +184,7 @@ pub(crate) fn axis(operation: &str, axis: i128, shape: &[usize]) -> usize {
         (-count..count).contains(&axis),
         "{operation}: axis {axis} is out of range for shape {shape:?}"
     );
-    axis.rem_euclid(count) as usize
+    (if axis < 0 { axis + count } else { axis }) as usize
 }
 
 /// Distinct axes from a caller.

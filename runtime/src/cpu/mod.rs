@@ -19,6 +19,7 @@ mod reducers;
 mod registers;
 mod scan;
 mod simd;
+pub(crate) mod single;
 mod sort;
 mod sources;
 mod vector_math;

@@ -74,7 +74,15 @@ pub(super) unsafe fn roll<'a>(
     to: Pointer<'a>,
 ) -> Pointer<'a> {
     let [shift, wrapped, shifted] = [0, 1, 2].map(|word| words[word] as isize);
-    let mut place = to;
+    // SAFETY: each jump leads to the elements' sources, which are within the array.
+    let load = |piece: Run| with_size!(source.itemsize, T => unsafe { piece.load::<T>(source.start(), to) });
+    // The piece in hand grows for as long as the next one follows on in memory.
+    let mut last = Run {
+        at: 0,
+        length: 0,
+        offset: 0,
+        stride: 1,
+    };
     block.paired_runs(source, index, |run, counted| {
         // The index stays the same along a run, or counts up through it.
         let below = shift - (index.offset + counted.offset);
@@ -82,25 +90,26 @@ pub(super) unsafe fn roll<'a>(
             0 if below > 0 => run.length,
             _ => below.clamp(0, run.length as isize) as usize,
         };
-        for (skipped, length, jump) in [
-            (0, wrapping, wrapped),
-            (wrapping, run.length - wrapping, shifted),
-        ] {
-            let piece = Run {
+        for (skipped, length, jump) in [(0, wrapping, wrapped), (wrapping, run.length - wrapping, shifted)] {
+            let offset = run.offset + skipped as isize * run.stride + jump;
+            if length == 0 || last.length > 0 && offset == last.offset + last.length as isize * last.stride {
+                last.length += length;
+                continue;
+            }
+            if last.length > 0 {
+                load(last);
+            }
+            last = Run {
                 at: run.at + skipped,
                 length,
-                offset: run.offset + skipped as isize * run.stride + jump,
+                offset,
                 stride: run.stride,
             };
-            if length == block.count && run.stride == 1 {
-                place = source
-                    .start()
-                    .offset_bytes(piece.offset * source.itemsize as isize);
-            } else if length > 0 {
-                // SAFETY: the jump leads to the elements' sources, which are within the array.
-                with_size!(source.itemsize, T => unsafe { piece.load::<T>(source.start(), to) });
-            }
         }
     });
-    place
+    if last.length == block.count && last.stride == 1 {
+        return source.start().offset_bytes(last.offset * source.itemsize as isize);
+    }
+    load(last);
+    to
 }

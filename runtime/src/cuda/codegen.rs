@@ -1,6 +1,6 @@
 //! Puts the CUDA source of a fused kernel together.
 
-use super::variant::{AccessPattern, Frame, Variant};
+use super::variant::{AccessPattern, Frame, Parts, Variant};
 use super::{Gpu, functions};
 use crate::core::dtype::{DType, Kind};
 use crate::core::operation::Op;
@@ -166,10 +166,12 @@ fn frame_settings(program: &Program, variant: &Variant) -> String {
             ..
         } => {
             let guide = first_aligned_load(program, variant).filter(|_| skewed);
+            let in_turns = parts == Parts::InTurns;
+            let parts = if in_turns { Parts::None } else { parts };
             let (guide, size) = guide.unwrap_or((0, 1));
             format!(
                 "constexpr int UNROLL = {unroll}, ALONG_ROWS = {along_rows}, SPLIT = {split};\n\
-                 constexpr int SKEWED = {skewed}, GUIDE = {guide}, GUIDE_SIZE = {size};\n\
+                 constexpr int SKEWED = {skewed}, GUIDE = {guide}, GUIDE_SIZE = {size}, IN_TURNS = {in_turns};\n\
                  #define REDUCES\n#define PARTS_{parts:?}"
             )
         }

@@ -5,8 +5,8 @@ use super::module::{Function, LaunchConfig};
 use super::variant::{Frame, Parts, Variant};
 use super::waiting::{self, Launch};
 use super::{Gpu, disk_cache};
+use crate::core::activity;
 use crate::core::plan::{Origin, Plan};
-use crate::core::{activity, lock};
 use cuprite_doctor::discovery::nvrtc::Compiled;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -47,7 +47,9 @@ impl Kernel {
         let key = FxBuildHasher.hash_one((&plan.program, variant));
         let is_match =
             |kernel: &&&Self| kernel.variant == *variant && kernel.origin.program == plan.program;
-        if let Some(kernel) = lock(&gpu.fused)
+        if let Some(kernel) = gpu
+            .fused
+            .lock()
             .get(&key)
             .into_iter()
             .flatten()
@@ -57,7 +59,7 @@ impl Kernel {
         }
         // Other threads go on meanwhile. At worst two of them compile the same kernel.
         let kernel = activity::set_up(gpu, || Self::start(gpu, plan, variant));
-        lock(&gpu.fused).entry(key).or_default().push(kernel);
+        gpu.fused.lock().entry(key).or_default().push(kernel);
         kernel
     }
 

@@ -6,12 +6,15 @@ use super::compiled::{Entry, Kernel};
 use super::module::LaunchConfig;
 use super::teams::{self, WARP};
 use super::variant::{Frame, Parts, Variant};
-use crate::core::backend::Backend;
 use crate::core::dtype::DType;
 use crate::core::plan::{Action, Origin, Plan, Reduction};
 use crate::core::pointer::Pointer;
+use crate::core::view::View;
 use std::sync::Arc;
 
+/// A block of rows this short ends too soon, so it takes so many turns.
+const TINY_ROW: usize = 4;
+const TURNS: usize = 4;
 /// No total is larger: a complex number, or a value with its position.
 const TOTAL: DType = DType::C128;
 
@@ -45,7 +48,10 @@ pub(super) fn reduce(gpu: &Gpu, plan: &Plan, reduction: Reduction) -> Arc<Origin
         false => teams::splits(gpu, reduction.along_rows, blocks, team, reduced),
     };
     let results = reduction.kept;
+    let has_tiny_blocks =
+        reduction.along_rows && reduction.reduced <= TINY_ROW && !reduction.is_staged;
     let own_parts = match splits {
+        1 if has_tiny_blocks && team == 1 && count > TURNS * gpu.resident_threads => Parts::InTurns,
         1 => Parts::None,
         _ if results == 1 => Parts::OfOne,
         _ => Parts::OfSeveral,
@@ -53,11 +59,16 @@ pub(super) fn reduce(gpu: &Gpu, plan: &Plan, reduction: Reduction) -> Arc<Origin
     if let Frame::Reduce { parts, .. } = &mut variant.frame {
         *parts = own_parts;
     }
+    let blocks = if own_parts == Parts::InTurns {
+        blocks.div_ceil(TURNS)
+    } else {
+        blocks
+    };
     let kernel = Kernel::of(gpu, plan, &variant);
     let mut totals = (splits > 1).then(|| {
         let steps = plan.program.steps.iter();
         let each = steps.filter(|step| matches!(step.action, Action::Reduce { .. }));
-        gpu.allocate(&[splits, results, each.count()], TOTAL)
+        View::allocate(gpu.pool, &[splits, results, each.count()], TOTAL)
     });
     let teams = Teams {
         reduced,

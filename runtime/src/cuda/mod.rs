@@ -36,8 +36,11 @@ pub(crate) use ffi::is_poisoned;
 pub(crate) use module::{Function, LaunchConfig, Module};
 pub(crate) use system::{NO_GPU, open, opened};
 
+use crate::core::QuickLock;
+use crate::core::activity;
 use crate::core::backend::{Backend, Mark, Recording};
 use crate::core::device::Device;
+use crate::core::dtype::DType;
 use crate::core::plan::{Origin, Plan, Reduction};
 use crate::core::pool::Pool;
 use crate::core::primitive::{
@@ -65,7 +68,7 @@ pub(crate) struct Gpu {
     pacer: pacing::Pacer,
     staging: transfer::Staging,
     alarm: alarm::Alarm,
-    fused: Mutex<compiled::Cache>,
+    fused: QuickLock<compiled::Cache>,
     families: Mutex<family::Cache>,
     blas: Library<blas::Blas>,
     fft: Library<fft::Plans>,
@@ -83,6 +86,17 @@ impl Backend for Gpu {
 
     fn pool(&self) -> &'static Pool {
         self.pool
+    }
+
+    #[track_caller]
+    fn allocate(&self, shape: &[usize], dtype: DType) -> View {
+        let view = View::allocate(self.pool, shape, dtype);
+        // A routine may hand this to a library at once, while another thread's launch that used the
+        // same memory still waits for its kernel.
+        if self.stream.waiting.is_any() && activity::is_in_launch() {
+            self.stream.bind();
+        }
+        view
     }
 
     fn map(&self, plan: &Plan) -> Arc<Origin> {

@@ -6,10 +6,10 @@
 
 use super::Gpu;
 use super::stream::Event;
-use crate::core::lock;
+use crate::core::QuickLock;
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// Long enough that two events in each cost nothing that can be measured.
@@ -64,7 +64,7 @@ impl Rate {
 }
 
 #[derive(Default)]
-pub(super) struct Pacer(Mutex<Queue>);
+pub(super) struct Pacer(QuickLock<Queue>);
 
 #[derive(Default)]
 struct Queue {
@@ -104,7 +104,7 @@ impl Gpu {
             start,
             end: self.stream.record(),
         };
-        lock(&self.pacer.0).closed.push_back(Arc::new(window));
+        self.pacer.0.lock().closed.push_back(Arc::new(window));
         result
     }
 
@@ -122,7 +122,7 @@ impl Gpu {
             }
             let time = oldest.end.time_since(&oldest.start);
             oldest.rate.learn(oldest.work, time);
-            let closed = &mut lock(&self.pacer.0).closed;
+            let closed = &mut self.pacer.0.lock().closed;
             closed.retain(|window| !Arc::ptr_eq(window, &oldest));
         }
     }
@@ -132,7 +132,7 @@ impl Pacer {
     /// Adds a launch. If that closes a window, returns the expected seconds of its other launches.
     #[inline]
     fn close_window(&self, expected: f64) -> Option<f64> {
-        let open = &mut lock(&self.0).open;
+        let open = &mut self.0.lock().open;
         if *open + expected >= WINDOW.as_secs_f64() {
             return Some(std::mem::take(open));
         }
@@ -142,7 +142,7 @@ impl Pacer {
 
     /// The oldest window, and whether the queue is too long.
     fn oldest(&self) -> Option<(Arc<Window>, bool)> {
-        let closed = &lock(&self.0).closed;
+        let closed = &self.0.lock().closed;
         let expected: f64 = closed.iter().map(|window| window.expected).sum();
         let is_full = closed.len() >= MAX_WINDOWS || expected >= LEAD.as_secs_f64();
         Some((Arc::clone(closed.front()?), is_full))

@@ -90,6 +90,8 @@ pub(crate) enum Frame {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Parts {
     None,
+    /// Rows are so short that each thread has one, and a block takes several turns.
+    InTurns,
     /// There is one result, which the last block merges.
     OfOne,
     /// A second kernel merges them.
@@ -284,8 +286,13 @@ impl Variant {
         let read_once = inputs_read_once(plan);
         let with_lanes = |lanes: usize, skewed: bool| {
             // Two loads in flight fill the memory bus, and leave registers for more threads.
-            let most = if skewed { 4 } else { 2 };
-            let unroll = (elements_each / lanes).clamp(1, most);
+            let is_short = along_rows && (3..=4).contains(&(reduction.reduced / lanes));
+            let most = if skewed || is_short { 4 } else { 2 };
+            let unroll = if is_short {
+                most
+            } else {
+                (elements_each / lanes).clamp(1, most)
+            };
             variant(reducing(unroll, skewed, read_once), lanes)
         };
 
@@ -293,6 +300,12 @@ impl Variant {
         let vectors = with_lanes(lanes, false);
         if suits_vectors(&vectors) {
             return vectors;
+        }
+        if along_rows && lanes > 2 && plan.row_length() < LEAST_SKEWED_ROW {
+            let pairs = with_lanes(2, false);
+            if suits_vectors(&pairs) {
+                return pairs;
+            }
         }
         // A thread takes all coordinates of a point, so what they have in common is computed once.
         let is_point = !along_rows && plan.row_length() <= POINT;

@@ -1,15 +1,15 @@
 //! The list of the nodes that are still to be computed.
 
 use super::node::Node;
-use crate::core::{lock, trace};
+use crate::core::{QuickLock, trace};
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 /// How far back to look for nodes that could share a kernel: the length of two full kernels.
 const RECENT: usize = 256;
 const MOST_HOLDERS: usize = 24;
 
-static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog::EMPTY);
+static BACKLOG: QuickLock<Backlog> = QuickLock::new(Backlog::EMPTY);
 
 // A thread that is traced has its own, since the trace would miss what another thread computed.
 thread_local!(static OWN: RefCell<Backlog> = const { RefCell::new(Backlog::EMPTY) });
@@ -40,7 +40,7 @@ fn with_backlog<T>(change: impl FnOnce(&mut Backlog) -> T) -> T {
     if trace::is_open() {
         OWN.with_borrow_mut(change)
     } else {
-        change(&mut lock(&BACKLOG))
+        change(&mut BACKLOG.lock())
     }
 }
 

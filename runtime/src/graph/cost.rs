@@ -9,6 +9,22 @@ const EXPANSION_FACTOR: usize = 16;
 const MANY_REPEATS: usize = 8;
 const LARGE_RESULT: usize = 1 << 14;
 
+/// In several passes a row has one team of threads. With this many rows that keeps a GPU busy, and
+/// a row may be this long.
+const MANY_ROWS: usize = 64;
+const LONGEST_ROW: usize = 1 << 20;
+/// With fewer rows, each may have this many additions' worth of work.
+const SHORT_ROW_WORK: usize = 1 << 19;
+
+/// Whether several passes over such rows, with so many additions' worth of work for each element,
+/// are better than a kernel for each pass.
+pub(super) fn suits_passes(rows: usize, length: usize, work_each: usize) -> bool {
+    match rows {
+        MANY_ROWS.. => length <= LONGEST_ROW,
+        _ => length * work_each <= SHORT_ROW_WORK,
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Cost {
     pub operations: u32,
@@ -22,8 +38,11 @@ pub(super) struct Cost {
     largest_leaf: usize,
     /// The serial number of the oldest pending node, or 0 if that bounds nothing.
     oldest: u64,
-    /// Whether it had a pending reduction, a fold, or an operation that costs several additions.
-    pub reduces: bool,
+    /// The longest chain of reductions that were pending below it.
+    pub levels: u8,
+    /// Whether one of those cannot share a kernel with work on whole rows.
+    pub stands_alone: bool,
+    /// Whether it has a fold, or an operation that costs several additions.
     folds: bool,
     is_dear: bool,
 }
@@ -45,7 +64,8 @@ impl Cost {
             full_leaves: 0,
             largest_leaf: 0,
             oldest: serial,
-            reduces: false,
+            levels: 0,
+            stands_alone: false,
             folds: false,
             is_dear: false,
         };
@@ -61,7 +81,8 @@ impl Cost {
             full_leaves: 1,
             largest_leaf: elements,
             oldest: u64::MAX,
-            reduces: false,
+            levels: 0,
+            stands_alone: false,
             folds: false,
             is_dear: false,
         }
@@ -76,6 +97,10 @@ impl Cost {
     /// is. Computing such a node again costs less than storing it.
     pub fn is_expansion(&self, size: usize) -> bool {
         size >= LEAST_EXPANSION && (1..=size / EXPANSION_FACTOR).contains(&self.largest_leaf)
+    }
+
+    pub fn reduces(&self) -> bool {
+        self.levels > 0
     }
 
     /// How many times larger than its largest leaf a node of `size` elements is.
@@ -127,7 +152,8 @@ impl Tally {
         }
         cost.largest_leaf = cost.largest_leaf.max(operand.largest_leaf);
         cost.oldest = cost.oldest.min(operand.oldest);
-        cost.reduces |= operand.reduces;
+        cost.levels = cost.levels.max(operand.levels);
+        cost.stands_alone |= operand.stands_alone;
         cost.folds |= operand.folds;
         cost.is_dear |= operand.is_dear;
     }
@@ -136,8 +162,10 @@ impl Tally {
         self.cost.is_dear = true;
     }
 
-    pub fn add_reduction(&mut self) {
-        self.cost.reduces = true;
+    /// Makes the node a reduction of the operand that was added.
+    pub fn add_reduction(&mut self, suits_passes: bool) {
+        self.cost.levels = self.cost.levels.saturating_add(1);
+        self.cost.stands_alone = !suits_passes;
     }
 
     pub fn add_fold(&mut self) {

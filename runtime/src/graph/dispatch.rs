@@ -1,7 +1,7 @@
 //! The one way in which an operation enters the graph.
 
 use super::node::{Arg, Args, Expr, Handle, Node};
-use super::{reduce, reindex, schedule, write};
+use super::{numbers, reduce, reindex, schedule, write};
 use crate::core::backend::Backend;
 use crate::core::command::Command;
 use crate::core::compute;
@@ -20,7 +20,7 @@ pub(crate) enum Input<'a> {
     Scalar(Raw),
     /// The array that a write or a scatter changes.
     Target(&'a mut Handle),
-    /// The right side of a write, which is taken so that it no longer holds the target's buffer.
+    /// An operand that is taken. So the right side of a write no longer holds the target's buffer.
     Given(Option<Arc<Node>>),
 }
 
@@ -73,7 +73,7 @@ fn arrays<'a>(inputs: &[Input<'a>]) -> Vec<&'a Arc<Node>> {
 }
 
 #[track_caller]
-fn elementwise(action: Elementwise, result: ArrayType, inputs: &[Input]) -> Handle {
+fn elementwise(action: Elementwise, result: ArrayType, inputs: &mut [Input]) -> Handle {
     let size = result.shape.iter().product();
     let mut args = Args::new();
     let gathers = matches!(action, Elementwise::Gather);
@@ -84,9 +84,17 @@ fn elementwise(action: Elementwise, result: ArrayType, inputs: &[Input]) -> Hand
                 schedule::prepare_operand(node, size);
                 Arg::Node(Arc::clone(node))
             }
+            Input::Given(ref mut node) => {
+                let node = node.take().expect("there is an operand");
+                schedule::prepare_operand(&node, size);
+                Arg::Node(node)
+            }
             Input::Scalar(value) => Arg::Scalar(value),
             _ => unreachable!("elementwise work makes a new array"),
         });
+    }
+    if let Some(number) = numbers::compute(action, &result, &args) {
+        return number;
     }
     let node = schedule::defer(result, Expr::Elementwise(action), args);
     if gathers {
@@ -109,7 +117,7 @@ fn table_for(table: &Arc<Node>, gathered: usize) -> Arc<Node> {
 
 #[track_caller]
 fn roll(node: &Arc<Node>, axis: usize, shift: usize) -> Handle {
-    schedule::store(node);
+    schedule::store_as_grid(node);
     let source = smallvec![Arg::Node(Arc::clone(node))];
     schedule::defer(
         node.type_with(node.shape.clone()),
@@ -149,7 +157,10 @@ fn run_routine(routine: Routine, nodes: &[&Arc<Node>]) -> Result<Results, Failur
     let backend = nodes[0].backend();
     let mut inputs = Vec::new();
     for node in nodes {
-        inputs.push(schedule::view(node));
+        inputs.push(match routine {
+            Routine::Matmul => reindex::view_in_source(node),
+            _ => schedule::view(node),
+        });
     }
     // Results are mostly as large as the largest input.
     schedule::make_room(nodes.iter().map(|node| node.bytes()).max().unwrap_or(0));

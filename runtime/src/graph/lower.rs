@@ -1,5 +1,6 @@
 //! Turns pending nodes into the plan of one kernel.
 
+use super::cost;
 use super::node::{Arg, Expr, Node, Pending, State};
 use crate::core::dtype::DType;
 use crate::core::operation::{Op, Rule};
@@ -13,12 +14,6 @@ use std::sync::{Arc, Weak};
 /// What every kernel needs beside its inputs: an output, and the output's old value.
 const RESERVED_ACCESSES: usize = 2;
 const MAX_REDUCTIONS: usize = 8;
-/// In several passes a row has one team of threads. With this many rows that keeps a GPU busy, and
-/// a row may be this long.
-const MANY_ROWS: usize = 64;
-const LONGEST_ROW: usize = 1 << 20;
-/// With fewer rows, each may have this many additions' worth of work.
-const SHORT_ROW_WORK: usize = 1 << 19;
 
 pub(crate) struct Lowering {
     pub plan: Plan<'static>,
@@ -160,11 +155,10 @@ impl Lowering {
     fn suits_passes(&self) -> bool {
         let plan = &self.plan;
         let length = shape::count(&plan.shape, &plan.reduced);
-        let is_short = match plan.size() >= MANY_ROWS * length {
-            true => length <= LONGEST_ROW,
-            false => length * plan.work_each() <= SHORT_ROW_WORK,
-        };
-        is_short && plan.program.levels() <= MAX_LEVELS && plan.runs_along_rows()
+        let has_room = plan.program.levels() <= MAX_LEVELS;
+        cost::suits_passes(plan.size() / length, length, plan.work_each())
+            && has_room
+            && plan.runs_along_rows()
     }
 
     /// Whether the kernel's arguments are within their limit.
@@ -232,7 +226,7 @@ impl Lowering {
         let (totals_before, obstacles_before) = (self.totals_used, self.obstacles.len());
         let value = self.compute(node, pending, map, spread_to);
         let reduces = self.totals_used > totals_before;
-        if pending.cost.reduces
+        if pending.cost.reduces()
             && node.size < spread_to
             && !matches!(pending.expr, Expr::Rearrange(_))
         {

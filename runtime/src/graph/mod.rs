@@ -5,6 +5,7 @@ mod cost;
 mod dispatch;
 mod lower;
 mod node;
+mod numbers;
 mod outputs;
 mod readers;
 mod reduce;
@@ -19,6 +20,7 @@ pub(crate) use dispatch::{Input, dispatch};
 #[cfg(test)]
 pub(crate) use lower::Lowering;
 pub(crate) use node::{Handle, Node};
+pub(crate) use numbers::value_of;
 pub use schedule::{eval_pending, set_fusion, synchronize};
 pub(crate) use schedule::{lower, make_room, store, store_together, view};
 pub(crate) use sharing::{is_slice_of_another, release_sparse_buffers};

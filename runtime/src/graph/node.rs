@@ -1,20 +1,22 @@
 //! The values behind arrays, each either stored or pending.
 
-use super::cost::Cost;
+use super::cost::{Cost, suits_passes};
 use super::readers::Reader;
 use crate::core::backend::Backend;
 use crate::core::device::Device;
 use crate::core::dtype::DType;
-use crate::core::lock;
 use crate::core::plan::{AxisMap, Origin};
 use crate::core::primitive::{ArrayType, Elementwise, Reducer};
 use crate::core::scalar::Raw;
 use crate::core::shape::{self, Dims};
 use crate::core::view::{View, ViewMut};
+use crate::core::{QuickGuard, QuickLock};
 use crate::devices;
 use smallvec::SmallVec;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::mem::ManuallyDrop;
+use std::panic::RefUnwindSafe;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 /// One array value. It may be computed or moved to another buffer by any thread, but its value
 /// changes only while a single [`Handle`] owns it.
@@ -30,8 +32,15 @@ pub(crate) struct Node {
     pub within: AtomicUsize,
     /// The view that Rust slices borrow from, once there has been one.
     pub(super) pinned: OnceLock<Box<View>>,
-    state: Mutex<State>,
+    /// How many kernels have computed it without storing it. Threads may lose a count.
+    uses: AtomicU8,
+    /// True only if the state is stored, which it then stays.
+    is_stored: AtomicBool,
+    state: QuickLock<State>,
 }
+
+// A panic leaves no state half-changed.
+impl RefUnwindSafe for Node {}
 
 /// An array's hold on a node, as against another node's. Only a held node can be asked for again.
 pub(crate) struct Handle(Arc<Node>);
@@ -52,8 +61,6 @@ pub(super) struct Pending {
     pub expr: Expr,
     pub args: Args,
     pub cost: Cost,
-    /// How many kernels have computed it without storing it.
-    pub uses: u8,
 }
 
 /// A primitive in the form in which it fuses.
@@ -106,12 +113,7 @@ impl Node {
     pub(super) fn pending(array_type: ArrayType, expr: Expr, args: Args) -> (Arc<Self>, Cost) {
         let serial = next_serial();
         let cost = cost_of(serial, array_type.shape.iter().product(), expr, &args);
-        let pending = Pending {
-            cost,
-            expr,
-            args,
-            uses: 0,
-        };
+        let pending = Pending { cost, expr, args };
         (Self::new(serial, array_type, State::Pending(pending)), cost)
     }
 
@@ -126,17 +128,19 @@ impl Node {
             handles: AtomicUsize::new(0),
             within: AtomicUsize::new(usize::MAX),
             pinned: OnceLock::new(),
-            state: Mutex::new(state),
+            uses: AtomicU8::new(0),
+            is_stored: AtomicBool::new(matches!(state, State::Stored(_))),
+            state: QuickLock::new(state),
         })
     }
 
     /// Locks are taken from a node towards its operands, so they cannot deadlock.
-    pub(super) fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+    pub(super) fn state(&self) -> QuickGuard<'_, State> {
+        self.state.lock()
     }
 
-    pub(super) fn try_state(&self) -> Option<MutexGuard<'_, State>> {
-        self.state.try_lock().ok()
+    pub(super) fn try_state(&self) -> Option<QuickGuard<'_, State>> {
+        self.state.try_lock()
     }
 
     /// To be called before its values change.
@@ -145,7 +149,24 @@ impl Node {
     }
 
     pub fn is_pending(&self) -> bool {
-        matches!(*self.state(), State::Pending(_))
+        !self.is_stored.load(Relaxed) && matches!(*self.state(), State::Pending(_))
+    }
+
+    /// Gives a pending node its elements, unless another thread has.
+    pub(super) fn fill(&self, stored: Stored) {
+        let mut state = self.state();
+        if matches!(*state, State::Pending(_)) {
+            *state = State::Stored(stored);
+            self.is_stored.store(true, Relaxed);
+        }
+    }
+
+    pub(super) fn uses(&self) -> u8 {
+        self.uses.load(Relaxed)
+    }
+
+    pub(super) fn count_use(&self) {
+        self.uses.store(self.uses().saturating_add(1), Relaxed);
     }
 
     pub(super) fn is_held(&self) -> bool {
@@ -171,6 +192,9 @@ impl Node {
 
     /// Its cost, if it is pending.
     pub(super) fn cost(&self) -> Option<Cost> {
+        if self.is_stored.load(Relaxed) {
+            return None;
+        }
         match &*self.state() {
             State::Pending(pending) => Some(pending.cost),
             State::Stored(_) => None,
@@ -189,6 +213,20 @@ impl Node {
             }
             _ => None,
         }
+    }
+
+    /// If it is a pending rearrangement that leaves nothing out: the node that it rearranges, and how.
+    pub(super) fn rearranged_from(&self) -> Option<(Arc<Node>, AxisMap)> {
+        let State::Pending(pending) = &*self.state() else {
+            return None;
+        };
+        let (Expr::Rearrange(map), Some(source)) = (pending.expr, pending.operands().next()) else {
+            return None;
+        };
+        let is_kept = |axis: usize| source.shape[axis] == 1 || map.outer(axis).is_some();
+        (0..source.shape.len())
+            .all(is_kept)
+            .then(|| (Arc::clone(source), map))
     }
 
     /// Its elements, if it is stored.
@@ -254,7 +292,7 @@ fn cost_of(serial: u64, size: usize, expr: Expr, args: &[Arg]) -> Cost {
         Expr::Elementwise(_) => {}
         Expr::Rearrange(_) => tally.allow_repeats(),
         Expr::Roll { .. } => tally.add_counter(0),
-        Expr::Reduce { .. } => tally.add_reduction(),
+        Expr::Reduce { .. } => {}
         Expr::Fold { .. } => tally.add_fold(),
     }
     for operand in operands(args) {
@@ -265,14 +303,33 @@ fn cost_of(serial: u64, size: usize, expr: Expr, args: &[Arg]) -> Cost {
             }
         };
         tally.add(cost, operand.size);
+        if let Expr::Reduce { axes, .. } = expr {
+            let last = operand.shape.iter().rposition(|&size| size != 1);
+            let has_rows = last.is_some_and(|axis| axes >> axis & 1 == 1);
+            tally.add_reduction(has_rows && suits_passes(size, operand.size / size.max(1), 1));
+        }
     }
     tally.finish()
 }
 
 impl Handle {
+    #[inline]
     pub fn new(node: Arc<Node>) -> Self {
-        node.handles.fetch_add(1, Relaxed);
+        if Arc::strong_count(&node) == 1 {
+            node.handles.store(1, Relaxed);
+        } else {
+            node.handles.fetch_add(1, Relaxed);
+        }
         Self(node)
+    }
+
+    #[inline]
+    fn let_go(&self) {
+        if Arc::strong_count(&self.0) == 1 {
+            self.0.handles.store(0, Relaxed);
+        } else {
+            self.0.handles.fetch_sub(1, Relaxed);
+        }
     }
 
     pub fn from_view(view: View) -> Self {
@@ -288,8 +345,11 @@ impl Handle {
     }
 
     /// The node, without this hold on it.
+    #[inline]
     pub fn into_node(self) -> Arc<Node> {
-        Arc::clone(&self.0)
+        self.let_go();
+        // SAFETY: the handle is neither used nor dropped again.
+        unsafe { std::ptr::read(&ManuallyDrop::new(self).0) }
     }
 
     /// The right to write the elements, if no other node or thread can see them.
@@ -310,7 +370,7 @@ impl Handle {
         let node = Arc::get_mut(&mut self.0)?;
         node.pinned.take();
         node.forget_bounds();
-        let state = node.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let state = node.state.get_mut();
         let State::Stored(stored) = state else {
             return None;
         };
@@ -334,7 +394,8 @@ impl Clone for Handle {
 }
 
 impl Drop for Handle {
+    #[inline]
     fn drop(&mut self) {
-        self.0.handles.fetch_sub(1, Relaxed);
+        self.let_go();
     }
 }

@@ -85,7 +85,7 @@ pub(super) fn allocate(lowering: &mut Lowering, outputs: &[usize]) -> Results {
     }
     for (number, visit) in visited.iter().enumerate() {
         if !outputs.contains(&number) {
-            count_use(&visit.node);
+            visit.node.count_use();
         }
     }
     results
@@ -96,10 +96,7 @@ impl Results {
     #[inline]
     pub fn keep(self, origin: &Option<Arc<Origin>>) {
         for (node, view) in self.0 {
-            let mut state = node.state();
-            if matches!(*state, State::Pending(_)) {
-                *state = State::Stored(Stored::new(view, origin.clone()));
-            }
+            node.fill(Stored::new(view, origin.clone()));
         }
     }
 }
@@ -117,23 +114,20 @@ pub(super) fn run(lowering: &mut Lowering, outputs: &[usize]) {
     results.keep(&origin);
 }
 
-fn count_use(node: &Node) {
-    if let State::Pending(pending) = &mut *node.state() {
-        pending.uses = pending.uses.saturating_add(1);
-    }
-}
-
 /// A node that reads more than it would write is stored at its second use, and others at their
 /// third.
 pub(super) fn is_worth_storing(node: &Node) -> bool {
+    if node.uses() == 0 {
+        return false;
+    }
     let State::Pending(pending) = &*node.state() else {
         return false;
     };
     let free_uses = match pending.expr {
         Expr::Elementwise(Elementwise::Fill(_) | Elementwise::Position) => return false,
-        Expr::Reduce { .. } => return pending.uses > 0,
+        Expr::Reduce { .. } => return true,
         _ if pending.cost.full_leaves > 1 => 1,
         _ => 2,
     };
-    pending.uses >= free_uses && !pending.cost.is_expansion(node.size)
+    node.uses() >= free_uses && !pending.cost.is_expansion(node.size)
 }

@@ -1,6 +1,7 @@
 //! Keeps track of who views a shared buffer, and notices when they use little of it.
 
-use crate::core::lock;
+use crate::core::{QuickLock, lock};
+use smallvec::SmallVec;
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
@@ -16,7 +17,7 @@ static HAS_SPARSE: AtomicBool = AtomicBool::new(false);
 
 /// The owners of the views of one buffer. Some may since have been dropped or have moved away.
 pub(super) struct Readers {
-    owners: Mutex<Vec<Weak<dyn Any + Send + Sync>>>,
+    owners: QuickLock<SmallVec<[Weak<dyn Any + Send + Sync>; 4]>>,
     capacity: usize,
     bytes_viewed: AtomicUsize,
     is_listed_as_sparse: AtomicBool,
@@ -31,7 +32,7 @@ pub(super) struct Reader {
 impl Readers {
     pub fn new(capacity: usize) -> Arc<Self> {
         Arc::new(Self {
-            owners: Mutex::default(),
+            owners: QuickLock::default(),
             capacity,
             bytes_viewed: AtomicUsize::new(0),
             is_listed_as_sparse: AtomicBool::new(false),
@@ -41,7 +42,7 @@ impl Readers {
     /// Adds the owner of a view of so many bytes.
     pub fn join<T: Any + Send + Sync>(self: &Arc<Self>, owner: &Arc<T>, bytes: usize) -> Reader {
         let owner: Weak<T> = Arc::downgrade(owner);
-        let mut owners = lock(&self.owners);
+        let mut owners = self.owners.lock();
         while owners.last().is_some_and(|last| last.strong_count() == 0) {
             owners.pop();
         }
@@ -51,7 +52,14 @@ impl Readers {
             owners.reserve(alive);
         }
         owners.push(owner);
-        self.bytes_viewed.fetch_add(bytes, Relaxed);
+        let bytes = if self.capacity < WORTH_FREEING {
+            0
+        } else {
+            bytes
+        };
+        if bytes > 0 {
+            self.bytes_viewed.fetch_add(bytes, Relaxed);
+        }
         Reader {
             readers: Arc::clone(self),
             bytes,
@@ -59,8 +67,8 @@ impl Readers {
     }
 
     /// The owners that are still alive.
-    pub fn owners<T: Any + Send + Sync>(&self) -> Vec<Arc<T>> {
-        let owners = lock(&self.owners);
+    pub fn owners<T: Any + Send + Sync>(&self) -> SmallVec<[Arc<T>; 4]> {
+        let owners = self.owners.lock();
         let alive = owners.iter().filter_map(Weak::upgrade);
         alive.filter_map(|owner| owner.downcast().ok()).collect()
     }
@@ -74,7 +82,9 @@ impl Readers {
 impl Drop for Reader {
     fn drop(&mut self) {
         let readers = &self.readers;
-        readers.bytes_viewed.fetch_sub(self.bytes, Relaxed);
+        if self.bytes > 0 {
+            readers.bytes_viewed.fetch_sub(self.bytes, Relaxed);
+        }
         if Arc::strong_count(readers) == 1 || !readers.is_sparse() {
             return;
         }

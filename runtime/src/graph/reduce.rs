@@ -5,6 +5,7 @@ use super::{reindex, schedule};
 use crate::core::dtype::DType;
 use crate::core::layout::AxisSources;
 use crate::core::operation::Op;
+use crate::core::plan::MAX_LEVELS;
 use crate::core::primitive::{ArrayType, Elementwise, Reducer};
 use crate::core::scalar::Raw;
 use crate::core::shape;
@@ -65,7 +66,7 @@ pub(super) fn reduce(node: &Arc<Node>, reducer: Reducer, axes: &[usize], dtype: 
         },
         source(),
     );
-    if cost.is_some_and(|cost| cost.reduces) {
+    if cost.is_some_and(|cost| usize::from(cost.levels) >= MAX_LEVELS) {
         schedule::store_obstacles(&reduction);
     }
     schedule::limit_holders(&reduction);

@@ -1,11 +1,12 @@
 //! Rearranges elements. A stored node shares its buffer, and a pending one stays lazy where it can.
 
 use super::node::{Arg, Expr, Handle, Node};
-use super::{schedule, sharing};
-use crate::core::layout::Layout;
+use super::{numbers, schedule, sharing};
+use crate::core::layout::{AxisSources, Layout};
 use crate::core::plan::AxisMap;
 use crate::core::primitive::{Elementwise, Reindex};
-use crate::core::shape::Dims;
+use crate::core::shape::{self, Dims};
+use crate::core::view::View;
 use smallvec::smallvec;
 use std::sync::Arc;
 
@@ -15,9 +16,17 @@ pub(super) fn reindex(node: &Arc<Node>, how: Reindex) -> Handle {
         Reindex::Rearrange { shape, sources } => rearrange(node, shape, &sources),
         Reindex::Slice { region, sources } => {
             let size_of = |source: &Option<usize>| source.map_or(1, |axis| region.shape[axis]);
-            let shape: Dims = sources.iter().map(size_of).collect();
+            let shape = shape::per_axis(sources.len(), |axis| size_of(&sources[axis]));
             if region.is_whole(&node.shape) {
                 return rearrange(node, shape, &sources);
+            }
+            schedule::store(node);
+            if let Some(element) = shape
+                .is_empty()
+                .then(|| numbers::element(node, &region))
+                .flatten()
+            {
+                return element;
             }
             share(node, |layout| {
                 layout.within(&region).rearranged(&shape, &sources)
@@ -53,7 +62,7 @@ pub(super) fn contiguous(node: &Arc<Node>) -> Arc<Node> {
 #[track_caller]
 fn rearrange(node: &Arc<Node>, shape: Dims, sources: &[Option<usize>]) -> Handle {
     let stays = |axis: usize| sources[axis] == Some(axis) || shape[axis] == 1;
-    if shape == node.shape && (0..shape.len()).all(stays) {
+    if shape::are_equal(&shape, &node.shape) && (0..shape.len()).all(stays) {
         return Handle::new(Arc::clone(node));
     }
     schedule::prepare_operand(node, shape.iter().product());
@@ -61,6 +70,19 @@ fn rearrange(node: &Arc<Node>, shape: Dims, sources: &[Option<usize>]) -> Handle
         return defer(node, shape, axis_map(node, sources));
     }
     share(node, |layout| layout.rearranged(&shape, sources))
+}
+
+/// A node's elements as they would lie if all that it rearranges had been stored first. A product
+/// of `x` and `x.t()` then computes `x` once, and rounds the same whether `x` was pending or not.
+#[track_caller]
+pub(super) fn view_in_source(node: &Arc<Node>) -> View {
+    let Some((source, map)) = node.rearranged_from() else {
+        return schedule::view(node);
+    };
+    let source_of = |outer| (0..source.shape.len()).find(|&axis| map.outer(axis) == Some(outer));
+    let sources: AxisSources = (0..node.shape.len()).map(source_of).collect();
+    let view = view_in_source(&source);
+    view.with_layout(view.layout().rearranged(&node.shape, &sources))
 }
 
 /// How a node's axes follow those of a result with these sources.

@@ -92,17 +92,34 @@ pub(crate) fn view(node: &Arc<Node>) -> View {
 /// Computes a node, if it is pending. Held nodes within it that keep being recomputed are stored
 /// too.
 #[track_caller]
+#[inline]
 pub(crate) fn store(node: &Arc<Node>) {
     if !node.is_pending() {
         return;
     }
+    store_pending(node);
+}
+
+#[track_caller]
+fn store_pending(node: &Arc<Node>) {
     if node.bytes() >= WORTH_FREEING {
         release_sparse_buffers();
     }
+    let mut has_made_room = node.bytes() < LARGE_ALLOCATION;
     loop {
         let mut lowering = Lowering::new(&node.shape);
         lowering.add(node, node.dtype);
-        let first = needed_first(&mut lowering);
+        let mut first = needed_first(&mut lowering);
+        if first.is_empty() && !std::mem::replace(&mut has_made_room, true) {
+            // Only older ones, so that two of them cannot each wait for the other.
+            let is_idle =
+                |holder: &Arc<Node>| holder.serial < node.serial && !lowering.has_visited(holder);
+            first.extend(
+                backlog::holders()
+                    .into_iter()
+                    .filter(|holder| is_idle(holder) && hoards(holder)),
+            );
+        }
         if first.is_empty() {
             add_other_reductions(&mut lowering);
             let is_extra = |other: &Node| other.is_held() && is_worth_storing(other);
@@ -148,6 +165,9 @@ pub(super) fn lower_for_use(
         if first.is_empty() {
             let mut newest_first = lowering.visited.iter().rev().map(|visit| &visit.node);
             let reused = newest_first.find(|node| is_worth_storing(node));
+            // Whole rows that come from reductions are too dear to compute twice.
+            let is_dear = |visit: &&Visit| visit.reduces && !lowering.is_per_row(visit) && lowering.is_read_elsewhere(visit);
+            let reused = reused.or_else(|| Some(&lowering.visited.last().filter(is_dear)?.node));
             first.extend(reused.or_else(|| lowering.part_to_split_off()).cloned());
         }
         if first.is_empty() {
@@ -243,9 +263,24 @@ pub(super) fn prepare_operand(operand: &Arc<Node>, result_size: usize) {
     if result_size / 2 < operand.size {
         return;
     }
-    let cost = operand.cost().filter(|cost| !cost.reduces);
-    if cost.is_some_and(|cost| cost.is_too_dear_to_repeat(operand.size, result_size)) {
-        store(operand);
+    let Some(cost) = operand.cost() else { return };
+    let is_worth_storing = match cost.reduces() {
+        true => cost.stands_alone,
+        false => cost.is_too_dear_to_repeat(operand.size, result_size),
+    };
+    if is_worth_storing {
+        store_below_rearrangements(operand);
+    }
+}
+
+#[track_caller]
+fn store_below_rearrangements(node: &Arc<Node>) {
+    let Some((source, _)) = node.rearranged_from() else {
+        return store(node);
+    };
+    store_below_rearrangements(&source);
+    if let State::Pending(pending) = &mut *node.state() {
+        pending.recount(node);
     }
 }
 
@@ -259,10 +294,15 @@ pub(crate) fn make_room(bytes: usize) {
         return;
     }
     for node in backlog::recent_held().iter().rev() {
-        if bytes_kept_alive(node, &mut Vec::new()) > node.bytes() * 3 / 2 {
+        if hoards(node) {
             store(node);
         }
     }
+}
+
+/// Whether storing a node would free more than it takes.
+fn hoards(node: &Arc<Node>) -> bool {
+    bytes_kept_alive(node, &mut Vec::new()) > node.bytes() * 3 / 2
 }
 
 /// The bytes of the buffers below a node that no array holds.
@@ -287,7 +327,7 @@ fn bytes_kept_alive(node: &Arc<Node>, counted: &mut Vec<*const Node>) -> usize {
 /// Counts a graph exactly, and cuts it if it is too large.
 #[track_caller]
 fn cut_if_too_large(node: &Arc<Node>, may_be_long: bool) {
-    while node.cost().is_some_and(|cost| cost.reduces) && store_obstacles(node) {}
+    while node.cost().is_some_and(|cost| cost.reduces()) && store_obstacles(node) {}
     let mut lowering = Lowering::new(&node.shape);
     lowering.add(node, node.dtype);
     let operations = lowering.visited.len();
@@ -381,6 +421,27 @@ fn store_with_siblings(node: &Arc<Node>, may_have_siblings: bool) {
     }
 }
 
+/// Computes a node that is about to be rolled. The held nodes that share work with it are likely a
+/// loop's other grids, and come in the same kernel.
+#[track_caller]
+pub(super) fn store_as_grid(node: &Arc<Node>) {
+    if !node.is_pending() {
+        return;
+    }
+    let mut lowering = Lowering::new(&node.shape);
+    lowering.add(node, node.dtype);
+    let mut grids = backlog::recent_held();
+    grids.retain(|other| is_sibling(other, node, &lowering));
+    // What follows from the node itself belongs to the loop's next turn.
+    lowering.visited.retain(|visit| Arc::ptr_eq(&visit.node, node));
+    grids.retain(|other| !lowering.shares_work(other));
+    drop(lowering);
+    if grids.is_empty() {
+        return store(node);
+    }
+    store_together(&[node].into_iter().chain(&grids).collect::<Vec<_>>());
+}
+
 /// Computes some nodes, with those of one shape in one kernel as far as they fit.
 #[track_caller]
 pub(crate) fn store_together(nodes: &[&Arc<Node>]) {
@@ -416,9 +477,13 @@ fn add_siblings(node: &Node, lowering: &mut Lowering) {
     for other in backlog::recent_held().iter().rev() {
         let has_room = lowering.visited.len() <= MAX_OPERATIONS * 3 / 2
             && lowering.plan.inputs.len() <= MAX_INPUTS * 3 / 2;
-        let is_alike = other.shape == node.shape && other.device == node.device;
-        if has_room && is_alike && !lowering.has_visited(other) && lowering.shares_work(other) {
+        if has_room && is_sibling(other, node, lowering) {
             lowering.add(other, other.dtype);
         }
     }
+}
+
+fn is_sibling(other: &Arc<Node>, node: &Node, lowering: &Lowering) -> bool {
+    let is_alike = other.shape == node.shape && other.device == node.device;
+    is_alike && !lowering.has_visited(other) && lowering.shares_work(other)
 }

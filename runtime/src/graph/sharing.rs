@@ -5,9 +5,10 @@ use super::readers::{self, Readers};
 use crate::core::layout::Layout;
 use crate::core::plan::Lattice;
 use crate::core::view::View;
-use crate::core::{compute, trace};
+use crate::core::{QuickGuard, compute, trace};
+use smallvec::SmallVec;
+use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
-use std::sync::{Arc, MutexGuard};
 
 /// A new node over a stored node's buffer, if `derive` finds a layout for it.
 pub(super) fn share(
@@ -55,12 +56,12 @@ pub(super) fn others_are_clear_of(
             let mut owners = own.readers.owners::<Node>();
             owners.retain(|owner| !Arc::ptr_eq(owner, node));
             // While these are locked they keep their views, so the count cannot hide another.
-            let states: Vec<_> = owners
+            let states: SmallVec<[_; 4]> = owners
                 .iter()
                 .filter_map(|owner| owner.try_state())
                 .collect();
             let written = Lattice::of(written);
-            let is_clear = |state: &&MutexGuard<State>| match &***state {
+            let is_clear = |state: &&QuickGuard<State>| match &***state {
                 State::Stored(Stored { view, .. }) => {
                     view.shares_buffer_with(&stored.view)
                         && !Lattice::of(view.layout()).may_meet(&written)

@@ -6,16 +6,18 @@
 //! as it was before.
 
 use super::node::{Handle, Node, State};
-use super::{schedule, sharing};
+use super::{numbers, schedule, sharing};
 use crate::core::backend::Backend;
 use crate::core::dtype::DType;
 use crate::core::layout::Region;
 use crate::core::operation::Op;
-use crate::core::plan::{AxisMap, Lattice, Plan, Value};
+use crate::core::plan::{AxisMap, Lattice, Origin, Plan, Value};
 use crate::core::primitive::ScatterMode;
+use crate::core::scalar::Raw;
 use crate::core::trace::{self, Manner};
 use crate::core::view::{View, ViewMut};
-use crate::core::{command, compute};
+use crate::core::{QuickGuard, command, compute};
+use crate::cpu::single;
 use std::sync::Arc;
 
 /// Copying this many elements costs about as much as one more launch.
@@ -45,6 +47,12 @@ pub(super) fn write(
     }
     schedule::prepare_operand(&value, size);
     schedule::store(target);
+    if size == 1
+        && let Some(number) = numbers::value_of(&value)
+        && set_element(target, region, (number, value.dtype), combine)
+    {
+        return;
+    }
     let work = combine.map_or(target.dtype, |(_, work)| work);
     let (plan, lowered, totals) = schedule::lower_for_use(&value, &region.shape, work);
     // The slices that only the right side had go with it. The plan has what it needs of them.
@@ -62,35 +70,88 @@ pub(super) fn write(
     totals.keep(&None);
 }
 
+/// Writes one number on the host, if that can be done in place.
+fn set_element(
+    target: &mut Handle,
+    region: &Region,
+    (number, dtype): (Raw, DType),
+    combine: Option<(Op, DType)>,
+) -> bool {
+    let Some(mut claim) = Claim::new(target, region, |_| Some(0)) else {
+        return false;
+    };
+    let own = claim.output.dtype();
+    let value = match combine {
+        None => single::cast(number, dtype, own),
+        Some((op, work)) => {
+            let current = single::cast(single::read(&claim.output, 0), own, work);
+            let operands = [current, single::cast(number, dtype, work), Raw::default()];
+            single::cast(single::apply(op, work, &operands), work, own)
+        }
+    };
+    // SAFETY: no other view has the element.
+    single::write(unsafe { claim.output.assume_private() }, value);
+    claim.set_origin(None);
+    true
+}
+
+/// A region of a stored node that no other view has any elements of.
+struct Claim<'a> {
+    output: View,
+    /// A thread that finds the node on some list waits for this lock, and so for the write.
+    state: QuickGuard<'a, State>,
+}
+
+impl<'a> Claim<'a> {
+    /// `shares` says how often the writer holds the buffer itself, or `None` if it is in its own way.
+    #[inline]
+    fn new(
+        target: &'a mut Handle,
+        region: &Region,
+        shares: impl FnOnce(&View) -> Option<usize>,
+    ) -> Option<Self> {
+        target.unpin();
+        let target: &'a Handle = target;
+        let state = (Arc::strong_count(target) == 1).then(|| target.state())?;
+        let State::Stored(stored) = &*state else {
+            unreachable!("the target is stored first")
+        };
+        let output = stored.view.within(region);
+        let is_clear = stored.view.footprint() == target.bytes()
+            && sharing::others_are_clear_of(target, stored, output.layout(), 1 + shares(&output)?);
+        is_clear.then(|| {
+            target.forget_bounds();
+            Self { output, state }
+        })
+    }
+
+    fn set_origin(&mut self, origin: Option<Arc<Origin>>) {
+        if let State::Stored(stored) = &mut *self.state {
+            stored.origin = origin;
+        }
+    }
+}
+
 impl Change<'_> {
     /// Returns false, with nothing done, if something else could see the change.
     #[track_caller]
     fn try_in_place(&mut self, target: &mut Handle) -> bool {
-        target.unpin();
-        if Arc::strong_count(target) > 1 {
-            return false;
-        }
-        // A thread that finds the node on some list waits for this lock, and so for the write.
-        let State::Stored(stored) = &mut *target.state() else {
-            unreachable!("the target is stored first")
+        let backend = target.backend();
+        let shares = |output: &View| {
+            (!self.plan.is_overtaken_by(output)).then(|| self.plan.shares_of(output))
         };
-        let output = stored.view.within(self.region);
-        let shares = 1 + self.plan.shares_of(&output);
-        if stored.view.footprint() < target.bytes()
-            || !sharing::others_are_clear_of(target, stored, output.layout(), shares)
-            || self.plan.is_overtaken_by(&output)
-        {
+        let Some(mut claim) = Claim::new(target, self.region, shares) else {
             return false;
-        }
-        target.forget_bounds();
+        };
+        let output = &claim.output;
+        self.combine_with(output);
         self.plan.in_place = true;
-        self.combine_with(&output);
         // SAFETY: no other view has these elements, and the plan reads each before it is written.
         unsafe {
             self.plan
-                .store_unshared(self.value, &output, &AxisMap::identity(output.shape()))
+                .store_unshared(self.value, output, &AxisMap::identity(output.shape()))
         };
-        stored.origin = compute::run(target.backend(), &mut self.plan);
+        claim.set_origin(compute::run(backend, &mut self.plan));
         true
     }
 
@@ -111,13 +172,20 @@ impl Change<'_> {
             self.plan = Plan::new(&region.shape);
             self.value = self.plan.load(&values);
         }
-        if rest > LAUNCH {
-            schedule::store_holders();
+        // A kernel that reduces cannot copy the rest by itself.
+        let budget = rest + if self.plan.reduces() { 2 * LAUNCH } else { 0 };
+        if budget > LAUNCH {
             let written = Lattice::of(&schedule::view(target).layout().within(region));
             let is_in_the_way = |view: &View| Lattice::of(view.layout()).may_meet(&written);
-            if sharing::move_siblings_out(target, rest, LAUNCH, &is_in_the_way)
-                && self.try_in_place(target)
-            {
+            let mut clear_and_write = |target: &mut Handle| {
+                sharing::move_siblings_out(target, budget, LAUNCH, &is_in_the_way) && self.try_in_place(target)
+            };
+            if clear_and_write(target) {
+                return;
+            }
+            // A pending reduction is small once it is stored, however much it reads.
+            schedule::store_holders();
+            if clear_and_write(target) {
                 return;
             }
         }

@@ -8,7 +8,8 @@ mod recorder;
 mod script;
 
 pub(crate) use recorder::{
-    Open, add_input, before_host_access, is_open, is_others, is_variable, peeking, record_plan,
+    Open, add_input, any_is_open, before_host_access, is_open, is_others, is_variable, peeking,
+    record_plan,
 };
 pub(crate) use script::Script;
 

@@ -104,7 +104,7 @@ impl Drop for Open {
 }
 
 #[inline]
-pub(super) fn any_is_open() -> bool {
+pub(crate) fn any_is_open() -> bool {
     OPEN_COUNT.load(Relaxed) > 0
 }
 

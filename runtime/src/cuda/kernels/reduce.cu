@@ -50,11 +50,11 @@ FN void merge_parts(const Args& a, int splits, int team_bits, i64 block) {
 // Counts the blocks that have written their parts, and wraps to zero with the last.
 __device__ u32 arrivals;
 
-extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
+FN void reduce(const Args& a, Index block) {
     // Neighbouring threads take neighbouring elements: of one result along rows, else of several.
     const int team = 1 << a.team_bits, width = 256 >> a.team_bits;
     const int member = ALONG_ROWS ? threadIdx.x & (team - 1) : threadIdx.x >> (8 - a.team_bits);
-    const Index result = Index(blockIdx.x) * width + (ALONG_ROWS ? threadIdx.x >> a.team_bits : threadIdx.x & (width - 1));
+    const Index result = block * width + (ALONG_ROWS ? threadIdx.x >> a.team_bits : threadIdx.x & (width - 1));
     const bool is_needed = result < Index(a.count);
     Place home = {};
     locate<ALONG_ROWS ? 0 : SPLIT, ALONG_ROWS ? SPLIT : AXES>(a, home, result);
@@ -107,7 +107,16 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
         ((Total*)a.partial)[blockIdx.y * a.results + first + i] = total;
 #endif
     }
+}
 
+extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
+    if (!IN_TURNS) {
+        reduce(a, blockIdx.x);
+    } else {
+        // Rows this short would leave the card waiting for new blocks to start.
+#pragma unroll 1
+        for (Index block = blockIdx.x; block * 256 < Index(a.count); block += gridDim.x) reduce(a, block);
+    }
 #ifdef PARTS_OfOne
     // The last block to arrive merges the parts of a lone result, which saves launching `finish`.
     bool is_last = false;
