@@ -84,6 +84,12 @@ impl Content {
 }
 
 impl Notebook {
+    /// Whether a variable is a function that `jit` made.
+    pub fn holds_jit(&self, name: &str) -> bool {
+        let content = self.variables.get(name).map(|variable| &variable.content);
+        matches!(content, Some(Content::Value(key)) if self.values[key].of_type.written.starts_with("::cuprite::prelude::Jit"))
+    }
+
     /// Each variable's type, as a user would write it.
     pub fn shown_types(&self) -> Variables {
         let shown = |variable: &Variable| match &variable.content {

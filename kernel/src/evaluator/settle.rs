@@ -409,12 +409,10 @@ impl Settler<'_> {
                 ));
             }
         }
-        let new = plan.body.bindings.iter().filter_map(|binding| {
-            Some((
-                binding.slot,
-                &binding.name,
-                &binding.closure.as_ref()?.shape,
-            ))
+        let new = plan.body.bindings.iter().flat_map(|binding| {
+            binding
+                .shapes()
+                .map(|shape| (binding.slot, &binding.name, shape))
         });
         let replayed =
             plan.loads.replays.iter().filter_map(|replay| {

@@ -3,9 +3,11 @@
 use super::blocks::{self, BLOCK, Block, with_size};
 use super::interpreter::Interpreter;
 use super::map::TASK_WORK;
-use super::reducers::{self, Loops, Values};
-use crate::core::plan::{Action, Plan, Reduction, Stages, Value};
+use super::reducers::{self, Loops, ProductLoop, Values};
+use crate::core::operation::Op;
+use crate::core::plan::{Access, Action, Plan, Reduction, Stages, Value};
 use crate::core::pointer::Pointer;
+use crate::core::primitive::Reducer;
 use crate::core::threads::share_out;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -18,6 +20,49 @@ struct Job<'a> {
     accumulators: SmallVec<[Accumulator; 2]>,
     /// The bytes of all totals of one result.
     totals_size: usize,
+    products: Option<Products<'a>>,
+}
+
+/// A pass that only sums the products of two inputs, which lie side by side along rows.
+struct Products<'a> {
+    factors: [&'a Access; 2],
+    take: ProductLoop,
+}
+
+impl<'a> Products<'a> {
+    fn of(plan: &'a Plan, reduction: Reduction, accumulators: &[Accumulator]) -> Option<Self> {
+        let ([only], true, 2) = (accumulators, reduction.along_rows, plan.shape.len()) else {
+            return None;
+        };
+        let program = &plan.program;
+        let is_sum = matches!(
+            program.steps[only.step].action,
+            Action::Reduce {
+                reducer: Reducer::Sum,
+                ..
+            }
+        );
+        let (
+            Action::Apply {
+                op: Op::Multiply,
+                args,
+            },
+            true,
+        ) = (program.action(only.args[0]), is_sum && !reduction.is_staged)
+        else {
+            return None;
+        };
+        let factor = |value: Value| match program.action(value) {
+            Action::Load { input } => {
+                Some(&plan.inputs[usize::from(input)]).filter(|input| input.strides[1] == 1)
+            }
+            _ => None,
+        };
+        Some(Self {
+            factors: [factor(args[0])?, factor(args[1])?],
+            take: reducers::product_loop(program.dtype(only.args[0]))?,
+        })
+    }
 }
 
 /// One reduction of the program.
@@ -150,6 +195,7 @@ impl<'a> Job<'a> {
         Self {
             plan,
             reduction,
+            products: Products::of(plan, reduction, &accumulators),
             // Most loads only point at their array, which is in the cache by the second pass.
             stages: reduction.stages(plan, &|step| !matches!(step.action, Action::Load { .. })),
             accumulators,
@@ -289,6 +335,25 @@ impl<'a> Worker<'a> {
             unsafe {
                 (accumulator.loops.clear)(totals.at(accumulator, results.start), results.len())
             };
+        }
+        if let Some(Products { factors, take }) = &self.job.products {
+            for row in results {
+                let starts = factors.map(|factor| {
+                    let skipped = row as isize * factor.strides[0] + elements.start as isize;
+                    factor
+                        .start()
+                        .offset_bytes(skipped * factor.itemsize as isize)
+                });
+                // SAFETY: as the caller promises.
+                unsafe {
+                    take(
+                        totals.at(&self.job.accumulators[0], row),
+                        starts,
+                        elements.len(),
+                    )
+                };
+            }
+            return;
         }
         for (slot, role) in self.interpreter.slots.iter_mut().zip(&stages.roles) {
             if role.is_per_row {

@@ -1,5 +1,6 @@
 //! The inner loops of each reduction, for each dtype.
 
+use super::blocks::BLOCK;
 use super::number::{Bounded, Ring};
 use super::simd::simd;
 use crate::core::dtype::{DType, with_type};
@@ -27,6 +28,41 @@ pub(super) struct Loops {
     pub columns: unsafe fn(totals: Pointer, block: Values),
     pub merge: unsafe fn(totals: Pointer, others: Pointer, count: usize),
     pub finish: unsafe fn(totals: Pointer, results: Pointer, count: usize),
+}
+
+/// Takes the products of two rows' elements into a total, as `rows` would take the products.
+pub(super) type ProductLoop = unsafe fn(total: Pointer, rows: [Pointer; 2], length: usize);
+
+/// The loop for a sum of products, which never stores them.
+pub(super) fn product_loop(dtype: DType) -> Option<ProductLoop> {
+    unsafe fn take<T: Ring + Element>(total: Pointer, rows: [Pointer; 2], length: usize) {
+        // SAFETY: the caller passes a total of a sum, and two rows of that length.
+        let (total, [a, b]) = unsafe {
+            (
+                &mut *total.raw::<f64>(),
+                rows.map(|row| row.slice::<T>(length)),
+            )
+        };
+        simd(
+            #[inline(always)]
+            || {
+                for (a, b) in a.chunks(BLOCK).zip(b.chunks(BLOCK)) {
+                    let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
+                    let times = |(a, b): (&[T; LANES], &[T; LANES])| {
+                        std::array::from_fn(|i| a[i].times(b[i]))
+                    };
+                    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| a.times(b));
+                    let own = fold_chunks(a.iter().zip(b).map(times), rest, T::default(), T::plus);
+                    *total += Into::<Scalar>::into(own).to::<f64>();
+                }
+            },
+        );
+    }
+    match dtype {
+        DType::F32 => Some(take::<f32>),
+        DType::F64 => Some(take::<f64>),
+        _ => None,
+    }
 }
 
 pub(super) fn loops(reducer: Reducer, dtype: DType) -> Loops {
@@ -150,13 +186,24 @@ impl<'a> Values<'a> {
     }
 }
 
+const LANES: usize = 32;
+
 /// Folds in independent lanes, which the compiler turns into vector instructions.
 #[inline(always)]
 fn fold_lanes<T: Copy>(values: &[T], empty: T, merge: impl Fn(T, T) -> T) -> T {
-    const LANES: usize = 32;
-    let (chunks, rest) = values.as_chunks::<LANES>();
+    let (chunks, rest) = values.as_chunks();
+    fold_chunks(chunks.iter().copied(), rest.iter().copied(), empty, merge)
+}
+
+#[inline(always)]
+fn fold_chunks<T: Copy>(
+    chunks: impl ExactSizeIterator<Item = [T; LANES]>,
+    rest: impl Iterator<Item = T>,
+    empty: T,
+    merge: impl Fn(T, T) -> T,
+) -> T {
     let mut total = empty;
-    if !chunks.is_empty() {
+    if chunks.len() > 0 {
         let mut lanes = [empty; LANES];
         for chunk in chunks {
             for i in 0..LANES {
@@ -173,7 +220,7 @@ fn fold_lanes<T: Copy>(values: &[T], empty: T, merge: impl Fn(T, T) -> T) -> T {
         });
         total = quarter.into_iter().fold(empty, &merge);
     }
-    rest.iter().fold(total, |total, &value| merge(total, value))
+    rest.fold(total, merge)
 }
 
 /// Sums or products of `T`, with totals kept in the wider `W`.

@@ -90,9 +90,14 @@ pub(super) unsafe fn roll<'a>(
             0 if below > 0 => run.length,
             _ => below.clamp(0, run.length as isize) as usize,
         };
-        for (skipped, length, jump) in [(0, wrapping, wrapped), (wrapping, run.length - wrapping, shifted)] {
+        for (skipped, length, jump) in [
+            (0, wrapping, wrapped),
+            (wrapping, run.length - wrapping, shifted),
+        ] {
             let offset = run.offset + skipped as isize * run.stride + jump;
-            if length == 0 || last.length > 0 && offset == last.offset + last.length as isize * last.stride {
+            if length == 0
+                || last.length > 0 && offset == last.offset + last.length as isize * last.stride
+            {
                 last.length += length;
                 continue;
             }
@@ -108,7 +113,9 @@ pub(super) unsafe fn roll<'a>(
         }
     });
     if last.length == block.count && last.stride == 1 {
-        return source.start().offset_bytes(last.offset * source.itemsize as isize);
+        return source
+            .start()
+            .offset_bytes(last.offset * source.itemsize as isize);
     }
     load(last);
     to

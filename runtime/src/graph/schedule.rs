@@ -166,7 +166,9 @@ pub(super) fn lower_for_use(
             let mut newest_first = lowering.visited.iter().rev().map(|visit| &visit.node);
             let reused = newest_first.find(|node| is_worth_storing(node));
             // Whole rows that come from reductions are too dear to compute twice.
-            let is_dear = |visit: &&Visit| visit.reduces && !lowering.is_per_row(visit) && lowering.is_read_elsewhere(visit);
+            let is_dear = |visit: &&Visit| {
+                visit.reduces && !lowering.is_per_row(visit) && lowering.is_read_elsewhere(visit)
+            };
             let reused = reused.or_else(|| Some(&lowering.visited.last().filter(is_dear)?.node));
             first.extend(reused.or_else(|| lowering.part_to_split_off()).cloned());
         }
@@ -433,7 +435,9 @@ pub(super) fn store_as_grid(node: &Arc<Node>) {
     let mut grids = backlog::recent_held();
     grids.retain(|other| is_sibling(other, node, &lowering));
     // What follows from the node itself belongs to the loop's next turn.
-    lowering.visited.retain(|visit| Arc::ptr_eq(&visit.node, node));
+    lowering
+        .visited
+        .retain(|visit| Arc::ptr_eq(&visit.node, node));
     grids.retain(|other| !lowering.shares_work(other));
     drop(lowering);
     if grids.is_empty() {

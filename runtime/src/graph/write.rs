@@ -178,7 +178,8 @@ impl Change<'_> {
             let written = Lattice::of(&schedule::view(target).layout().within(region));
             let is_in_the_way = |view: &View| Lattice::of(view.layout()).may_meet(&written);
             let mut clear_and_write = |target: &mut Handle| {
-                sharing::move_siblings_out(target, budget, LAUNCH, &is_in_the_way) && self.try_in_place(target)
+                sharing::move_siblings_out(target, budget, LAUNCH, &is_in_the_way)
+                    && self.try_in_place(target)
             };
             if clear_and_write(target) {
                 return;

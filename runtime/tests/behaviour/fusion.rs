@@ -141,6 +141,11 @@ fn a_fused_sum_equals_the_sum_of_the_stored_values() {
         };
         for axes in [&[0][..], &[1], &[0, 1]] {
             assert!(
+                (&x * &y)
+                    .sum_axis(axes)
+                    .array_equal((&x * &y).copy().sum_axis(axes))
+            );
+            assert!(
                 formula()
                     .sum_axis(axes)
                     .array_equal(formula().copy().sum_axis(axes)),

@@ -62,6 +62,10 @@ pub struct Binding {
     /// The ways to store it that come before storing it as it is.
     pub wrappers: Vec<Wrapper>,
     pub closure: Option<Closure>,
+    /// The closures that its value gives to `jit`. They borrow, unless they are given copies.
+    pub traced: Vec<(Range<usize>, Shape)>,
+    /// Whether its value is a call of `jit`.
+    is_jit: bool,
     /// Its value, if that is a path, which may be a function's.
     pub path: Option<Range<usize>>,
     /// Its value, if that is a literal whose type is open, and the cell cannot have changed it.
@@ -241,6 +245,18 @@ impl Body {
                 .iter()
                 .any(|sign| text.contains(sign));
             if let ast::Pat::IdentPat(single) = &pattern {
+                binding.is_jit =
+                    matches!(&value, Some(ast::Expr::CallExpr(call)) if closures::is_jit(call));
+                let traced = value.iter().flat_map(closures::given_to_jit);
+                binding.traced = traced
+                    .map(|closure| {
+                        (
+                            span(closure.syntax()),
+                            self.shape(&closure, false, around).0,
+                        )
+                    })
+                    .filter(|(_, shape)| !shape.is_move && !shape.captured.is_empty())
+                    .collect();
                 match (statement.ty(), &value) {
                     (Some(written), _) => binding.annotation = complete_type(&written),
                     (None, Some(value)) => self.read_value(&mut binding, single, value, around),
@@ -258,26 +274,19 @@ impl Body {
         value: &ast::Expr,
         around: &mut Surroundings,
     ) {
-        let is_variable =
-            |name: &String| self.binds(name) || around.notebook.variables.contains_key(name);
         match value {
             ast::Expr::ClosureExpr(written) => {
-                let usage = usage_through_macros(value.syntax(), around.items);
-                let captured: Vec<String> = usage
-                    .mentioned
-                    .iter()
-                    .filter(|name| is_variable(name))
-                    .cloned()
-                    .collect();
+                let (shape, usage) = self.shape(written, binding.is_mutable, around);
                 let mut closure = Closure {
                     range: span(value.syntax()),
                     name_end: pattern.name().map_or(0, |name| span(name.syntax()).end),
                     copies: Vec::new(),
-                    captured_bindings: captured
+                    captured_bindings: shape
+                        .captured
                         .iter()
                         .filter_map(|name| self.scope.get(name).copied())
                         .collect(),
-                    shape: Shape::of(written, binding.is_mutable, captured),
+                    shape,
                     usage,
                 };
                 if closure.is_recipe() {
@@ -288,7 +297,7 @@ impl Body {
                 binding.closure = Some(closure);
             }
             ast::Expr::PathExpr(_)
-                if !syntax::variable(value).is_some_and(|name| is_variable(&name)) =>
+                if !syntax::variable(value).is_some_and(|name| self.is_variable(&name, around)) =>
             {
                 binding.path = Some(span(value.syntax()));
             }
@@ -297,6 +306,28 @@ impl Body {
                 .wrappers
                 .extend(closures::wrapper_for_call(value, around.items)),
         }
+    }
+
+    fn is_variable(&self, name: &str, around: &Surroundings) -> bool {
+        self.binds(name) || around.notebook.variables.contains_key(name)
+    }
+
+    fn shape(
+        &self,
+        closure: &ast::ClosureExpr,
+        is_mutable: bool,
+        around: &Surroundings,
+    ) -> (Shape, Usage) {
+        let usage = usage_through_macros(closure.syntax(), around.items);
+        let mentioned = usage.mentioned.iter();
+        let captured = mentioned.filter(|name| self.is_variable(name, around));
+        let mut shape = Shape::of(closure, is_mutable, captured.cloned().collect());
+        let is_jit = |name: &&String| match self.scope.get(*name) {
+            Some(&index) => self.bindings[index].is_jit,
+            None => around.notebook.holds_jit(name),
+        };
+        shape.jits = shape.captured.iter().filter(is_jit).cloned().collect();
+        (shape, usage)
     }
 
     fn holdings(&self, closure: &Closure, around: &mut Surroundings) -> Vec<Holding> {
@@ -326,6 +357,15 @@ impl Body {
 }
 
 impl Binding {
+    /// Those of the closures in its value that could be given copies.
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
+        let traced = self.traced.iter().map(|(_, shape)| shape);
+        self.closure
+            .iter()
+            .map(|closure| &closure.shape)
+            .chain(traced)
+    }
+
     fn new(name: &str, is_mutable: bool, slots: &mut Slots) -> Self {
         Self {
             name: name.into(),
@@ -334,6 +374,8 @@ impl Binding {
             is_needed: false,
             wrappers: Vec::new(),
             closure: None,
+            traced: Vec::new(),
+            is_jit: false,
             path: None,
             literal: None,
             annotation: None,

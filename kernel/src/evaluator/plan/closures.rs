@@ -12,7 +12,7 @@ use crate::evaluator::notebook::{Content, Variable};
 use crate::evaluator::syntax;
 use cuprite_doctor::wire::Key;
 use ra_ap_syntax::AstNode;
-use ra_ap_syntax::ast::{self, HasGenericParams};
+use ra_ap_syntax::ast::{self, HasArgList, HasGenericParams};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How to make a closure again, or a variable that names a function.
@@ -45,6 +45,8 @@ pub struct Shape {
     pub is_mutable: bool,
     /// The variables that it mentions.
     pub captured: Vec<String>,
+    /// Those that `jit` made. A clone of one is the same function, though it is not `Sync`.
+    pub jits: Vec<String>,
 }
 
 /// A change to a closure, without which a cell would not compile or a variable not be kept.
@@ -117,6 +119,7 @@ impl Shape {
             is_move: closure.move_token().is_some(),
             is_mutable,
             captured,
+            jits: Vec::new(),
         }
     }
 
@@ -154,11 +157,12 @@ impl Shape {
             return [format!(": fn{signature}"), String::new(), String::new()];
         }
         let clone = |name| format!("let r#{name} = ::std::clone::Clone::clone(&r#{name}); ");
-        let clone_if_sync = |name| {
-            format!(
+        let clone_if_sync = |name| match self.jits.contains(name) {
+            true => clone(name),
+            false => format!(
                 "let _: &dyn ::std::marker::Sync = &r#{name}; {}",
                 clone(name)
-            )
+            ),
         };
         let (clones, keyword) = match self.is_move {
             true => (String::new(), ""),
@@ -177,6 +181,29 @@ impl Shape {
                 ") }".into(),
             ],
         }
+    }
+}
+
+pub fn is_jit(call: &ast::CallExpr) -> bool {
+    matches!(call.expr(), Some(ast::Expr::PathExpr(path)) if syntax::last_name(path.path()).as_deref() == Some("jit"))
+}
+
+/// The closures that a value gives to `jit`, but for those within other closures and blocks, which
+/// may have variables of their own.
+pub fn given_to_jit(value: &ast::Expr) -> Vec<ast::ClosureExpr> {
+    match value {
+        ast::Expr::CallExpr(call) if is_jit(call) => {
+            let arguments = call
+                .arg_list()
+                .into_iter()
+                .flat_map(|list| list.syntax().children());
+            arguments.filter_map(ast::ClosureExpr::cast).collect()
+        }
+        ast::Expr::ArrayExpr(_) | ast::Expr::TupleExpr(_) => {
+            let parts = value.syntax().children().filter_map(ast::Expr::cast);
+            parts.flat_map(|part| given_to_jit(&part)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -453,7 +453,7 @@ impl Plan {
             .body
             .bindings
             .iter()
-            .any(|binding| binding.slot == slot && binding.closure.is_some());
+            .any(|binding| binding.slot == slot && binding.shapes().next().is_some());
         is_new
             || self
                 .loads

@@ -121,6 +121,12 @@ impl Writer<'_> {
             if let Some(closure) = &binding.closure {
                 edits.extend(self.prepare_closure(binding, closure));
             }
+            if self.choices.leniencies.contains_key(&binding.slot) {
+                for (range, shape) in &binding.traced {
+                    let [_, before, after] = shape.loosened(Leniency::Detached);
+                    edits.extend([insert(range.start, before), insert(range.end, after)]);
+                }
+            }
         }
         if self.choices.waits(statement, self.plan) {
             return;
