@@ -100,6 +100,7 @@ SUCCEEDS(nvrtcCreateProgram) SUCCEEDS(nvrtcAddNameExpression) SUCCEEDS(nvrtcComp
 int cublasCreate_v2() { return !has_room(); }
 int cublasGemmEx(void* handle, int a, int b, int m, int n, int k) { return note("gemm"), queue((double)m * n * k / 2e10); }
 SUCCEEDS(cublasSetStream_v2)
+SUCCEEDS(cublasSetMathMode)
 
 // cuFFT.
 int cufftMakePlanMany64() { return setting("FAKE_FFT_ERROR") ? setting("FAKE_FFT_ERROR") : has_room() ? 0 : OUT_OF_MEMORY; }

@@ -85,7 +85,11 @@ fn every_operation_gives_the_cpus_answers() {
         let works = |op: &&Op| {
             op.works_in(dtype) && op.rule().dtypes(dtype).0 == dtype && **op != Op::Normal
         };
-        let tolerance = if dtype.real() == F32 { 1e-5 } else { 1e-13 };
+        let tolerance = match dtype.real() {
+            F32 => 1e-5,
+            half if half.is_half() => half.precision().epsilon,
+            _ => 1e-13,
+        };
         check([&a, &b], &["fused"], tolerance, |[a, b]| {
             let operations = Op::ALL.iter().filter(works);
             let results = operations.map(|&op| apply(op, &[a, b, a].map(Into::into)[..op.arity()]));

@@ -28,14 +28,17 @@ mod explain;
 pub mod fft;
 mod files;
 pub mod gpu;
+mod grad;
 mod graph;
 mod jit;
 #[cfg(test)]
 mod kernel_tests;
 pub mod linalg;
 mod memory;
+pub mod nn;
 #[doc(hidden)]
 pub mod notebook;
+pub mod optimize;
 mod os;
 pub mod prelude;
 pub mod random;
@@ -65,12 +68,18 @@ pub use {
         zeros, zeros_like,
     },
     charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
+    cuda::set_tf32,
     custom::rust::{Launch, RustKernel},
     custom::{Analysis, AnyKernel, Argument, Arguments, IntoArgument, Kernel},
     devices::{default_device, gpu_available, set_device, with_device},
     explain::Explanation,
-    files::{load, load_csv, load_csv_with, load_image, load_npz, savez, savez_compressed},
+    files::{
+        load, load_csv, load_csv_with, load_image, load_npz, load_safetensors, save_safetensors,
+        savez, savez_compressed,
+    },
+    grad::{Parameters, checkpoint, custom_vjp, grad, hessian, jacobian, value_and_grad, vjp},
     graph::{eval_pending, set_fusion, synchronize},
+    half,
     jit::{Jit, jit},
     memory::{available_memory, free_unused_memory, memory_usage, reset_peak_memory},
     notebook::output::{gpuinfo, input, input_password},

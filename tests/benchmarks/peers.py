@@ -243,7 +243,7 @@ class Library:
 
     def wait(self, result: Any) -> None:
         if self.name == "JAX":
-            result.block_until_ready()
+            self.jax.block_until_ready(result)
         elif self.name == "PyTorch":
             self.xp.cuda.synchronize()
         elif self.name == "CuPy":
@@ -269,7 +269,8 @@ class Library:
         first = batch(1)
         peak = pool.total_bytes() - held if pool else 0
         loops = max(1, int(0.02 / batch(max(1, int(0.005 / batch(1))))))
-        flat = work(*arguments).reshape(-1)
+        flat = work(*arguments)
+        flat = (flat[0] if isinstance(flat, list) else flat).reshape(-1)
         sample = flat[:: len(flat) // 1000 + 1].tolist()
         del flat
         seconds = statistics.median(batch(loops) for _ in range(7))

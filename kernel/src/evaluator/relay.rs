@@ -191,7 +191,7 @@ impl Relay {
             Event::Usage(usage) => state.usage = usage,
             Event::Finished(outcome) => {
                 self.interrupts.stop_running();
-                state.report.outcome = Some(outcome);
+                state.report.outcome = Some(*outcome);
             }
         }
         Reply::Continue

@@ -201,6 +201,10 @@ impl Evaluator {
             self.links.outputs.note(&note);
         }
         self.listings.insert(compiled.name, listing);
+        for warning in &outcome.warnings {
+            let lines = errors::failure(warning, &self.listings).traceback;
+            self.links.outputs.note(&lines.join("\n"));
+        }
 
         let stored = outcome.stored.iter().map(|(key, _)| *key);
         let mut garbage: Vec<Key> = stored

@@ -11,7 +11,7 @@ use std::fmt;
 pub struct Report {
     /// Whether a kernel was compiled, launched and found right.
     pub cuda_available: bool,
-    /// Whether cuDNN is installed. Cuprite does not need it.
+    /// Whether cuDNN is installed. `nn::conv2d` uses it, but does not need it.
     pub cudnn_available: bool,
     /// Each fault with its fix, the gravest first. Empty on a healthy machine.
     pub findings: Vec<Finding>,

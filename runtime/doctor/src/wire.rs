@@ -43,7 +43,7 @@ pub enum Event {
     /// What the array runtime holds now.
     Usage(crate::Usage),
     /// The cell has ended.
-    Finished(Outcome),
+    Finished(Box<Outcome>),
 }
 
 /// The kernel's answer to an event.
@@ -132,6 +132,8 @@ pub struct Outcome {
     pub completed: bool,
     /// What stopped it. A cell that returned early has none.
     pub failure: Option<Failure>,
+    /// Its warnings about single lines, which stopped nothing.
+    pub warnings: Vec<Failure>,
     /// The values that it stored, each with what `std::any::type_name` calls its type.
     pub stored: Vec<(Key, String)>,
     /// Earlier values that it moved, and that were not put back.

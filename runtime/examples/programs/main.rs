@@ -1,7 +1,7 @@
 //! Cuprite's side of `tests/benchmarks/programs.py`: whole programs, as a user would write them.
 //!
 //! `programs FOLDER [NAME...]` loads each program's inputs from `FOLDER/NAME.npz`, and prints a
-//! line of JSON for it. With `PROFILE` set, it shows its kernels too.
+//! line of JSON for it.
 
 mod data;
 mod grids;
@@ -10,7 +10,7 @@ mod measure;
 mod solvers;
 
 use cuprite::prelude::*;
-use measure::measure;
+use measure::{inputs, measure};
 
 /// Takes its inputs in the order of its twin in `program_peers.py`.
 type Program = fn(&[Array]) -> Array;
@@ -24,14 +24,8 @@ fn main() -> Result<(), cuprite::Error> {
     for name in chosen {
         let found = programs.iter().find(|(known, _)| known == name);
         let (_, program) = found.unwrap_or_else(|| panic!("there is no program {name}"));
-        let stored = load_npz(format!("{folder}/{name}.npz"))?;
-        let inputs: Vec<Array> = (0..stored.len())
-            .map(|index| stored[&format!("arr_{index}")].clone())
-            .collect();
+        let inputs = inputs(folder, name)?;
         measure(name, || program(&inputs));
-        if std::env::var_os("PROFILE").is_some() {
-            eprintln!("{name}\n{:?}", profile(|| program(&inputs)));
-        }
     }
     Ok(())
 }

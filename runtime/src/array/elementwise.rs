@@ -3,7 +3,7 @@
 use super::operand::{Value, hold};
 use super::{Array, Operand, check_devices, dispatch};
 use crate::core::device::Device;
-use crate::core::dtype::{DType, Kind};
+use crate::core::dtype::{DType, Kind, Precision};
 use crate::core::operation::table::operations;
 use crate::core::operation::{Op, Rule};
 use crate::core::primitive::{ArrayType, Elementwise, Primitive};
@@ -39,6 +39,9 @@ fn apply_taking(op: Op, operands: &mut [Operand]) -> Array {
     );
     if let Some(exact) = compare_across_signs(op, operands) {
         return exact;
+    }
+    if op == Op::NextAfter && work.is_half() {
+        return next_half(operands, work, device);
     }
     let mut inputs = SmallVec::<[Input; 3]>::new();
     for (index, operand) in operands.iter_mut().enumerate() {
@@ -124,6 +127,34 @@ fn compare_across_signs(op: Op, operands: &[Operand]) -> Option<Array> {
     ))
 }
 
+/// The next `F32` would round back to where it was, so this steps most of the way to the next half.
+fn next_half(operands: &[Operand], dtype: DType, device: Device) -> Array {
+    let like = Array::filled(&[], 0, dtype, device);
+    let [from, to] = [0, 1].map(|index| {
+        let operand = operands[index].clone().beside(&like, "nextafter");
+        operand.astype(dtype).astype(DType::F64)
+    });
+    let Precision {
+        epsilon,
+        largest,
+        least_normal,
+        ..
+    } = dtype.precision();
+    let infinity = largest.log2().ceil().exp2();
+    let start = from.clip(-infinity, infinity);
+    let step = (start.detached().abs() * (0.6 * epsilon)).maximum(least_normal * epsilon);
+    where_(
+        from.lt(&to),
+        &start + &step,
+        where_(
+            from.gt(&to),
+            &start - &step,
+            where_(from.isnan(), &from, &to),
+        ),
+    )
+    .astype(dtype)
+}
+
 fn hint(op: Op, dtype: DType) -> &'static str {
     match (op, dtype.kind()) {
         (Op::Subtract | Op::Negative, Kind::Bool) => "; use ^ or !, or convert with astype(I32)",
@@ -154,7 +185,7 @@ macro_rules! method {
 macro_rules! define {
     ($(
         $(#[$doc:meta])* $op:ident $form:ident $name:ident $args:tt $rule:ident
-        $cuda:literal $cpu:tt
+        $cuda:literal $cpu:tt $derivatives:tt
     )*) => {
         impl Array {
             $(method!($(#[$doc])* $op $form $name $args);)*
@@ -197,7 +228,8 @@ impl Array {
                 0.5 => return base.sqrt(),
                 -1.0 => return base.reciprocal(),
                 -0.5 | 1.5 | -1.5 | 2.5 | -2.5 | -2.0 | -3.0 | 4.0
-                    if base.dtype().kind() == Kind::Float =>
+                    // At zero, the slope of a product with a root would be 0 times infinity.
+                    if matches!(dtype, DType::F32 | DType::F64) && (value.fract() == 0.0 || !base.is_taped()) =>
                 {
                     return base.small_power(value);
                 }
@@ -254,7 +286,7 @@ impl Array {
         let scale = 10f64.powi(decimals.value().unsigned_abs().min(400) as i32);
         match decimals.value() {
             0.. if self.dtype().kind() < Kind::Float => self.clone(),
-            0.. => (self * scale).round() / scale,
+            0.. => ((self.widened() * scale).round() / scale).astype(self.dtype()),
             _ => ((self / scale).round() * scale).astype(self.dtype()),
         }
     }
@@ -278,11 +310,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn nan_to_num(&self) -> Array {
-        let largest = if self.dtype().real() == DType::F32 {
-            f32::MAX.into()
-        } else {
-            f64::MAX
-        };
+        let largest = self.dtype().inexact().precision().largest;
         match self.dtype().kind() {
             Kind::Complex => complex(self.real().nan_to_num(), self.imag().nan_to_num()),
             Kind::Float => where_(self.isnan(), 0, self.clip(-largest, largest)),

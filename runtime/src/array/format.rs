@@ -2,7 +2,6 @@
 
 use super::Array;
 use crate::core::dtype::{DType, with_type};
-use crate::core::primitive::Reindex;
 use crate::core::scalar::Scalar;
 use crate::core::shape::MAX_AXES;
 use std::fmt;
@@ -36,8 +35,8 @@ impl fmt::Display for Array {
         if shown > MOST_SHOWN || self.ndim() + cuts > MAX_AXES {
             return f.write_str("[...]");
         }
-        let values = self.corners(&axes).to_scalars();
-        let cells = cells(&values, self.dtype().real() == DType::F32, f.precision());
+        let values = self.detached().corners(&axes).to_scalars();
+        let cells = cells(&values, self.dtype().real(), f.precision());
         if self.ndim() == 0 {
             return f.pad_integral(true, "", &cells[0]);
         }
@@ -80,11 +79,7 @@ impl Array {
     fn corners(&self, axes: &[ShownAxis]) -> Array {
         let mut corners = self.clone();
         for axis in (0..axes.len()).rev().filter(|&axis| axes[axis].is_cut) {
-            corners = corners.reindexed(Reindex::Windows {
-                axis,
-                length: EDGE,
-                step: self.dims()[axis] - EDGE,
-            });
+            corners = corners.windows(axis, EDGE, self.dims()[axis] - EDGE);
         }
         corners
     }
@@ -95,8 +90,8 @@ impl Array {
 }
 
 /// The values as text of one width.
-fn cells(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Vec<String> {
-    let style = FloatStyle::suiting(values, is_single, precision);
+fn cells(values: &[Scalar], dtype: DType, precision: Option<usize>) -> Vec<String> {
+    let style = FloatStyle::suiting(values, dtype, precision);
     let text = |value: &Scalar| match *value {
         Scalar::Bool(value) => value.to_string(),
         Scalar::Int(value) => value.to_string(),
@@ -119,7 +114,7 @@ struct FloatStyle {
 }
 
 impl FloatStyle {
-    fn suiting(values: &[Scalar], is_single: bool, precision: Option<usize>) -> Self {
+    fn suiting(values: &[Scalar], dtype: DType, precision: Option<usize>) -> Self {
         if let Some(decimals) = precision {
             let is_scientific = false;
             return Self {
@@ -139,7 +134,7 @@ impl FloatStyle {
             decimals: MOST_DECIMALS,
         };
         let needed = |&size: &f64| {
-            let exact = decimals_in(&shortest(size, is_single, is_scientific));
+            let exact = decimals_in(&shortest(size, dtype, is_scientific));
             // One number by itself is shown in full.
             match values.len() {
                 1 => exact,
@@ -164,12 +159,19 @@ impl FloatStyle {
 }
 
 /// The fewest digits that read back as the same number.
-fn shortest(value: f64, is_single: bool, is_scientific: bool) -> String {
-    match (is_single, is_scientific) {
-        (true, true) => format!("{:e}", value as f32),
-        (true, false) => format!("{}", value as f32),
-        (false, true) => format!("{value:e}"),
-        (false, false) => format!("{value}"),
+fn shortest(value: f64, dtype: DType, is_scientific: bool) -> String {
+    let with_decimals = |decimals: usize| format!("{value:.decimals$e}").parse::<f64>().ok();
+    let reads_back = |&short: &f64| Scalar::Float(short).rounded_to(dtype) == value;
+    let short = match dtype {
+        DType::F32 => (value as f32).to_string().parse().ok(),
+        _ if dtype.is_half() => (0..MOST_DECIMALS)
+            .filter_map(with_decimals)
+            .find(reads_back),
+        _ => None,
+    };
+    match (short.unwrap_or(value), is_scientific) {
+        (short, true) => format!("{short:e}"),
+        (short, false) => format!("{short}"),
     }
 }
 

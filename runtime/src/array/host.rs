@@ -5,7 +5,7 @@
 
 use super::Array;
 use crate::core::device::Device;
-use crate::core::dtype::{DType, with_type};
+use crate::core::dtype::{DType, Kind, with_type};
 use crate::core::pointer::Pointer;
 use crate::core::primitive::Primitive;
 use crate::core::scalar::{Element, Scalar};
@@ -104,7 +104,11 @@ impl Array {
 
     #[track_caller]
     fn download_as(&self, dtype: DType, room: &mut [MaybeUninit<u8>]) {
-        let view = graph::view(&self.astype(dtype).node);
+        let converted = self.astype(dtype);
+        if dtype.kind() >= Kind::Float {
+            self.before_reading("to_vec");
+        }
+        let view = graph::view(&converted.node);
         compute::download(self.node.backend(), &view, room);
     }
 
@@ -121,16 +125,22 @@ impl Array {
     #[track_caller]
     #[must_use]
     pub fn item<T: Element>(&self) -> T {
-        self.only_element().to()
+        self.only_element(T::DTYPE).to()
     }
 
     #[track_caller]
-    fn only_element(&self) -> Scalar {
+    fn only_element(&self, wanted: DType) -> Scalar {
         assert!(
             self.size() == 1,
             "item: needs an array of one element, not one of shape {:?}; use to_vec, or slice first",
             self.dims()
         );
+        if self.is_taped() {
+            if wanted.kind() >= Kind::Float {
+                self.before_reading("item");
+            }
+            return self.detached().only_element(wanted);
+        }
         if let Some(value) = graph::value_of(&self.node) {
             // SAFETY: the value is one of that dtype.
             return with_type!(self.dtype(), T => Scalar::from(unsafe { value.as_ptr().cast::<T>().read() }));
@@ -153,6 +163,7 @@ impl Array {
     #[track_caller]
     pub fn as_slice<T: Element>(&self) -> &[T] {
         self.check_slice_of::<T>("as_slice");
+        self.before_reading("as_slice");
         // SAFETY: the pinned view is contiguous host memory that lies as `T` does.
         unsafe { graph::pin(&self.node).start().slice(self.size()) }
     }
@@ -172,6 +183,7 @@ impl Array {
     #[track_caller]
     pub fn as_slice_mut<T: Element>(&mut self) -> &mut [T] {
         self.check_slice_of::<T>("as_slice_mut");
+        self.check_untaped("as_slice_mut");
         let view = graph::lend_to_host(&mut self.node);
         // SAFETY: as in `as_slice`, and nothing else can see the view.
         unsafe { view.start().slice_mut(view.size()) }

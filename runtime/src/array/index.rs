@@ -8,6 +8,7 @@ use crate::core::shape::{self, Dims, Int, Ints, MAX_AXES};
 use crate::core::trace;
 use crate::graph;
 use crate::graph::tracing::{self, Purpose};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -261,45 +262,67 @@ impl Array {
     /// The indices, counted from the start.
     #[track_caller]
     fn checked_indices(&self, operation: &str, indices: Array, axis: usize) -> Array {
-        if trace::is_open() && trace::is_variable(graph::view(&indices.node).buffer()) {
-            return self.indices_to_check_later(operation, indices, axis);
-        }
-        self.indices_checked_now(operation, indices, axis)
-    }
-
-    /// In a trace, each replay notes a bad index on its device, and goes on with one in range.
-    #[track_caller]
-    fn indices_to_check_later(&self, operation: &str, indices: Array, axis: usize) -> Array {
-        trace::peeking(|| drop(self.indices_checked_now(operation, indices.copy(), axis)));
-        if indices.is_empty() {
+        let size = self.dims()[axis] as i64;
+        let is_later = indices.is_traced();
+        if !is_later && indices.lie_within(self.dims()[axis]) {
             return indices;
         }
         let (operation, shape) = (operation.to_owned(), self.shape());
-        let describe = move |index| out_of_range(&operation, index, axis, &shape);
-        let none = Array::filled(&[], 0, DType::U64, self.device());
-        let none = tracing::add_hidden(Purpose::Check(Arc::new(describe)), &none.node);
-        let size = self.dims()[axis] as i64;
-        let outside = where_(indices.lt(-size) | indices.ge(size), &indices, 0);
-        let worst = outside
-            .astype(DType::U64)
-            .max()
-            .maximum(Array { node: none });
-        tracing::update_last_hidden(worst.node);
-        where_(indices.lt(0), &indices + size, &indices).clip(0, size - 1)
+        indices.check_range(-size..size, move |index| {
+            format!("{operation}: index {index} is out of range for axis {axis} of shape {shape:?}")
+        });
+        let from_start = where_(indices.lt(0), &indices + size, &indices);
+        // A replay goes on with an index in range.
+        if is_later {
+            from_start.clip(0, size - 1)
+        } else {
+            from_start
+        }
     }
 
+    /// Panics with a description of an `I64` element that is outside a range. In a trace, each replay
+    /// notes one on its device.
     #[track_caller]
-    fn indices_checked_now(&self, operation: &str, indices: Array, axis: usize) -> Array {
-        if indices.lie_within(self.dims()[axis]) {
-            return indices;
+    pub(crate) fn check_range(
+        &self,
+        range: Range<i64>,
+        describe: impl Fn(i64) -> String + Send + Sync + 'static,
+    ) {
+        let outside = |values: &Array| values.lt(range.start) | values.ge(range.end);
+        if !self.is_traced() {
+            let is_known = range.start == 0 && self.lie_within(range.end as usize);
+            if !is_known && outside(self).any().item() {
+                panic!(
+                    "{}",
+                    describe(self.filter(outside(self)).along(0, 0).item())
+                );
+            }
+            return;
         }
-        let size = self.dims()[axis] as i64;
-        let outside = indices.lt(-size) | indices.ge(size);
-        if outside.any().item() {
-            let first: i64 = indices.filter(&outside).along(0, 0).item();
-            panic!("{}", out_of_range(operation, first, axis, self.dims()));
+        let mut first = None;
+        trace::peeking(|| {
+            let values = self.copy();
+            first = values
+                .filter(outside(&values))
+                .to_vec::<i64>()
+                .first()
+                .copied();
+        });
+        if let Some(first) = first {
+            panic!("{}", describe(first));
         }
-        where_(indices.lt(0), &indices + size, &indices)
+        if !self.is_empty() {
+            let none = Array::filled(&[], 0, DType::U64, self.device());
+            let none = tracing::add_hidden(Purpose::Check(Arc::new(describe)), &none.node);
+            let worst = where_(outside(self), self, 0).astype(DType::U64).max();
+            tracing::update_last_hidden(worst.maximum(Array { node: none }).node);
+        }
+    }
+
+    /// Whether a trace is open in which its values change from call to call.
+    #[track_caller]
+    fn is_traced(&self) -> bool {
+        trace::is_open() && trace::is_variable(graph::view(&self.node).buffer())
     }
 
     /// Whether these `I64` indices are all from 0 to below `length`. A yes is remembered, so a loop
@@ -341,8 +364,4 @@ impl Array {
             self.dims()
         );
     }
-}
-
-fn out_of_range(operation: &str, index: i64, axis: usize, shape: &[usize]) -> String {
-    format!("{operation}: index {index} is out of range for axis {axis} of shape {shape:?}")
 }

@@ -19,6 +19,7 @@ mod scatter;
 mod slice;
 mod sort;
 mod statistics;
+pub(crate) mod tape;
 
 pub(crate) use create::diagonals;
 pub use create::{
@@ -41,7 +42,7 @@ use crate::core::dtype::DType;
 use crate::core::primitive::{ArrayType, Elementwise, Failure, Primitive, Routine};
 use crate::core::scalar::{Raw, Scalar};
 use crate::core::shape::{self, Dims, Int};
-use crate::graph::{self, Handle, Input};
+use crate::graph::{self, Handle, Input, Results};
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
 
@@ -197,6 +198,21 @@ impl Array {
         self.cast(self.dtype()).evaluated()
     }
 
+    /// A half as `F32`, so that several steps round only once, and sums do not overflow.
+    #[track_caller]
+    pub(crate) fn widened(&self) -> Array {
+        self.astype(self.dtype().widened())
+    }
+
+    /// A result of work on [`widened`](Self::widened) values, in this array's dtype if that is a half.
+    #[track_caller]
+    pub(crate) fn narrowed(&self, result: Array) -> Array {
+        match self.dtype().is_half() {
+            true => result.astype(self.dtype()),
+            false => result,
+        }
+    }
+
     pub(crate) fn array_type(&self) -> ArrayType {
         array_type(self.dims(), self.dtype(), self.device())
     }
@@ -260,6 +276,15 @@ impl Array {
         shape::axis(operation, axis.value(), self.dims())
     }
 
+    /// The conjugate, which for real numbers takes no operation.
+    pub(crate) fn conjugated(&self) -> Array {
+        if self.is_real() {
+            self.clone()
+        } else {
+            self.conj()
+        }
+    }
+
     pub(crate) fn is_real(&self) -> bool {
         self.dtype().real() == self.dtype()
     }
@@ -304,7 +329,11 @@ impl AsRef<Array> for Array {
 #[track_caller]
 #[inline]
 fn dispatch(primitive: Primitive, inputs: &mut [Input]) -> Array {
-    let results = graph::dispatch(primitive, inputs);
+    only(tape::dispatch(primitive, inputs))
+}
+
+#[inline]
+fn only(results: Result<Results, Failure>) -> Array {
     let result = results.ok().and_then(|results| results.into_inner().ok());
     let [node] = result.expect("the primitive has one result");
     Array { node }
@@ -313,7 +342,7 @@ fn dispatch(primitive: Primitive, inputs: &mut [Input]) -> Array {
 /// Applies a primitive that changes its first input.
 #[track_caller]
 fn dispatch_write(primitive: Primitive, inputs: &mut [Input]) {
-    let results = graph::dispatch(primitive, inputs);
+    let results = tape::dispatch(primitive, inputs);
     assert!(results.is_ok(), "a write cannot fail");
 }
 
@@ -328,8 +357,14 @@ pub(crate) fn run(routine: Routine, inputs: &[&Array]) -> Array {
 #[track_caller]
 pub(crate) fn try_run(routine: Routine, inputs: &[Array]) -> Result<Vec<Array>, Failure> {
     let mut inputs: Vec<Input> = inputs.iter().map(Array::input).collect();
-    let results = graph::dispatch(Primitive::Routine(routine), &mut inputs)?;
+    let results = tape::dispatch(Primitive::Routine(routine), &mut inputs)?;
     Ok(results.into_iter().map(|node| Array { node }).collect())
+}
+
+/// Computes some arrays, in as few kernels as can be. Until then they hold what they are made from.
+#[track_caller]
+pub(crate) fn store_all(arrays: &[Array]) {
+    graph::store_together(&arrays.iter().map(|array| &*array.node).collect::<Vec<_>>());
 }
 
 /// An array that is made from no other.

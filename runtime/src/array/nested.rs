@@ -94,6 +94,7 @@ macro_rules! nested_numbers {
     )*};
 }
 nested_numbers!(bool u8 i8 u16 i16 i32 u32 i64 u64 isize usize f32 f64 Complex<f32> Complex<f64>);
+nested_numbers!(half::f16 half::bf16);
 
 macro_rules! nested_lists {
     ($([$($generics:tt)*] $type:ty;)*) => {$(

@@ -45,7 +45,7 @@ impl<T: Into<Scalar>> From<T> for Operand {
 impl Operand {
     /// As an array beside `like`. A number takes the dtype that it would in an operation with it.
     #[track_caller]
-    pub(super) fn beside(self, like: &Array, operation: &str) -> Array {
+    pub(crate) fn beside(self, like: &Array, operation: &str) -> Array {
         match self.0 {
             Value::Node(node) => {
                 like.check_device(operation, node.device);
@@ -77,7 +77,7 @@ impl Operand {
     #[track_caller]
     pub(crate) fn on_host(self) -> Array {
         match self.0 {
-            Value::Node(node) => hold(node).to(Device::Cpu),
+            Value::Node(node) => hold(node).detached().to(Device::Cpu),
             Value::Scalar(value) => Array::filled(&[], value, value.dtype(), Device::Cpu),
         }
     }
@@ -105,7 +105,7 @@ impl Operand {
     }
 }
 
-pub(super) fn hold(node: Arc<Node>) -> Array {
+pub(crate) fn hold(node: Arc<Node>) -> Array {
     Array {
         node: Handle::new(node),
     }

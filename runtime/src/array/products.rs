@@ -47,10 +47,10 @@ impl Array {
         let dtype = self.dtype().promote(other.dtype());
         // A product with a vector is a reduction, which fuses with what its factors are made from.
         let Some((right_batch, &[inner, columns])) = right.split_last_chunk() else {
-            return summed(self * other, 1, dtype);
+            return summed(self.widened() * other, 1, dtype);
         };
         let Some((left_batch, &[rows, _])) = left.split_last_chunk() else {
-            return summed(self.with_unit_axis(1) * other, 2, dtype);
+            return summed(self.widened().with_unit_axis(1) * other, 2, dtype);
         };
 
         let batch = shape::broadcast("matmul", left_batch, right_batch);
@@ -111,7 +111,7 @@ impl Array {
             other.dims()
         );
         let dtype = self.dtype().promote(other.dtype());
-        (self.conj() * other).sum_axis(-1).astype(dtype)
+        (self.widened().conj() * other).sum_axis(-1).astype(dtype)
     }
 
     /// The sum of products over these axes of this array and those of the other.

@@ -202,7 +202,7 @@ reductions! {
     /// let m = array([[1, 2, 3], [4, 5, 6]]);
     /// assert_eq!(m.mean_axis(0).to_vec::<f64>(), [2.5, 3.5, 4.5]);
     /// ```
-    mean_axis: |a, axes| a.reduce(axes, Reducer::Sum, a.dtype().quotient()) / a.count(axes);
+    mean_axis: |a, axes| a.average_over(axes);
 
     /// The variance, divided by the number of elements.
     ///
@@ -234,7 +234,7 @@ reductions! {
     /// let m = array([[1, 2, 3], [4, 5, 6]]);
     /// assert_eq!(m.std_axis(0).to_vec::<f64>(), [1.5, 1.5, 1.5]);
     /// ```
-    std_axis: |a, axes| a.var_axis(axes).sqrt();
+    std_axis: |a, axes| a.std_axis_ddof(axes, 0);
 
     /// The sum, with NaN counted as zero.
     ///
@@ -323,7 +323,7 @@ impl Array {
     /// assert_eq!(array([1, 3, 5]).std_ddof(1).item::<f64>(), 2.0);
     /// ```
     pub fn std_ddof(&self, ddof: impl Int) -> Array {
-        self.var_ddof(ddof).sqrt()
+        self.std_axis_ddof(self.all_axes(), ddof)
     }
 
     /// [`var_ddof`](Self::var_ddof) over one axis or several.
@@ -336,9 +336,10 @@ impl Array {
     #[track_caller]
     pub fn var_axis_ddof(&self, axes: impl Ints, ddof: impl Int) -> Array {
         let axes = &shape::axes("var", &axes.values(), self.dims())[..];
-        let means = self.mean_axis(axes).expand_dims(axes);
-        let squares = (self - means).squared_modulus();
-        squares.sum_axis(axes) / (self.count(axes) as i128 - ddof.value()).max(0)
+        let wide = self.widened();
+        let means = wide.mean_axis(axes).expand_dims(axes);
+        let squares = (wide - means).squared_modulus();
+        self.narrowed(squares.sum_axis(axes) / (self.count(axes) as i128 - ddof.value()).max(0))
     }
 
     /// [`std_ddof`](Self::std_ddof) over one axis or several.
@@ -350,7 +351,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn std_axis_ddof(&self, axes: impl Ints, ddof: impl Int) -> Array {
-        self.var_axis_ddof(axes, ddof).sqrt()
+        self.narrowed(self.widened().var_axis_ddof(axes, ddof).sqrt())
     }
 
     pub(crate) fn squared_modulus(&self) -> Array {
@@ -462,12 +463,48 @@ impl Array {
             );
             return self.neutral(axes, reducer == Reducer::Prod, dtype);
         }
-        let axes = Dims::from_slice(axes);
-        self.dispatch(Primitive::Reduce {
+        let reduced = self.dispatch(Primitive::Reduce {
             reducer,
-            axes,
-            dtype,
-        })
+            axes: Dims::from_slice(axes),
+            dtype: dtype.widened(),
+        });
+        match dtype.is_half() && !reducer.takes_position() {
+            true => reduced.astype(dtype),
+            false => reduced,
+        }
+    }
+
+    #[track_caller]
+    fn average_over(&self, axes: &[usize]) -> Array {
+        let dtype = self.dtype().quotient().widened();
+        self.narrowed(self.reduce(axes, Reducer::Sum, dtype) / self.count(axes))
+    }
+
+    /// For each element, the product of the others along some axes. It divides by none, so zeros
+    /// are safe.
+    #[track_caller]
+    pub(crate) fn products_of_others(&self, axes: &[usize]) -> Array {
+        let moved = self.with_axes_last(axes);
+        let rows = moved.reshape([&self.kept(axes)[..], &[self.count(axes)]].concat());
+        let last = rows.ndim() - 1;
+        let before = |rows: &Array| rows.cumprod(last).delayed(last, 1, 1);
+        let products = before(&rows) * before(&rows.flip(last)).flip(last);
+        let kept = (0..self.ndim()).filter(|axis| !axes.contains(axis));
+        let order: Vec<usize> = kept.chain(axes.iter().copied()).collect();
+        let place_of = |axis: usize| order.iter().position(|&own| own == axis);
+        products
+            .reshape(moved.dims())
+            .rearranged(self.dims().into(), (0..self.ndim()).map(place_of).collect())
+    }
+
+    /// The elements moved on along an axis, with `filler` in the places that they leave.
+    #[track_caller]
+    pub(crate) fn delayed(&self, axis: usize, places: usize, filler: i32) -> Array {
+        where_(
+            self.index_along(axis).lt(places),
+            filler,
+            self.roll(places, axis),
+        )
     }
 
     /// `all` as the least truth value, or `any` as the greatest.
@@ -482,7 +519,7 @@ impl Array {
     #[track_caller]
     fn mean_ignoring_nan(&self, axes: &[usize]) -> Array {
         let dtype = self.dtype().quotient();
-        let sums = self.astype(dtype).nansum_axis(axes);
+        let sums = self.astype(dtype.widened()).nansum_axis(axes);
         let counts = (!self.isnan()).sum_axis(axes);
         (sums / counts).astype(dtype)
     }
@@ -502,11 +539,11 @@ impl Array {
         Array::filled(&self.kept(axes), value, dtype, self.device())
     }
 
-    pub(super) fn count(&self, axes: &[usize]) -> usize {
+    pub(crate) fn count(&self, axes: &[usize]) -> usize {
         shape::count(self.dims(), axes)
     }
 
-    pub(super) fn kept(&self, axes: &[usize]) -> Dims {
+    pub(crate) fn kept(&self, axes: &[usize]) -> Dims {
         shape::kept(self.dims(), axes)
     }
 }

@@ -142,7 +142,7 @@ impl Array {
     }
 
     #[track_caller]
-    pub(super) fn with_unit_axis(&self, new: usize) -> Array {
+    pub(crate) fn with_unit_axis(&self, new: usize) -> Array {
         shape::check_axes("expand_dims", self.ndim() + 1);
         let source = |axis: usize| (axis != new).then(|| axis - usize::from(axis > new));
         let sources = shape::per_axis(self.ndim() + 1, source);
@@ -269,8 +269,15 @@ impl Array {
         corner.reindexed(Reindex::Diagonal)
     }
 
+    /// An axis split in two: the windows that start `step` apart, and the `length` places in each.
+    #[track_caller]
+    pub(crate) fn windows(&self, axis: usize, length: usize, step: usize) -> Array {
+        shape::check_axes("windows", self.ndim() + 1);
+        self.reindexed(Reindex::Windows { axis, length, step })
+    }
+
     /// These axes moved to the end, in their given order.
-    pub(super) fn with_axes_last(&self, axes: &[usize]) -> Array {
+    pub(crate) fn with_axes_last(&self, axes: &[usize]) -> Array {
         let others = (0..self.ndim()).filter(|axis| !axes.contains(axis));
         self.permuted(others.chain(axes.iter().copied()).collect())
     }
@@ -283,12 +290,12 @@ impl Array {
     /// An array of this shape, whose axes come from `sources` or are new. Axes of size 1 are
     /// stretched, and those that are not named must have size 1.
     #[track_caller]
-    pub(super) fn rearranged(&self, shape: Dims, sources: AxisSources) -> Array {
+    pub(crate) fn rearranged(&self, shape: Dims, sources: AxisSources) -> Array {
         self.reindexed(Reindex::Rearrange { shape, sources })
     }
 
     #[track_caller]
-    pub(super) fn reindexed(&self, how: Reindex) -> Array {
+    pub(crate) fn reindexed(&self, how: Reindex) -> Array {
         self.dispatch(Primitive::Reindex(how))
     }
 }

@@ -151,7 +151,7 @@ impl Array {
 
     /// Puts or adds values, or one value, at flat positions. Those outside the array are skipped.
     #[track_caller]
-    pub(super) fn scatter(&mut self, positions: &Array, values: &Array, mode: ScatterMode) {
+    pub(crate) fn scatter(&mut self, positions: &Array, values: &Array, mode: ScatterMode) {
         let values = values.astype(self.dtype());
         let inputs = &mut [
             Input::Target(&mut self.node),

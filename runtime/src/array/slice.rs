@@ -1,6 +1,6 @@
 //! Slices: the `s!` macro, reading through them and writing through them.
 
-use super::{Array, Operand, dispatch_write};
+use super::{Array, Operand, apply, dispatch_write};
 use crate::core::dtype::DType;
 use crate::core::layout::{AxisSources, Region};
 use crate::core::operation::Op;
@@ -327,6 +327,33 @@ impl Array {
         };
         let value = selection.align(operation, value);
         let region = selection.region;
+        match combine {
+            // A tape then keeps the old values of this part alone.
+            Some((op @ (Op::Multiply | Op::Divide), _)) if self.is_taped() || value.is_taped() => {
+                let result = apply(op, &[self.region(&region).into(), value.into()]);
+                self.write_region(region, result.astype(self.dtype()), None);
+            }
+            _ => self.write_region(region, value, combine),
+        }
+    }
+
+    /// The elements of a region, with all axes.
+    #[track_caller]
+    pub(crate) fn region(&self, region: &Region) -> Array {
+        self.reindexed(Reindex::Slice {
+            region: region.clone(),
+            sources: (0..self.ndim()).map(Some).collect(),
+        })
+    }
+
+    #[track_caller]
+    #[inline]
+    pub(crate) fn write_region(
+        &mut self,
+        region: Region,
+        value: Array,
+        combine: Option<(Op, DType)>,
+    ) {
         let inputs = &mut [
             Input::Target(&mut self.node),
             Input::Given(Some(value.node.into_node())),

@@ -176,9 +176,9 @@ fn equivalent_search(number: Scalar, side: Side, table: DType) -> (Scalar, Side)
             let nearest = value.clamp(*range.start(), *range.end());
             (nearest.into(), value.partial_cmp(&nearest))
         }
-        (Scalar::Int(_) | Scalar::Float(_), _) if dtype == DType::F32 => {
+        (Scalar::Int(_) | Scalar::Float(_), _) if dtype.widened() == DType::F32 => {
             let value = number.to::<f64>();
-            let nearest = f64::from(value as f32);
+            let nearest = number.rounded_to(dtype);
             (nearest.into(), value.partial_cmp(&nearest))
         }
         _ => (number, None),

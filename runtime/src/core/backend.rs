@@ -5,7 +5,8 @@ use super::dtype::DType;
 use super::plan::{Origin, Plan, Reduction};
 use super::pool::Pool;
 use super::primitive::{
-    Decomposition, Failure, Routine, ScatterMode, Side, SortResult, Total, Transform, Window,
+    Conv2d, Decomposition, Failure, Routine, ScatterMode, Side, SortResult, Total, Transform,
+    Window,
 };
 use super::view::{View, ViewMut};
 use std::any::Any;
@@ -16,7 +17,8 @@ use std::time::Duration;
 /// A back end chooses its own algorithms, and may queue work and return before it is done.
 ///
 /// [`Routine`] says what each routine means. Their inputs are on this device and not empty, and
-/// they are contiguous unless the method says otherwise. A result may have any layout.
+/// only `matmul` and `conv2d` get halves. The inputs
+/// are contiguous unless the method says otherwise. A result may have any layout.
 pub(crate) trait Backend: Sync {
     fn device(&self) -> Device;
 
@@ -69,6 +71,8 @@ pub(crate) trait Backend: Sync {
     fn matmul(&self, left: &View, right: &View) -> View;
 
     fn convolve(&self, image: &View, filter: &View, window: Window) -> View;
+
+    fn conv2d(&self, first: &View, second: &View, layer: Conv2d) -> View;
 
     /// The input may have any layout.
     fn fourier(&self, input: &View, transform: Transform) -> View;

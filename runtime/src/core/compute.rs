@@ -129,6 +129,14 @@ pub(crate) fn copy(backend: &dyn Backend, view: &View) -> View {
     copy_as(backend, view, view.dtype())
 }
 
+/// The elements in the dtype that a back end computes with, copied only if that is another.
+pub(crate) fn widened(backend: &dyn Backend, view: &View) -> View {
+    match view.dtype().is_half() {
+        true => copy_as(backend, view, DType::F32),
+        false => view.clone(),
+    }
+}
+
 /// The elements in row-major order, copied only if they do not lie so.
 #[track_caller]
 pub(crate) fn contiguous(backend: &dyn Backend, view: &View) -> View {

@@ -74,6 +74,8 @@ pub(crate) enum Reindex {
         region: Region,
         sources: AxisSources,
     },
+    /// The same elements as another array, which a tape tells from the first.
+    Alias,
     /// The same elements in row-major order.
     Reshape(Dims),
     /// The main diagonal of each matrix in the last two axes.
@@ -118,6 +120,8 @@ pub(crate) enum Routine {
     Matmul,
     /// Part of the full convolution of two matrices.
     Convolve(Window),
+    /// One of the three arrays of a network's convolution, from the other two in their order.
+    Conv2d(Conv2d),
     /// A Fourier transform along the last axis of an array that is not empty.
     Fourier(Transform),
     /// A decomposition of each matrix in a stack of `F64` or `C128` that is not empty.
@@ -149,6 +153,26 @@ pub(crate) enum Side {
 pub(crate) struct Window {
     pub start: [usize; 2],
     pub shape: [usize; 2],
+}
+
+/// Filters slide over padded images, without being reversed. The sum of the resulting features times
+/// given ones is linear in all three arrays, and its gradient for each comes from the other two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Conv2d {
+    pub wanted: Role,
+    /// Images, channels, height and width.
+    pub images: [usize; 4],
+    /// Filters, channels, height and width.
+    pub filters: [usize; 4],
+    pub stride: [usize; 2],
+    pub padding: [usize; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Role {
+    Images,
+    Filters,
+    Features,
 }
 
 /// The complex transforms do not scale, so that one over several axes can be scaled once.
@@ -231,8 +255,32 @@ impl Routine {
             Self::Nonzero => "nonzero",
             Self::Matmul => "matmul",
             Self::Convolve(_) => "convolve",
+            Self::Conv2d(_) => "conv2d",
             Self::Fourier(_) => "fft",
             Self::Decompose(decomposition) => decomposition.name(),
+        }
+    }
+}
+
+impl Conv2d {
+    pub fn shape(&self, role: Role) -> [usize; 4] {
+        let places = |axis: usize| {
+            let padded = self.images[2 + axis] + 2 * self.padding[axis];
+            (padded - self.filters[2 + axis]) / self.stride[axis] + 1
+        };
+        match role {
+            Role::Images => self.images,
+            Role::Filters => self.filters,
+            Role::Features => [self.images[0], self.filters[0], places(0), places(1)],
+        }
+    }
+
+    /// The roles of its two inputs.
+    pub fn given(&self) -> [Role; 2] {
+        match self.wanted {
+            Role::Images => [Role::Filters, Role::Features],
+            Role::Filters => [Role::Images, Role::Features],
+            Role::Features => [Role::Images, Role::Filters],
         }
     }
 }

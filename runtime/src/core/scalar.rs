@@ -1,7 +1,7 @@
 //! Single numbers, which are weak like Python's: they take the dtype of the array that they meet.
 
 use super::dtype::table::dtypes;
-use super::dtype::{DType, Kind, with_type};
+use super::dtype::{DType, Kind, for_each_type, with_type};
 use num_complex::Complex;
 use sealed::Convert;
 
@@ -66,7 +66,7 @@ impl Scalar {
     pub(crate) fn dtype_beside(self, array: DType) -> DType {
         match self.dtype() {
             own if own.kind() <= array.kind() => array,
-            DType::C128 if array == DType::F32 => DType::C64,
+            DType::C128 if array.widened() == DType::F32 => DType::C64,
             own => own,
         }
     }
@@ -99,6 +99,11 @@ impl Scalar {
         raw
     }
 
+    /// The nearest value of a dtype of floats.
+    pub(crate) fn rounded_to(self, dtype: DType) -> f64 {
+        with_type!(dtype, T => Scalar::from(self.to::<T>()).to())
+    }
+
     pub(crate) fn to<T: Convert>(self) -> T {
         T::from_scalar(self)
     }
@@ -128,6 +133,31 @@ macro_rules! real_scalars {
 }
 real_scalars!(Int(i128): i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize);
 real_scalars!(Float(f64): f32, f64);
+
+for_each_type!(half: T => {
+    impl From<T> for Scalar {
+        #[inline]
+        fn from(value: T) -> Self {
+            Self::Float(value.to_f32_const().into())
+        }
+    }
+
+    impl Convert for T {
+        #[inline]
+        fn from_scalar(value: Scalar) -> Self {
+            Self::from_f32_const(rounded_to_odd(value.to()))
+        }
+    }
+});
+
+/// An `f32` whose last bit is set if it is not exact, so that it rounds to fewer digits as the
+/// `f64` itself would. `cuda/kernels/half.cu` has its twin.
+#[inline]
+fn rounded_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    let towards_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(towards_zero | u32::from(f64::from(nearest) != value))
+}
 
 macro_rules! complex_scalars {
     ($($part:ty),*) => {$(

@@ -38,7 +38,7 @@ impl<'a, T: Native> Matrix<'a, T> {
 
 pub(super) fn convolve(image: &View, filter: &View, window: Window) -> View {
     let mut output = Cpu.allocate(&window.shape, image.dtype());
-    with_type!(image.dtype(), T => {
+    with_type!(computed: image.dtype(), T => {
         let results = output.as_mut().into_slice::<T>();
         convolve_as(&Matrix::of(image), &Matrix::of(filter), window, results)
     });

@@ -109,7 +109,7 @@ fn list_true(flags: &[bool], first: usize, list: &mut [i64]) {
 }
 
 pub(super) fn scatter(target: ViewMut, positions: &[i64], values: &View, mode: ScatterMode) {
-    with_type!(target.dtype(), T => {
+    with_type!(computed: target.dtype(), T => {
         scatter_as::<T>(target.into_slice(), positions, values.as_slice(), mode)
     })
 }

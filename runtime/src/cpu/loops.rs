@@ -10,6 +10,8 @@ use crate::core::operation::Op;
 use crate::core::operation::table::operations;
 use crate::core::pointer::Pointer;
 use crate::core::scalar::Scalar;
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
 use libm::Libm;
 use num_complex::Complex;
 use rustfft::num_traits::Float;
@@ -158,7 +160,7 @@ macro_rules! one_loop {
 macro_rules! define {
     ($(
         $(#[$doc:meta])* $op:ident $form:ident $name:ident $args:tt $rule:ident $cuda:literal
-        { $($set:ident $build:ident $cpu:expr;)+ }
+        { $($set:ident $build:ident $cpu:expr;)+ } $derivatives:tt
     )*) => {
         /// The loop for an operation on operands of a dtype that it works in.
         pub(super) fn operation(op: Op, dtype: DType) -> Loop {
@@ -175,7 +177,27 @@ operations!(define);
 
 /// The loop that converts as Rust's `as` does.
 pub(super) fn cast(from: DType, to: DType) -> Loop {
-    // SAFETY: the loop passes on its caller's promise.
+    // SAFETY: each loop passes on its caller's promise.
+    match (from, to) {
+        (DType::F16, DType::F32) => {
+            return |out, args, count| unsafe {
+                args[0]
+                    .slice::<f16>(count)
+                    .convert_to_f32_slice(out.slice_mut(count));
+            };
+        }
+        (DType::F32, DType::F16) => {
+            return |out, args, count| unsafe {
+                out.slice_mut::<f16>(count)
+                    .convert_from_f32_slice(args[0].slice(count));
+            };
+        }
+        (DType::F32, DType::BF16) => {
+            type T = f32;
+            return one_loop!(simd cast (a) bf16::from_f32(a));
+        }
+        _ => {}
+    }
     with_type!(from, T => with_type!(to, To => {
         one_loop!(simd cast (a) Scalar::from(a).to::<To>())
     }))

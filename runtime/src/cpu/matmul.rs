@@ -16,6 +16,10 @@ const PANEL_WORK: usize = 1 << 33;
 const LEAST_PANEL_ROWS: usize = 64;
 
 pub(super) fn matmul(left: &View, right: &View) -> View {
+    if left.dtype().is_half() {
+        let [left_wide, right_wide] = [left, right].map(|factor| compute::widened(&Cpu, factor));
+        return compute::copy_as(&Cpu, &matmul(&left_wide, &right_wide), left.dtype());
+    }
     let left = compute::with_dense_matrices(&Cpu, left);
     let right = compute::with_dense_matrices(&Cpu, right);
     let count = left.shape()[0].max(right.shape()[0]);

@@ -30,10 +30,10 @@ use crate::core::interrupt::Owner;
 use crate::core::plan::{Origin, Plan, Reduction};
 use crate::core::pool::Pool;
 use crate::core::primitive::{
-    Decomposition, Failure, ScatterMode, Side, SortResult, Total, Transform, Window,
+    Conv2d, Decomposition, Failure, ScatterMode, Side, SortResult, Total, Transform, Window,
 };
-use crate::core::threads;
 use crate::core::view::{View, ViewMut};
+use crate::core::{patches, threads};
 use cuprite_doctor::text;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -89,6 +89,12 @@ impl Backend for Cpu {
 
     fn convolve(&self, image: &View, filter: &View, window: Window) -> View {
         convolve::convolve(image, filter, window)
+    }
+
+    fn conv2d(&self, first: &View, second: &View, layer: Conv2d) -> View {
+        /// Patches of this many elements stay in the cache.
+        const ROOM: usize = 1 << 19;
+        patches::conv2d(self, first, second, layer, ROOM)
     }
 
     fn fourier(&self, input: &View, transform: Transform) -> View {

@@ -15,7 +15,7 @@ pub(super) fn scan(input: &View, axis: usize, total: Total) -> View {
     let input = compute::contiguous(&Cpu, input);
     let mut output = Cpu.allocate(input.shape(), input.dtype());
     let [_, length, inner] = shape::around(input.shape(), axis);
-    with_type!(input.dtype(), T => {
+    with_type!(computed: input.dtype(), T => {
         let values = input.as_slice::<T>();
         let totals = output.as_mut().into_slice::<T>();
         match total {

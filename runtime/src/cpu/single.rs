@@ -4,7 +4,7 @@ use super::blocks::with_size;
 use super::loops;
 use crate::core::device::Device;
 use crate::core::dtype::DType;
-use crate::core::operation::Op;
+use crate::core::operation::{Op, Rule};
 use crate::core::pointer::Pointer;
 use crate::core::scalar::Raw;
 use crate::core::view::{View, ViewMut};
@@ -43,7 +43,15 @@ pub(crate) fn cast(value: Raw, from: DType, to: DType) -> Raw {
 /// An operation on values that have the dtype that it works in.
 #[inline]
 pub(crate) fn apply(op: Op, dtype: DType, operands: &[Raw; 3]) -> Raw {
-    run(loops::operation(op, dtype), operands)
+    if !dtype.is_half() {
+        return run(loops::operation(op, dtype), operands);
+    }
+    let mut wide = operands.map(|value| cast(value, dtype, DType::F32));
+    if op.rule() == Rule::Select {
+        wide[0] = operands[0];
+    }
+    let (_, result) = op.rule().dtypes(dtype);
+    cast(apply(op, DType::F32, &wide), result.widened(), result)
 }
 
 fn run(work: loops::Loop, operands: &[Raw; 3]) -> Raw {

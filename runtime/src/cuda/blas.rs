@@ -1,8 +1,8 @@
 //! Starts cuBLAS, and has it multiply matrices.
 
-use super::Gpu;
 use super::ffi::{self, Handle, Status, call};
 use super::pacing::Rate;
+use super::{Gpu, allows_tf32};
 use crate::core::dtype::DType;
 use crate::core::interrupt;
 use crate::core::scalar::{Raw, Scalar};
@@ -20,7 +20,7 @@ const MULTIPLICATIONS_PER_ELEMENT: usize = 32;
 
 pub(super) struct Blas {
     pub handle: Handle<sys::cublasContext>,
-    rates: FxHashMap<DType, Rate>,
+    rates: FxHashMap<(DType, bool), Rate>,
 }
 
 /// A stack of matrices as cuBLAS takes it. It is column-major, so it sees each one transposed.
@@ -48,6 +48,9 @@ fn start(gpu: &Gpu) -> Result<Blas, Status> {
     unsafe {
         ffi::ok(call!(cublas::cublasCreate_v2(&mut handle)))?;
         ffi::ok(call!(cublas::cublasSetStream_v2(handle, stream.cast())))?;
+        // By default, the parts of a long sum of halves may be added in half precision.
+        let in_full = sys::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+        ffi::ok(call!(cublas::cublasSetMathMode(handle, in_full)))?;
     }
     Ok(Blas {
         handle: Handle(handle),
@@ -64,8 +67,11 @@ pub(super) fn multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -
 
 fn try_multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> Option<()> {
     let dtype = output.dtype();
-    // These compute types keep full precision: no TF32.
+    let tf32 = dtype == DType::F32 && allows_tf32();
     let (data, compute) = match dtype {
+        DType::F16 => (Data::CUDA_R_16F, Compute::CUBLAS_COMPUTE_32F),
+        DType::BF16 => (Data::CUDA_R_16BF, Compute::CUBLAS_COMPUTE_32F),
+        DType::F32 if tf32 => (Data::CUDA_R_32F, Compute::CUBLAS_COMPUTE_32F_FAST_TF32),
         DType::F32 => (Data::CUDA_R_32F, Compute::CUBLAS_COMPUTE_32F),
         DType::F64 => (Data::CUDA_R_64F, Compute::CUBLAS_COMPUTE_64F),
         DType::C64 => (Data::CUDA_C_32F, Compute::CUBLAS_COMPUTE_32F),
@@ -78,7 +84,8 @@ fn try_multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> Optio
     let m = i32::try_from(output.shape()[1]).ok()?;
     let n = i32::try_from(output.shape()[2]).ok()?;
     let k = i32::try_from(left.shape()[2]).ok()?;
-    let [one, zero] = [1, 0].map(|value| Aligned(Scalar::Int(value).raw(dtype, "matmul")));
+    let [one, zero] =
+        [1, 0].map(|value| Aligned(Scalar::Int(value).raw(dtype.widened(), "matmul")));
     let one = (&raw const one.0).cast();
     let zero = (&raw const zero.0).cast();
     let algorithm = sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT;
@@ -110,7 +117,10 @@ fn try_multiply(gpu: &Gpu, left: &View, right: &View, output: &ViewMut) -> Optio
     };
     let moved = left.size() + right.size() + output.size();
     let work = output.size() as f64 * f64::from(k) + (MULTIPLICATIONS_PER_ELEMENT * moved) as f64;
-    let rate = blas.rates.entry(dtype).or_insert_with(Rate::predictable);
+    let rate = blas
+        .rates
+        .entry((dtype, tf32))
+        .or_insert_with(Rate::predictable);
     let Some(recording) = gpu.stream.diverted() else {
         return gpu.paced(rate, work, || gpu.with_idle_memory(gemm)).ok();
     };

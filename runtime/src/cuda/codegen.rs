@@ -31,11 +31,12 @@ pub(crate) fn typical_source(program: &Program) -> String {
 /// The helpers that any kernel over these dtypes may use.
 pub(super) fn prelude(dtypes: impl IntoIterator<Item = DType>) -> String {
     let mut text = include_str!("kernels/ops.cu").to_owned();
-    if dtypes
-        .into_iter()
-        .any(|dtype| dtype.kind() == Kind::Complex)
-    {
+    let dtypes: Vec<DType> = dtypes.into_iter().collect();
+    if dtypes.iter().any(|dtype| dtype.kind() == Kind::Complex) {
         text += include_str!("kernels/complex.cu");
+    }
+    if dtypes.iter().any(|dtype| dtype.is_half()) {
+        text += include_str!("kernels/half.cu");
     }
     text
 }

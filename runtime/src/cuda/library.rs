@@ -4,7 +4,7 @@ use super::Gpu;
 use super::ffi::Status;
 use crate::core::backend::Backend;
 use crate::core::{activity, lock};
-use cuprite_doctor::discovery::libraries::MathLibrary;
+use cuprite_doctor::discovery::libraries::{CUDNN, MathLibrary};
 use cuprite_doctor::{folders, text};
 use std::sync::{Mutex, OnceLock};
 
@@ -68,8 +68,11 @@ impl<T> Library<T> {
         if earlier.is_none()
             && let Err(reason) = gpu.toolkit.load_math(library)
         {
-            let command = folders::command();
-            eprintln!("{reason}, so {instead}. `{command} install --cuda` fetches it.");
+            let fix = match library.name == CUDNN.name {
+                true => String::new(),
+                false => format!(" `{} install --cuda` fetches it.", folders::command()),
+            };
+            eprintln!("{reason}, so {instead}.{fix}");
             return Some(Problem::DoesNotLoad);
         }
         let status = match gpu.with_idle_memory(start) {

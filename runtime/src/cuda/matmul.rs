@@ -104,14 +104,24 @@ fn as_elementwise(gpu: &Gpu, left: &View, right: &View, shape: &[usize]) -> View
     for index in 0..left.shape()[2] {
         let column = plan.load(&left.narrowed(2, index, 1));
         let row = plan.load(&right.narrowed(1, index, 1));
-        let term = plan.apply(Op::Multiply, &[column, row]);
+        let factors = [column, row].map(|factor| plan.cast(factor, left.dtype().widened()));
+        let term = plan.apply(Op::Multiply, &factors);
         sum = Some(sum.map_or(term, |sum| plan.apply(Op::Add, &[sum, term])));
     }
-    compute::evaluate(gpu, plan, sum.expect("the matrices are not empty"))
+    let sum = plan.cast(sum.expect("the matrices are not empty"), left.dtype());
+    compute::evaluate(gpu, plan, sum)
 }
 
 fn with_own_kernel(gpu: &Gpu, left: &View, right: &View, output: ViewMut) {
     assert!(output.layout().is_contiguous());
+    if output.dtype().is_half() {
+        let [left, right] = [left, right].map(|factor| compute::widened(gpu, factor));
+        let mut wide = gpu.allocate(output.shape(), DType::F32);
+        if !blas::multiply(gpu, &left, &right, &wide.as_mut()) {
+            with_own_kernel(gpu, &left, &right, wide.as_mut());
+        }
+        return compute::copy_into(gpu, &wide, output);
+    }
     let [count, m, n] = [0, 1, 2].map(|axis| output.shape()[axis]);
     let k = left.shape()[2];
     let product = Product {

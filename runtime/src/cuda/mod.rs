@@ -7,6 +7,7 @@ mod codegen;
 mod compiled;
 mod convolve;
 pub(crate) mod disk_cache;
+mod dnn;
 mod family;
 mod ffi;
 mod fft;
@@ -32,6 +33,7 @@ mod variant;
 mod waiting;
 
 pub(crate) use codegen::{readable_source, typical_source};
+pub use dnn::set_cudnn;
 pub(crate) use ffi::is_poisoned;
 pub(crate) use module::{Function, LaunchConfig, Module};
 pub(crate) use system::{NO_GPU, open, opened};
@@ -44,7 +46,8 @@ use crate::core::dtype::DType;
 use crate::core::plan::{Origin, Plan, Reduction};
 use crate::core::pool::Pool;
 use crate::core::primitive::{
-    Decomposition, Failure, Routine, ScatterMode, Side, SortResult, Total, Transform, Window,
+    Conv2d, Decomposition, Failure, Routine, ScatterMode, Side, SortResult, Total, Transform,
+    Window,
 };
 use crate::core::view::{View, ViewMut};
 use cuprite_doctor::DeviceInfo;
@@ -52,9 +55,31 @@ use cuprite_doctor::discovery::libraries::Toolkit;
 use cuprite_doctor::discovery::nvrtc::Target;
 use library::Library;
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use stream::Stream;
+
+static TF32: AtomicBool = AtomicBool::new(false);
+
+/// Lets a GPU's `F32` matrix products and `nn::conv2d` round their factors to 11 binary digits, so
+/// that tensor cores can do them, from compute capability 8.0 on. It is off at first, and the CPU
+/// ignores it.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// set_tf32(true);
+/// let m = ones((64, 64)).astype(F32);
+/// assert!(m.matmul(&m).allclose(64));
+/// set_tf32(false);
+/// ```
+pub fn set_tf32(on: bool) {
+    TF32.store(on, Relaxed);
+}
+
+fn allows_tf32() -> bool {
+    TF32.load(Relaxed)
+}
 
 /// One opened GPU. It stays open until the process ends.
 pub(crate) struct Gpu {
@@ -71,6 +96,7 @@ pub(crate) struct Gpu {
     fused: QuickLock<compiled::Cache>,
     families: Mutex<family::Cache>,
     blas: Library<blas::Blas>,
+    dnn: Library<dnn::Dnn>,
     fft: Library<fft::Plans>,
     solver: Library<solver::Solver>,
 }
@@ -120,9 +146,11 @@ impl Backend for Gpu {
             Routine::Sort(_) => !sort::reads_bounds(&inputs[0]),
             // A plan of cuFFT's may be destroyed, and a recording would still use it.
             Routine::Nonzero | Routine::Fourier(_) | Routine::Decompose(_) => false,
-            Routine::Scan { .. } | Routine::Search(_) | Routine::Matmul | Routine::Convolve(_) => {
-                true
-            }
+            Routine::Scan { .. }
+            | Routine::Search(_)
+            | Routine::Matmul
+            | Routine::Convolve(_)
+            | Routine::Conv2d(_) => true,
         }
     }
 
@@ -156,6 +184,10 @@ impl Backend for Gpu {
 
     fn convolve(&self, image: &View, filter: &View, window: Window) -> View {
         convolve::convolve(self, image, filter, window)
+    }
+
+    fn conv2d(&self, first: &View, second: &View, layer: Conv2d) -> View {
+        dnn::conv2d(self, first, second, layer)
     }
 
     fn fourier(&self, input: &View, transform: Transform) -> View {

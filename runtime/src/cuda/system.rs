@@ -146,6 +146,7 @@ fn start(info: &DeviceInfo, toolkit: &Toolkit) -> Result<Gpu, String> {
         fused: Default::default(),
         families: Default::default(),
         blas: Library::new(),
+        dnn: Library::new(),
         fft: Library::new(),
         solver: Library::new(),
     })

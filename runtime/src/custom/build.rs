@@ -2,10 +2,10 @@
 
 use super::signature::{self, CType, Query};
 use super::simulated::Simulated;
-use super::warnings::warn_once;
 use crate::array::Array;
 use crate::core::device::Device;
 use crate::core::error::Error;
+use crate::core::notes::warn_once;
 use crate::core::{activity, interrupt, lock};
 use crate::cuda::{self, Function, Gpu, Module, disk_cache};
 use crate::devices;

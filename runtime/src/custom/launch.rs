@@ -4,10 +4,10 @@ use super::arguments::{Given, Lent};
 use super::build::{Build, Code, Limits};
 use super::callee::Callee;
 use super::packing::Packed;
-use super::warnings::warn_once;
 use super::{on_gpu, simulated};
 use crate::array::Array;
 use crate::core::device::Device;
+use crate::core::notes::warn_once;
 use crate::core::trace;
 use crate::cuda::LaunchConfig;
 use crate::{devices, graph};
@@ -31,6 +31,9 @@ pub(super) unsafe fn launch(
     arguments: Vec<Given>,
 ) -> Result<(), String> {
     let device = common_device(&arrays(&arguments))?;
+    for array in arrays(&arguments) {
+        array.check_untaped(kernel.name());
+    }
     let checked = check(kernel, device, grid, block, arguments)?;
     warn_of_written_slices(kernel, &checked.packed);
     match checked.build.code {

@@ -11,7 +11,6 @@ mod packing;
 pub(crate) mod rust;
 mod signature;
 mod simulated;
-mod warnings;
 
 pub use analysis::{Analysis, AnyKernel};
 pub use arguments::{Argument, Arguments, IntoArgument};

@@ -230,12 +230,14 @@ impl Slot {
     }
 }
 
-/// A pointer to a type that no dtype matches, such as a struct or `half`, takes any array.
+/// A pointer to a type that no dtype matches, such as a struct, takes any array. One to halves takes
+/// any but the other kind of half, as raw memory.
 fn check_pointee(pointee: Option<Known>, dtype: DType) -> Result<(), String> {
     match (pointee, pointee.and_then(Known::in_arrays)) {
         (Some(Known::Narrow { .. }), None) => {
             Err("points to 16-bit integers, which arrays cannot hold; use int".into())
         }
+        (_, Some(wanted)) if wanted.is_half() && !dtype.is_half() => Ok(()),
         (_, Some(wanted)) if dtype != wanted && dtype != wanted.real() => Err(format!(
             "needs {wanted} data, but the array is {dtype}; convert it with .astype({wanted})"
         )),
@@ -254,7 +256,6 @@ pub(super) fn number(known: Option<Known>, value: Scalar) -> Result<Raw, String>
     let (dtype, range) = match known {
         Some(Known::Element(dtype)) => (dtype, dtype.range()),
         Some(Known::Narrow { least, most, .. }) => (DType::I32, Some(least.into()..=most.into())),
-        Some(Known::Half | Known::BFloat16) => (DType::F64, None),
         _ => return Err(USE_BYTES.into()),
     };
     match (value, range) {
@@ -267,10 +268,6 @@ pub(super) fn number(known: Option<Known>, value: Scalar) -> Result<Raw, String>
         (_, Some(range)) if !range.contains(&value.to::<i128>()) => {
             Err(format!("cannot hold {}", value.to::<i128>()))
         }
-        _ => Ok(match known {
-            Some(Known::Half) => [half::f16::from_f64(value.to()).to_bits().into(), 0],
-            Some(Known::BFloat16) => [half::bf16::from_f64(value.to()).to_bits().into(), 0],
-            _ => value.raw(dtype, "launch"),
-        }),
+        _ => Ok(value.raw(dtype, "launch")),
     }
 }

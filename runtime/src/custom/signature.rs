@@ -44,8 +44,6 @@ pub(super) enum Known {
         most: i32,
         in_arrays: Option<DType>,
     },
-    Half,
-    BFloat16,
 }
 
 /// Every type that has a code, which is its place here.
@@ -61,8 +59,6 @@ static KNOWN: LazyLock<Vec<(&str, Known)>> = LazyLock::new(|| {
         ("signed char", byte),
         ("short", narrow(i16::MIN.into(), i16::MAX.into(), None)),
         ("unsigned short", narrow(0, u16::MAX.into(), None)),
-        ("__half", Known::Half),
-        ("__nv_bfloat16", Known::BFloat16),
     ];
     let vectors: [(DType, &[&str]); 3] = [
         (DType::U8, &["uchar2", "uchar3", "uchar4"]),
@@ -206,7 +202,6 @@ impl Known {
         match self {
             Self::Element(dtype) | Self::Vector(dtype) => Some(dtype),
             Self::Narrow { in_arrays, .. } => in_arrays,
-            Self::Half | Self::BFloat16 => None,
         }
     }
 }

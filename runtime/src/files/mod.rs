@@ -1,24 +1,31 @@
 //! Loads and saves arrays: NumPy's formats, tables of numbers and pictures.
 
+mod idx;
 mod npy;
 mod npz;
 mod numbers;
 mod picture;
+mod safetensors;
 mod table;
 mod write;
 
 pub use npz::{load_npz, savez, savez_compressed};
 pub use picture::load_image;
+pub use safetensors::{load_safetensors, save_safetensors};
 pub(crate) use write::{extension, write_atomically};
 
 use crate::array::Array;
 use crate::core::error::Error;
+use flate2::bufread::MultiGzDecoder;
 use image::ImageFormat;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
-/// Loads a `.npy` file, or a PNG or JPEG picture, to the default device.
+const GZIP: &[u8] = &[0x1f, 0x8b];
+
+/// Loads a `.npy` file, a PNG or JPEG picture, or an IDX file such as MNIST's, to the default device.
+/// The first and last may be gzipped.
 ///
 /// NumPy's 8-bit and 16-bit integers widen to 32 bits, except `uint8`, and `float16` to `F32`.
 ///
@@ -41,13 +48,24 @@ pub fn load(path: impl AsRef<Path>) -> Result<Array, Error> {
 
 fn read_any(path: &Path) -> io::Result<Array> {
     let mut file = BufReader::new(File::open(path)?);
-    let mut start = Vec::new();
-    file.by_ref()
-        .take(npy::MAGIC.len() as u64)
-        .read_to_end(&mut start)?;
-    file.rewind()?;
-    match &start[..] {
-        npy::MAGIC => npy::read(file.get_ref().metadata()?.len(), &mut file),
+    let size = file.get_ref().metadata()?.len();
+    if !file.fill_buf()?.starts_with(GZIP) {
+        return read_by_start(path, size, &mut file);
+    }
+    let mut unpacked = BufReader::new(MultiGzDecoder::new(file));
+    let array = read_by_start(path, size.saturating_mul(npz::MAX_RATIO), &mut unpacked)?;
+    // The checksum comes last.
+    unpacked.fill_buf()?;
+    Ok(array)
+}
+
+fn read_by_start(path: &Path, size: u64, file: &mut dyn BufRead) -> io::Result<Array> {
+    match file.fill_buf()? {
+        start if start.starts_with(npy::MAGIC) => npy::read(size, file),
+        start if let Some(stored) = idx::element_type(start) => idx::read(stored, size, file),
+        [_, _, _, _, _, _, _, _, b'{', ..] if extension(path) == "safetensors" => Err(
+            io::Error::other("this is a safetensors file of several arrays; use load_safetensors"),
+        ),
         [b'P', b'K', ..] => Err(io::Error::other(
             "this is an .npz archive of several arrays; use load_npz",
         )),
@@ -122,8 +140,12 @@ impl Array {
     }
 
     fn save_to(&self, path: &Path) -> Result<(), Error> {
+        if self.is_taped() {
+            return self.detached().save_to(path);
+        }
         match extension(path).as_str() {
             "npz" => savez(path, [("arr_0", self)]),
+            "safetensors" => save_safetensors(path, [("arr_0", self)]),
             "csv" => write_atomically(path, |file| table::write(self, file)),
             "png" => write_atomically(path, |file| picture::write(self, file, ImageFormat::Png)),
             "jpg" | "jpeg" => {
@@ -132,4 +154,11 @@ impl Array {
             _ => write_atomically(path, |file| npy::write(self, file)),
         }
     }
+}
+
+fn named<N: AsRef<str>, A: AsRef<Array>>(
+    arrays: impl IntoIterator<Item = (N, A)>,
+) -> Vec<(String, Array)> {
+    let entry = |(name, array): (N, A)| (name.as_ref().into(), array.as_ref().clone());
+    arrays.into_iter().map(entry).collect()
 }

@@ -6,7 +6,7 @@ use crate::core::dtype::DType;
 use crate::core::interrupt;
 use crate::core::shape::MAX_AXES;
 use crate::devices::default_device;
-use npyz::{Endianness, NpyHeader, Order, TypeStr};
+use npyz::{Endianness, NpyHeader, Order};
 use std::io::{self, Read, Write};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -24,7 +24,7 @@ const MAX_BRACKETS: usize = 4;
 const MAX_ELEMENTS: f64 = 1e18;
 
 /// Turns the bytes of a type that has no dtype into the elements of a wider one.
-type Widen = fn(&[u8], &mut Array);
+pub(super) type Widen = fn(&[u8], &mut Array);
 
 /// Each such type's code, the dtype that it becomes, and how.
 const NARROW_TYPES: [(&str, DType, Widen); 4] = [
@@ -52,40 +52,87 @@ pub(super) fn read(size: u64, source: &mut dyn Read) -> io::Result<Array> {
         ));
     };
     let code = format!("{}{}", element.type_char().to_str(), element.size_field());
-    let exact = DType::ALL.iter().find(|dtype| dtype.npy_code() == code);
-    let narrow = NARROW_TYPES.iter().find(|(known, ..)| *known == code);
-    let Some(&dtype) = exact.or(narrow.map(|(_, dtype, _)| dtype)) else {
+    let Some(stored) = Stored::named(&code) else {
         return Err(io::Error::other(format!(
             "its dtype {element} is not a number that arrays can hold"
         )));
     };
-
-    let present = size.saturating_sub(header_bytes.len() as u64);
-    let mut shape = checked_shape(header.shape(), &code, element.size_field(), present)?;
+    let mut shape = header.shape().to_vec();
     let is_transposed = header.order() == Order::Fortran;
     if is_transposed {
         shape.reverse();
     }
-    let mut array = Array::zeroed_on_host(&shape, dtype);
-    if let Some((_, _, widen)) = narrow {
-        let itemsize = element.size_field() as usize;
-        let mut bytes = Array::zeroed_on_host(&[array.size() * itemsize], DType::U8);
-        read_data(source, bytes.as_slice_mut(), &element, itemsize)?;
-        widen(bytes.as_slice(), &mut array);
-    } else {
-        // SAFETY: truth values are made 0 or 1 before the array can be read.
-        let data = unsafe { array.as_bytes_mut() };
-        read_data(source, data, &element, dtype.real().itemsize())?;
-        if dtype == DType::Bool {
-            data.iter_mut().for_each(|byte| *byte = (*byte).min(1));
-        }
-    }
-    let array = array.to(default_device());
+    let present = size.saturating_sub(header_bytes.len() as u64);
+    let array = stored.read(
+        &shape,
+        element.endianness() == Endianness::Big,
+        present,
+        source,
+    )?;
     Ok(if is_transposed { array.t() } else { array })
 }
 
+/// The type of the elements in a file.
+#[derive(Clone, Copy)]
+pub(super) enum Stored {
+    Exact(DType),
+    Narrow {
+        itemsize: usize,
+        dtype: DType,
+        widen: Widen,
+    },
+}
+
+impl Stored {
+    /// By NumPy's code, such as `f4`.
+    pub fn named(code: &str) -> Option<Self> {
+        if let Some(&(_, dtype, widen)) = NARROW_TYPES.iter().find(|(known, ..)| *known == code) {
+            return Some(Self::Narrow {
+                itemsize: code[1..].parse().ok()?,
+                dtype,
+                widen,
+            });
+        }
+        DType::ALL
+            .iter()
+            .find(|dtype| dtype.npy_code() == code)
+            .map(|&dtype| Self::Exact(dtype))
+    }
+
+    /// Reads row-major elements to the default device, from a source with at most `present` bytes.
+    pub fn read(
+        self,
+        shape: &[u64],
+        is_big_endian: bool,
+        present: u64,
+        source: &mut dyn Read,
+    ) -> io::Result<Array> {
+        let (dtype, itemsize) = match self {
+            Self::Exact(dtype) => (dtype, dtype.itemsize()),
+            Self::Narrow {
+                dtype, itemsize, ..
+            } => (dtype, itemsize),
+        };
+        let shape = checked_shape(shape, itemsize as u64, present)?;
+        let mut array = Array::zeroed_on_host(&shape, dtype);
+        if let Self::Narrow { widen, .. } = self {
+            let mut bytes = Array::zeroed_on_host(&[array.size() * itemsize], DType::U8);
+            read_data(source, bytes.as_slice_mut(), is_big_endian, itemsize)?;
+            widen(bytes.as_slice(), &mut array);
+        } else {
+            // SAFETY: truth values are made 0 or 1 before the array can be read.
+            let data = unsafe { array.as_bytes_mut() };
+            read_data(source, data, is_big_endian, dtype.real().itemsize())?;
+            if dtype == DType::Bool {
+                data.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+            }
+        }
+        Ok(array.to(default_device()))
+    }
+}
+
 /// The shape, if arrays can have it and the file holds its data.
-fn checked_shape(shape: &[u64], code: &str, itemsize: u64, present: u64) -> io::Result<Vec<usize>> {
+fn checked_shape(shape: &[u64], itemsize: u64, present: u64) -> io::Result<Vec<usize>> {
     let extent = shape
         .iter()
         .map(|&size| size.max(1) as f64)
@@ -93,7 +140,7 @@ fn checked_shape(shape: &[u64], code: &str, itemsize: u64, present: u64) -> io::
     let is_possible = shape.len() <= MAX_AXES && extent < (isize::MAX / 16) as f64;
     if !is_possible || shape.iter().product::<u64>() * itemsize > present {
         return Err(io::Error::other(format!(
-            "the header promises shape {shape:?} of {code}, but {present} bytes follow: the file is cut or damaged, or has over {MAX_AXES} axes"
+            "the header promises shape {shape:?} at {itemsize} bytes each, but {present} bytes follow: the file is cut or damaged, or has over {MAX_AXES} axes"
         )));
     }
     Ok(shape.iter().map(|&size| size as usize).collect())
@@ -103,14 +150,14 @@ fn checked_shape(shape: &[u64], code: &str, itemsize: u64, present: u64) -> io::
 fn read_data(
     source: &mut dyn Read,
     data: &mut [u8],
-    element: &TypeStr,
+    is_big_endian: bool,
     width: usize,
 ) -> io::Result<()> {
     for chunk in data.chunks_mut(CHUNK) {
         interrupt::check();
         let read = source.read_exact(chunk);
         read.map_err(|error| io::Error::other(format!("the data is cut or damaged ({error})")))?;
-        if element.endianness() == Endianness::Big {
+        if is_big_endian {
             chunk.chunks_mut(width).for_each(<[u8]>::reverse);
         }
     }
@@ -182,6 +229,9 @@ fn parse_header(bytes: &[u8]) -> io::Result<NpyHeader> {
 }
 
 pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
+    if array.dtype().npy_code().is_empty() {
+        return write(&array.widened(), out);
+    }
     let shape: String = array
         .dims()
         .iter()
@@ -202,7 +252,12 @@ pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(&(length as u16).to_le_bytes())?;
     writeln!(out, "{fields:width$}", width = length - 1)?;
 
-    let host = array.to(Device::Cpu).flatten();
+    write_data(array, out)
+}
+
+/// The elements' bytes, in row-major order.
+pub(super) fn write_data(array: &Array, out: &mut dyn Write) -> io::Result<()> {
+    let host = array.detached().to(Device::Cpu).flatten();
     for chunk in host.as_bytes().chunks(CHUNK) {
         interrupt::check();
         out.write_all(chunk)?;

@@ -12,7 +12,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 /// Deflate packs at most this many bytes into one.
-const MAX_RATIO: u64 = 1032;
+pub(super) const MAX_RATIO: u64 = 1032;
 /// The most that is read after an array, to reach its checksum.
 const MAX_TRAILER: u64 = 1 << 20;
 /// An entry of this size may need the zip format's 64-bit fields.
@@ -53,7 +53,11 @@ pub fn savez<N: AsRef<str>, A: AsRef<Array>>(
     path: impl AsRef<Path>,
     arrays: impl IntoIterator<Item = (N, A)>,
 ) -> Result<(), Error> {
-    write(path.as_ref(), &entries(arrays), CompressionMethod::Stored)
+    write(
+        path.as_ref(),
+        &super::named(arrays),
+        CompressionMethod::Stored,
+    )
 }
 
 /// As [`savez`], compressed.
@@ -72,7 +76,11 @@ pub fn savez_compressed<N: AsRef<str>, A: AsRef<Array>>(
     path: impl AsRef<Path>,
     arrays: impl IntoIterator<Item = (N, A)>,
 ) -> Result<(), Error> {
-    write(path.as_ref(), &entries(arrays), CompressionMethod::Deflated)
+    write(
+        path.as_ref(),
+        &super::named(arrays),
+        CompressionMethod::Deflated,
+    )
 }
 
 fn read(path: &Path) -> io::Result<BTreeMap<String, Array>> {
@@ -98,13 +106,6 @@ fn read(path: &Path) -> io::Result<BTreeMap<String, Array>> {
     Ok(arrays)
 }
 
-fn entries<N: AsRef<str>, A: AsRef<Array>>(
-    arrays: impl IntoIterator<Item = (N, A)>,
-) -> Vec<(String, Array)> {
-    let entry = |(name, array): (N, A)| (format!("{}.npy", name.as_ref()), array.as_ref().clone());
-    arrays.into_iter().map(entry).collect()
-}
-
 fn write(path: &Path, entries: &[(String, Array)], method: CompressionMethod) -> Result<(), Error> {
     write_atomically(path, |file| {
         let mut archive = ZipWriter::new(file);
@@ -112,7 +113,7 @@ fn write(path: &Path, entries: &[(String, Array)], method: CompressionMethod) ->
             let options = SimpleFileOptions::default()
                 .compression_method(method)
                 .large_file(array.nbytes() >= LARGE_ENTRY);
-            archive.start_file(name, options)?;
+            archive.start_file(format!("{name}.npy"), options)?;
             npy::write(array, &mut archive)?;
         }
         archive.finish()?;

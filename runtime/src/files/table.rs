@@ -280,6 +280,7 @@ pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {
             array.dims()
         )));
     }
+    let array = array.widened();
     let columns = array.dims().get(1).copied().unwrap_or(1);
     let is_single = array.dtype() == DType::F32;
     let write_cell = |(index, value): (usize, Scalar)| {

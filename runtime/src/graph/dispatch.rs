@@ -24,6 +24,17 @@ pub(crate) enum Input<'a> {
     Given(Option<Arc<Node>>),
 }
 
+impl Input<'_> {
+    pub fn node(&self) -> Option<&Arc<Node>> {
+        match self {
+            Self::Array(node) => Some(node),
+            Self::Scalar(_) => None,
+            Self::Target(target) => Some(target),
+            Self::Given(node) => node.as_ref(),
+        }
+    }
+}
+
 pub(crate) type Results = SmallVec<[Handle; 1]>;
 
 /// Applies a primitive: lazily if it can fuse, and else at once. One that changes its target has

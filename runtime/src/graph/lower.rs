@@ -3,7 +3,7 @@
 use super::cost;
 use super::node::{Arg, Expr, Node, Pending, State};
 use crate::core::dtype::DType;
-use crate::core::operation::{Op, Rule};
+use crate::core::operation::Op;
 use crate::core::plan::{AxisMap, MAX_ARGUMENT_BYTES, MAX_LEVELS, Plan, Value};
 use crate::core::primitive::{Elementwise, Reducer};
 use crate::core::shape::{self, Dims, MAX_AXES};
@@ -314,8 +314,7 @@ impl Lowering {
     fn apply(&mut self, op: Op, work: DType, args: &[Arg], node: &Node, map: &AxisMap) -> Value {
         let mut values = [0; 3];
         for (i, arg) in args.iter().enumerate() {
-            let is_condition = i == 0 && op.rule() == Rule::Select;
-            let dtype = if is_condition { DType::Bool } else { work };
+            let dtype = op.operand_dtype(i, work);
             values[i] = match arg {
                 Arg::Node(operand) => self.operand(operand, node, map, dtype),
                 Arg::Scalar(value) => self.plan.scalar(*value, dtype),

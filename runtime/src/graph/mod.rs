@@ -16,12 +16,12 @@ pub(crate) mod tracing;
 mod write;
 
 pub(crate) use backlog::deferred_count;
-pub(crate) use dispatch::{Input, dispatch};
+pub(crate) use dispatch::{Input, Results, dispatch};
 #[cfg(test)]
 pub(crate) use lower::Lowering;
 pub(crate) use node::{Handle, Node};
 pub(crate) use numbers::value_of;
 pub use schedule::{eval_pending, set_fusion, synchronize};
-pub(crate) use schedule::{lower, make_room, store, store_together, view};
+pub(crate) use schedule::{lower, make_room, prepare_for_later, store, store_together, view};
 pub(crate) use sharing::{is_slice_of_another, release_sparse_buffers};
 pub(crate) use write::{lend_to_host, make_private, pin};

@@ -22,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 /// changes only while a single [`Handle`] owns it.
 pub(crate) struct Node {
     /// Counts up from 1 as nodes are made. Unlike an address, it is never used again.
-    pub(super) serial: u64,
+    pub serial: u64,
     pub shape: Dims,
     pub size: usize,
     pub dtype: DType,
@@ -30,6 +30,8 @@ pub(crate) struct Node {
     handles: AtomicUsize,
     /// If it holds indices: a length that they are known to lie within, or else `usize::MAX`.
     pub within: AtomicUsize,
+    /// Whether any tape has ever had it as a variable.
+    pub is_taped: AtomicBool,
     /// The view that Rust slices borrow from, once there has been one.
     pub(super) pinned: OnceLock<Box<View>>,
     /// How many kernels have computed it without storing it. Threads may lose a count.
@@ -127,6 +129,7 @@ impl Node {
             device: array_type.device,
             handles: AtomicUsize::new(0),
             within: AtomicUsize::new(usize::MAX),
+            is_taped: AtomicBool::new(false),
             pinned: OnceLock::new(),
             uses: AtomicU8::new(0),
             is_stored: AtomicBool::new(matches!(state, State::Stored(_))),
@@ -182,7 +185,7 @@ impl Node {
     }
 
     /// Its type with another shape.
-    pub(super) fn type_with(&self, shape: Dims) -> ArrayType {
+    pub fn type_with(&self, shape: Dims) -> ArrayType {
         ArrayType {
             shape,
             dtype: self.dtype,

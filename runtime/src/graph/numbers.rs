@@ -6,7 +6,6 @@ use super::node::{Args, Expr, Handle, Node, State};
 use crate::core::device::Device;
 use crate::core::dtype::DType;
 use crate::core::layout::Region;
-use crate::core::operation::Rule;
 use crate::core::primitive::{ArrayType, Elementwise};
 use crate::core::scalar::Raw;
 use crate::core::shape::Dims;
@@ -52,14 +51,19 @@ pub(super) fn compute(action: Elementwise, result: &ArrayType, args: &Args) -> O
         Elementwise::Apply(op, work) => {
             let mut values = [Raw::default(); 3];
             for (index, (value, arg)) in values.iter_mut().zip(args).enumerate() {
-                let is_condition = index == 0 && op.rule() == Rule::Select;
-                *value = operand(arg, if is_condition { DType::Bool } else { work })?;
+                *value = operand(arg, op.operand_dtype(index, work))?;
             }
             single::apply(op, work, &values)
         }
         _ => return None,
     };
     Some(number(value, result.dtype))
+}
+
+/// Another node with the value of a 0-d one.
+pub(super) fn copy(node: &Node) -> Option<Handle> {
+    let value = node.shape.is_empty().then(|| value_of(node))??;
+    Some(number(value, node.dtype))
 }
 
 /// The one element of a region of a stored node, as a 0-d array.

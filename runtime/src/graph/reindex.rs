@@ -37,6 +37,13 @@ pub(super) fn reindex(node: &Arc<Node>, how: Reindex) -> Handle {
             let reshaped = sharing::share(&source, |layout| layout.reshaped(&shape));
             Handle::new(reshaped.expect("a contiguous node stays contiguous"))
         }
+        Reindex::Alias => match numbers::copy(node) {
+            Some(number) => number,
+            None if node.is_pending() => {
+                defer(node, node.shape.clone(), AxisMap::identity(&node.shape))
+            }
+            None => share(node, Layout::clone),
+        },
         Reindex::Diagonal => share(node, Layout::diagonal),
         Reindex::Windows { axis, length, step } => {
             share(node, |layout| layout.windows(axis, length, step))

@@ -1,6 +1,7 @@
 //! Decides when pending nodes are computed, and which of them share a kernel.
 
 use super::backlog;
+use super::cost::Cost;
 use super::lower::{Lowering, Visit};
 use super::node::{Args, Expr, Handle, Node, State};
 use super::outputs::{self, Outputs, Results, is_worth_storing};
@@ -255,6 +256,17 @@ pub(super) fn store_holders() {
 pub fn synchronize() {
     store_holders();
     devices::synchronize();
+}
+
+/// Stores a node that will be needed long after the work that follows it, unless it is quick to
+/// compute again or far larger than what it is made from.
+#[track_caller]
+pub(crate) fn prepare_for_later(node: &Arc<Node>) {
+    let is_long =
+        |cost: Cost| cost.operations as usize > SHORT_EXPRESSION && !cost.is_expansion(node.size);
+    if node.cost().is_some_and(is_long) {
+        store(node);
+    }
 }
 
 /// Stores an operand that would otherwise be computed again for each element that it is

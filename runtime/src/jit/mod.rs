@@ -3,7 +3,7 @@
 mod replay;
 mod traced;
 
-use crate::array::Array;
+use crate::array::{Array, tape};
 use crate::core::device::Device;
 use crate::core::primitive::ArrayType;
 use crate::core::shape::{self, Int};
@@ -92,8 +92,8 @@ impl<'a> Jit<'a> {
         let mut state = arrays.to_vec();
         while times > 0 {
             interrupt::check();
-            // Within another trace, the function is part of that one.
-            if trace::is_open() {
+            // Within another trace, the function is part of that one. A tape needs to see each step.
+            if trace::is_open() || tape::is_open() || state.iter().any(Array::is_taped) {
                 state = function(&state);
                 times -= 1;
                 continue;

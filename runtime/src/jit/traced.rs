@@ -1,7 +1,7 @@
 //! One trace of a function: its script, and the hidden state that goes in and out with its arrays.
 
 use super::replay::Replayer;
-use crate::array::Array;
+use crate::array::{Array, store_all};
 use crate::core::device::Device;
 use crate::core::dtype::DType;
 use crate::core::view::View;
@@ -51,12 +51,7 @@ impl Traced {
                 Purpose::Check(_) => last,
             });
         }
-        graph::store_together(
-            &results
-                .iter()
-                .map(|result| &*result.node)
-                .collect::<Vec<_>>(),
-        );
+        store_all(&results);
         let mut outputs = whole_views(results);
         let traced = Self {
             replayer: Replayer::new(tracing.finish(&outputs)),

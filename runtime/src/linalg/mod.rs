@@ -4,12 +4,14 @@
 
 mod decomposition;
 
+use crate::array::tape::{self, Rule};
 use crate::array::{Array, SliceItem::Ellipsis, diagonals, where_};
 use crate::core::device::Device;
 use crate::core::dtype::DType;
 use crate::core::primitive::Decomposition;
 use crate::core::scalar::Scalar;
 use crate::core::shape::{self, Int, Ints, MAX_AXES};
+use crate::core::trace;
 use crate::s;
 use decomposition::decompose;
 
@@ -78,8 +80,33 @@ pub fn inv(a: impl AsRef<Array>) -> Array {
 /// ```
 #[track_caller]
 pub fn det(a: impl AsRef<Array>) -> Array {
-    let (sign, log) = log_determinant(a.as_ref());
-    (sign * log.exp()).astype(a.as_ref().dtype().quotient())
+    determinant(a.as_ref())
+}
+
+#[track_caller]
+fn determinant(a: &Array) -> Array {
+    if !a.is_taped() {
+        let (sign, log) = log_determinant(a);
+        return (sign * log.exp()).astype(a.dtype().quotient());
+    }
+    // The way through logarithms has no slope at a singular matrix.
+    let inputs = std::slice::from_ref(a);
+    let (mut results, _) = tape::hidden(inputs, &|a| vec![determinant(&a[0])]);
+    let backward = |a: &[Array], det: &[Array], g: &[Array]| {
+        vec![g[0].expand_dims([-2, -1]) * cofactors(&a[0], &det[0])]
+    };
+    tape::add_rule(Rule::Own(Box::new(backward)), inputs, &results);
+    results.remove(0)
+}
+
+fn cofactors(a: &Array, det: &Array) -> Array {
+    if trace::is_open() || det.all().item() {
+        return det.expand_dims([-2, -1]) * inv(a).matrix_transpose();
+    }
+    let (u, s, vh) = svd(a);
+    let phase = (determinant(&u) * determinant(&vh)).expand_dims([-2, -1]);
+    let others = s.products_of_others(&[s.ndim() - 1]).expand_dims(-2);
+    phase * (u * others).matmul(vh).conjugated()
 }
 
 /// The determinant's sign and the logarithm of its size, which cannot overflow.
@@ -240,11 +267,7 @@ pub fn matrix_rank(a: impl AsRef<Array>) -> Array {
 }
 
 fn significant(singular_values: &Array, a: &Array) -> Array {
-    let epsilon = if singular_values.dtype() == DType::F32 {
-        f32::EPSILON.into()
-    } else {
-        f64::EPSILON
-    };
+    let epsilon = singular_values.dtype().precision().epsilon;
     let longer_side = a.dims()[a.ndim() - 1].max(a.dims()[a.ndim() - 2]);
     let largest = singular_values.slice(s![Ellipsis, ..1]);
     singular_values.gt(largest * (epsilon * longer_side as f64))
@@ -314,10 +337,8 @@ pub fn norm(a: impl AsRef<Array>) -> Array {
 #[track_caller]
 pub fn norm_axis(a: impl AsRef<Array>, axes: impl Ints) -> Array {
     let a = a.as_ref();
-    a.astype(a.dtype().quotient())
-        .squared_modulus()
-        .sum_axis(axes)
-        .sqrt()
+    let squares = a.astype(a.dtype().quotient().widened()).squared_modulus();
+    a.narrowed(squares.sum_axis(axes).sqrt())
 }
 
 /// A vector's norm of any order, or a matrix's norm of order ±1, ±2 or ±infinity.

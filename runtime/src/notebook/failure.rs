@@ -1,7 +1,7 @@
 //! Records why the running cell stops: its last panic, or its failed `?`.
 
 use super::arrays::{self, interrupt};
-use crate::core::lock;
+use crate::core::{lock, notes};
 use crate::os;
 use cuprite_doctor::wire::Failure;
 use std::panic::Location;
@@ -15,8 +15,12 @@ pub(super) const RETURNED_ERROR: &str = "Error";
 /// With the addresses that its calls return to.
 static LAST: Mutex<Option<(Failure, Vec<usize>)>> = Mutex::new(None);
 
-/// Has every panic recorded. Call it on the thread that runs cells.
+/// The cell's warnings that belong to one of its lines.
+static WARNINGS: Mutex<Vec<Failure>> = Mutex::new(Vec::new());
+
+/// Has every panic recorded, and those warnings. Call it on the thread that runs cells.
 pub(super) fn watch_panics() {
+    notes::SHOW_AT_LINE.get_or_init(|| warn);
     let cell_thread = std::thread::current().id();
     std::panic::set_hook(Box::new(move |info| {
         let message = info.payload_as_str().unwrap_or("a panic with no message");
@@ -40,6 +44,24 @@ pub(super) fn record(name: &str, message: &str, location: Option<&Location>) {
     *lock(&LAST) = Some((failure, os::worker::return_addresses()));
 }
 
+fn warn(message: &str, at: &Location) {
+    let mut warning = named("warning", message);
+    warning.location = Some((at.file().to_owned(), at.line()));
+    warning.frames = frames(os::worker::return_addresses());
+    lock(&WARNINGS).push(warning);
+}
+
+pub(super) fn take_warnings() -> Vec<Failure> {
+    std::mem::take(&mut lock(&WARNINGS))
+}
+
+fn frames(addresses: Vec<usize>) -> Vec<(String, u64)> {
+    addresses
+        .into_iter()
+        .filter_map(os::worker::place_in_library)
+        .collect()
+}
+
 /// Forgets what an earlier cell left.
 pub(super) fn clear() {
     *lock(&LAST) = None;
@@ -53,10 +75,7 @@ pub(super) fn take(unwound: bool) -> Option<Failure> {
     let last = lock(&LAST).take();
     match last {
         Some((mut failure, addresses)) if unwound || failure.name == RETURNED_ERROR => {
-            let frames = addresses
-                .into_iter()
-                .filter_map(os::worker::place_in_library);
-            failure.frames = frames.collect();
+            failure.frames = frames(addresses);
             Some(failure)
         }
         _ => unwound.then(|| named("Panic", "the cell unwound with no message")),

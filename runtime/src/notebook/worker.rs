@@ -98,10 +98,11 @@ fn run_cell(run: Run) {
     }
     magics::abandon_profile();
     let mut outcome = settle(Transaction::finished());
+    outcome.warnings = failure::take_warnings();
     outcome.poisoned = arrays::is_poisoned();
     outcome.arrays = store::describe_arrays();
     channel::send(Event::Usage(output::usage()));
-    channel::send(Event::Finished(outcome));
+    channel::send(Event::Finished(outcome.into()));
     *lock(&IDLE_SINCE) = Some(Instant::now());
 }
 

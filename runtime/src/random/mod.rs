@@ -1,6 +1,7 @@
 //! Random arrays. A seed gives the same numbers on every device.
 
 mod legacy;
+pub(crate) mod repeat;
 
 pub use legacy::RandomState;
 
@@ -53,7 +54,7 @@ pub fn seed(seed: impl Int) {
     });
 }
 
-/// Uniform values from 0 up to but not including 1, in `F32` or `F64`.
+/// Uniform values from 0 up to but not including 1, in a dtype of floats.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -65,7 +66,7 @@ pub fn uniform(shape: impl Ints, dtype: DType) -> Array {
     unit("random::uniform", &shape.values(), dtype)
 }
 
-/// Normal values with mean 0 and standard deviation 1, in `F32` or `F64`.
+/// Normal values with mean 0 and standard deviation 1, in a dtype of floats.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -75,9 +76,9 @@ pub fn uniform(shape: impl Ints, dtype: DType) -> Array {
 #[track_caller]
 pub fn normal(shape: impl Ints, dtype: DType) -> Array {
     let shape = shape.values();
-    let radial = unit("random::normal", &shape, dtype);
-    let angular = unit("random::normal", &shape, dtype);
-    apply(Op::Normal, &[radial.into(), angular.into()])
+    let radial = unit("random::normal", &shape, dtype.widened());
+    let angular = unit("random::normal", &shape, dtype.widened());
+    apply(Op::Normal, &[radial.into(), angular.into()]).astype(dtype)
 }
 
 /// Uniform `I64` values from a range such as `0..10` or `1..=6`.
@@ -139,17 +140,18 @@ pub fn choice(array: impl AsRef<Array>, shape: impl Ints) -> Array {
 fn unit(operation: &str, shape: &[i128], dtype: DType) -> Array {
     let shape = shape::dims(operation, shape);
     let (whole, digits) = match dtype {
-        DType::F32 => {
-            let bits = Key::next().bits(&shape, DType::U32) >> (u32::BITS - f32::MANTISSA_DIGITS);
+        DType::F16 | DType::BF16 | DType::F32 => {
+            let digits = dtype.precision().digits;
+            let bits = Key::next().bits(&shape, DType::U32) >> (u32::BITS - digits);
             // Signed integers convert faster on a CPU.
-            (bits.astype(DType::I32), f32::MANTISSA_DIGITS)
+            (bits.astype(DType::I32), digits)
         }
         DType::F64 => {
             let bits = Key::next().bits(&shape, DType::U64) >> (u64::BITS - f64::MANTISSA_DIGITS);
             (bits, f64::MANTISSA_DIGITS)
         }
         _ => panic!(
-            "{operation}: the dtype must be F32 or F64, not {dtype}; for whole numbers use random::integers"
+            "{operation}: the dtype must be F32 or F64, or F16 or BF16, not {dtype}; for whole numbers use random::integers"
         ),
     };
     whole.astype(dtype) * 0.5f64.powi(digits as i32)
@@ -223,8 +225,12 @@ pub(crate) fn after_draws(key: &Array, draws: u64) -> Array {
 }
 
 impl Key {
-    /// In a trace, it is the difference from the key at the start of the call.
     fn next() -> Self {
+        repeat::next(Self::fresh)
+    }
+
+    /// In a trace, it is the difference from the key at the start of the call.
+    fn fresh() -> Self {
         let last = reserve(1);
         if !trace::is_open() {
             return Self {

@@ -4,6 +4,8 @@ mod charts;
 mod costs;
 mod devices;
 mod fusion;
+mod gradient_rules;
+mod gradients;
 mod jit;
 mod kernel_analysis;
 mod kernel_mistakes;
@@ -11,6 +13,8 @@ mod kernel_parameters;
 mod kernel_sources;
 mod kernels;
 mod limits;
+mod networks;
+mod optimizers;
 mod threads;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -12,6 +12,8 @@ mod algebra;
 mod arranging;
 mod elementwise;
 mod files;
+mod halves;
+mod optimize;
 mod oracle;
 mod reductions;
 

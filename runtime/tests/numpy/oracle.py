@@ -8,6 +8,7 @@ import sys
 import warnings
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 warnings.simplefilter("ignore")
@@ -29,7 +30,7 @@ for line in sys.stdin:
     try:
         with np.load("inputs.npz") as file:
             inputs = dict(file)
-        names = {"np": np, "convolve2d": convolve2d, **inputs}
+        names = {"np": np, "scipy": scipy, "convolve2d": convolve2d, **inputs}
         names["updated"] = lambda array, statement, inputs=inputs: updated(array, statement, **inputs)
         np.save("result.npy", np.asarray(eval(line, names)))
         print("ok", flush=True)

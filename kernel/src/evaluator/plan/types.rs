@@ -15,7 +15,7 @@ pub const CELL_CRATE: &str = "ctx";
 const PRELUDE_SOURCE: &str = include_str!("../../../assets/runtime/src/prelude.rs");
 
 /// Common types by crate and name, with their public paths. The compiler is asked about others.
-const PUBLIC_PATHS: [(&str, &str); 27] = [
+const PUBLIC_PATHS: [(&str, &str); 34] = [
     ("alloc::Arc", "std::sync::Arc"),
     ("alloc::BTreeMap", "std::collections::BTreeMap"),
     ("alloc::BTreeSet", "std::collections::BTreeSet"),
@@ -37,6 +37,13 @@ const PUBLIC_PATHS: [(&str, &str); 27] = [
     ("core::Result", "std::result::Result"),
     ("core::Send", "std::marker::Send"),
     ("core::Sync", "std::marker::Sync"),
+    ("cuprite::Adam", "cuprite::optimize::Adam"),
+    ("cuprite::Fit", "cuprite::optimize::Fit"),
+    ("cuprite::Minimum", "cuprite::optimize::Minimum"),
+    ("cuprite::Sgd", "cuprite::optimize::Sgd"),
+    ("cuprite::Unconverged", "cuprite::optimize::Unconverged"),
+    ("half::bf16", "cuprite::half::bf16"),
+    ("half::f16", "cuprite::half::f16"),
     ("num_complex::Complex", "cuprite::Complex"),
     ("std::HashMap", "std::collections::HashMap"),
     ("std::HashSet", "std::collections::HashSet"),
@@ -51,7 +58,7 @@ const IN_STD_PRELUDE: [&str; 11] = [
 ];
 
 /// Types whose clones no program can tell from the original, if that is true of their parameters.
-const PLAIN: [&str; 30] = [
+const PLAIN: [&str; 34] = [
     "alloc::BTreeMap",
     "alloc::BTreeSet",
     "alloc::BinaryHeap",
@@ -67,15 +74,19 @@ const PLAIN: [&str; 30] = [
     "core::RangeInclusive",
     "core::Result",
     "core::Reverse",
+    "cuprite::Adam",
     "cuprite::Analysis",
     "cuprite::Array",
     "cuprite::Comparison",
     "cuprite::DType",
     "cuprite::Device",
+    "cuprite::Fit",
     "cuprite::Kernel",
+    "cuprite::Minimum",
     "cuprite::Plot",
     "cuprite::Profile",
     "cuprite::Scalar",
+    "cuprite::Sgd",
     "cuprite::Timing",
     "num_complex::Complex",
     "std::HashMap",

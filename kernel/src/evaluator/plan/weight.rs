@@ -23,7 +23,7 @@ const ASSUMED_TURNS: u64 = 1_000;
 const DEMANDING: &str = "compare from_fn profile timeit timeit_with";
 /// The functions and modules of the prelude whose results are arrays.
 const MAKING_ARRAYS: &str = "arange arange_step array complex concat diag empty empty_like eye fft \
-    full full_like hstack linalg linspace logspace maximum meshgrid meshgrid_ij minimum ones \
+    full full_like hstack linalg linspace logspace maximum meshgrid meshgrid_ij minimum nn ones \
     ones_like outer random stack vstack where_ zeros zeros_like";
 /// The methods of an array that only read a field.
 const DESCRIBING: &str = "device dims dtype is_empty len nbytes ndim shape size";

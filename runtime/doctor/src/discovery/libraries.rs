@@ -51,7 +51,7 @@ pub const CUDNN: MathLibrary = MathLibrary {
     name: "cuDNN",
     file: "cudnn",
     majors: [8, 9],
-    companions: &[],
+    companions: &[&CUBLAS_LT, &CUBLAS],
 };
 pub const CUFFT: MathLibrary = MathLibrary {
     name: "cuFFT",
@@ -147,6 +147,11 @@ impl Toolkit {
         // cuDNN's versions do not follow CUDA's.
         files.retain(|&(major, _)| major == wanted || library.name == CUDNN.name);
         files.into_iter().map(|(_, found)| found)
+    }
+
+    /// Whether this machine has a file of a library.
+    pub fn has(&self, library: &MathLibrary) -> bool {
+        self.candidates(&Host::this(), library).next().is_some()
     }
 
     /// Loads a maths library and points cudarc at it.

@@ -21,6 +21,7 @@ enum Class {
     Boolean,
     Unsigned,
     Signed,
+    Half,
     Float,
     Complex,
 }
@@ -32,6 +33,27 @@ pub(crate) enum Kind {
     Int,
     Float,
     Complex,
+}
+
+pub(crate) struct Precision {
+    pub digits: u32,
+    /// The gap between 1 and the next number.
+    pub epsilon: f64,
+    pub largest: f64,
+    pub least_normal: f64,
+}
+
+macro_rules! precision {
+    ($type:ty) => {{
+        let [epsilon, largest, least_normal] =
+            [<$type>::EPSILON, <$type>::MAX, <$type>::MIN_POSITIVE].map(Into::into);
+        Precision {
+            digits: <$type>::MANTISSA_DIGITS,
+            epsilon,
+            largest,
+            least_normal,
+        }
+    }};
 }
 
 /// The Rust type in which a dtype's elements lie in memory.
@@ -120,7 +142,8 @@ impl DType {
             (_, Class::Boolean) => true,
             (Class::Unsigned, Class::Signed) => false,
             (Class::Signed, Class::Unsigned) => size > other_size,
-            (Class::Float | Class::Complex, Class::Signed | Class::Unsigned) => {
+            (Class::Half, Class::Half) => self == other,
+            (Class::Half | Class::Float | Class::Complex, Class::Signed | Class::Unsigned) => {
                 size > other_size || size == size_of::<f64>()
             }
             _ => size >= other_size,
@@ -147,13 +170,31 @@ impl DType {
         match self.row().class {
             Class::Boolean => Kind::Bool,
             Class::Unsigned | Class::Signed => Kind::Int,
-            Class::Float => Kind::Float,
+            Class::Half | Class::Float => Kind::Float,
             Class::Complex => Kind::Complex,
         }
     }
 
     pub(crate) fn is_signed_integer(self) -> bool {
         self.row().class == Class::Signed
+    }
+
+    #[inline]
+    pub(crate) fn is_half(self) -> bool {
+        self.row().class == Class::Half
+    }
+
+    /// The dtype in which a back end computes with this one.
+    #[inline]
+    pub(crate) fn widened(self) -> DType {
+        if self.is_half() { Self::F32 } else { self }
+    }
+
+    /// The limits of a float, or of the parts of a complex number.
+    pub(crate) fn precision(self) -> Precision {
+        with_type!(half: self, T => precision!(T), else {
+            with_type!(float: self.real(), T => precision!(T))
+        })
     }
 
     /// The dtype in which float functions work on this one.
@@ -178,7 +219,7 @@ impl DType {
         match self.row().class {
             Class::Boolean | Class::Signed => Self::I64,
             Class::Unsigned => Self::U64,
-            Class::Float | Class::Complex => self,
+            Class::Half | Class::Float | Class::Complex => self,
         }
     }
 
@@ -200,7 +241,7 @@ impl DType {
         }
     }
 
-    /// NumPy's name for it in a file's header, without the byte order.
+    /// NumPy's name for it in a file's header, without the byte order. It has none for `BF16`.
     pub(crate) fn npy_code(self) -> &'static str {
         self.row().npy_code
     }

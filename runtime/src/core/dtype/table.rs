@@ -2,7 +2,8 @@
 //!
 //! A row has: the variant; the Rust type; its class; NumPy's code for it in a file; its name in
 //! generated CUDA; and the C types that stand for it in users' kernels, the usual one first.
-//! Sizes, promotion and each back end's loops follow from those.
+//! Sizes, promotion and each back end's loops follow from those. A `Half` is only stored and
+//! converted: work on it is done in `F32`, so it is in no set but `any` and `half`.
 
 macro_rules! dtypes {
     ([$($consumer:tt)*] $context:tt) => { $($consumer)*! { $context
@@ -26,6 +27,10 @@ macro_rules! dtypes {
         C64, num_complex::Complex<f32>, Complex, "c8", "c64", ["float2"];
         /// `Complex<f64>`
         C128, num_complex::Complex<f64>, Complex, "c16", "c128", ["double2"];
+        /// [`half::f16`], with 11 binary digits and a largest value of 65,504
+        F16, half::f16, Half, "f2", "f16", ["__half"];
+        /// [`half::bf16`], with 8 binary digits and the range of `f32`
+        BF16, half::bf16, Half, "", "bf16", ["__nv_bfloat16"];
     } };
 }
 
@@ -86,6 +91,9 @@ macro_rules! repeat_rows {
 #[rustfmt::skip]
 macro_rules! if_in_set {
     (any $class:ident $yes:tt else $no:tt) => { $yes };
+    (half Half $yes:tt else $no:tt) => { $yes };
+    ($set:ident Half $yes:tt else $no:tt) => { $no };
+    (computed $class:ident $yes:tt else $no:tt) => { $yes };
     (real Complex $yes:tt else $no:tt) => { $no };
     (real $class:ident $yes:tt else $no:tt) => { $yes };
     (exact Boolean $yes:tt else $no:tt) => { $yes };

@@ -48,6 +48,29 @@ impl Rule {
 }
 
 impl Op {
+    pub fn arity(self) -> usize {
+        self.operands().len()
+    }
+
+    /// The dtype that an operand is cast to, when the operation works in `work`.
+    pub fn operand_dtype(self, operand: usize, work: DType) -> DType {
+        if operand == 0 && self.rule() == Rule::Select {
+            DType::Bool
+        } else {
+            work
+        }
+    }
+
+    /// The names of what an operand's derivative needs, if it has one.
+    pub fn derivative_needs(self, operand: usize) -> Option<&'static [&'static str]> {
+        let mut derivatives = self.derivatives().iter();
+        Some(
+            derivatives
+                .find(|(of, _)| *of == self.operands()[operand])?
+                .1,
+        )
+    }
+
     /// Whether it costs several times what an addition does.
     pub fn is_dear(self) -> bool {
         matches!(self.rule(), Rule::Float | Rule::Quotient)
@@ -59,6 +82,7 @@ macro_rules! define {
     ($(
         $(#[$doc:meta])* $op:ident $form:ident $name:ident($($arg:ident),+) $rule:ident
         $cuda:literal { $($set:ident $loop:ident $cpu:expr;)+ }
+        { $($of:ident: |$($needed:ident),+| $derivative:expr),* $(,)? }
     )*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Op { $($op),* }
@@ -71,8 +95,15 @@ macro_rules! define {
                 match self { $(Op::$op => stringify!($name)),* }
             }
 
-            pub fn arity(self) -> usize {
-                match self { $(Op::$op => [$(stringify!($arg)),+].len()),* }
+            pub fn operands(self) -> &'static [&'static str] {
+                match self { $(Op::$op => &[$(stringify!($arg)),+]),* }
+            }
+
+            /// The operands that have a derivative, each with the names of what that needs.
+            pub fn derivatives(self) -> &'static [(&'static str, &'static [&'static str])] {
+                match self {
+                    $(Op::$op => &[$((stringify!($of), &[$(stringify!($needed)),+])),*]),*
+                }
             }
 
             pub fn rule(self) -> Rule {
@@ -85,6 +116,7 @@ macro_rules! define {
             }
 
             pub fn works_in(self, dtype: DType) -> bool {
+                let dtype = dtype.widened();
                 match self {
                     $(Op::$op => $(with_type!($set: dtype, _T => true, else false))||+),*
                 }

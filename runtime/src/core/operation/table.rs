@@ -6,6 +6,11 @@
 //! built for several instruction sets, `widest` loops for AVX-512 too, and `plain` loops call a
 //! library. A `vector` loop runs the function of its name in `cpu/vector_math`, and its expression
 //! only where that gives NaN. `T` is the operands' type.
+//!
+//! The last braces have the derivatives, in array operations, with helpers in `grad/elementwise.rs`.
+//! Each turns the result's gradient `g` into an operand's, and names the operands or the result `r`
+//! that it needs, so that a tape keeps no others. An operand that has none has no slope. Nothing is
+//! conjugated: a change `dz` adds the real part of `g dz`.
 
 macro_rules! operations {
     ($consumer:ident) => { $consumer! {
@@ -13,48 +18,60 @@ macro_rules! operations {
             bool simd a | b;
             int simd a.wrapping_add(b);
             inexact simd a + b;
-        }
+        } { a: |g| g.clone(), b: |g| g.clone() }
         Subtract inner subtract(a, b) Same "$a - $b" {
             int simd a.wrapping_sub(b);
             inexact simd a - b;
-        }
+        } { a: |g| g.clone(), b: |g| -g }
         Multiply inner multiply(a, b) Same "$a * $b" {
             bool simd a & b;
             int simd a.wrapping_mul(b);
             inexact simd a * b;
-        }
+        } { a: |g, b| g * b, b: |g, a| g * a }
         Divide inner divide(a, b) Quotient "$a / $b" {
             float simd a / b;
             complex plain a.quotient(b);
-        }
+        } { a: |g, b| g / b, b: |g, b, r| -g * r / b }
         Remainder inner remainder(a, b) Number "floor_remainder($a, $b)" {
             int plain a.floor_div_rem(b).1;
             float plain a.floor_div_rem(b).1;
+        } { a: |g| g.clone(), b: |g, a, b| -g * a.floor_divide(b) }
+        Negative inner negative(a) Same "-$a" { int simd a.wrapping_neg(); inexact simd -a; } {
+            a: |g| -g,
         }
-        Negative inner negative(a) Same "-$a" { int simd a.wrapping_neg(); inexact simd -a; }
-        And inner bitwise_and(a, b) Same "$a & $b" { exact simd a & b; }
-        Or inner bitwise_or(a, b) Same "$a | $b" { exact simd a | b; }
-        Xor inner bitwise_xor(a, b) Same "$a ^ $b" { exact simd a ^ b; }
-        Invert inner invert(a) Same "invert($a)" { exact simd !a; }
+        And inner bitwise_and(a, b) Same "$a & $b" { exact simd a & b; } {}
+        Or inner bitwise_or(a, b) Same "$a | $b" { exact simd a | b; } {}
+        Xor inner bitwise_xor(a, b) Same "$a ^ $b" { exact simd a ^ b; } {}
+        Invert inner invert(a) Same "invert($a)" { exact simd !a; } {}
         LeftShift inner left_shift(a, b) Number "shift_left($a, $b)" {
             int simd a.unbounded_shl((b as u64).min(64) as u32);
-        }
+        } {}
         RightShift inner right_shift(a, b) Number "shift_right($a, $b)" {
             int simd a.unbounded_shr((b as u64).min(64) as u32);
-        }
+        } {}
         Power inner pow(a, b) Number "power($a, $b)" {
             int plain a.power(b);
             float vector a.powf(b);
             complex plain a.power(b);
+        } {
+            a: |g, a, b| g * b * a.pow(where_(a.eq(0) & b.eq(0), 1, b - 1)),
+            b: |g, a, r| g * r * where_(a.eq(0), 1, a).log(),
         }
-        Where inner where_(c, a, b) Select "$a ? $b : $c" { any simd if c { a } else { b }; }
+        Where inner where_(c, a, b) Select "$a ? $b : $c" { any simd if c { a } else { b }; } {
+            a: |g, c| where_(c, g, 0), b: |g, c| where_(c, 0, g),
+        }
         MultiplyHigh inner multiply_high(a, b) Number "multiply_high($a, $b)" {
             int plain ((u128::from(a as u64) * u128::from(b as u64)) >> 64) as T;
+        } {}
+        Pair inner complex(a, b) Pair "make_complex($a, $b)" { float plain Complex::new(a, b); } {
+            a: |g| g.real(), b: |g| -g.imag(),
         }
-        Pair inner complex(a, b) Pair "make_complex($a, $b)" { float plain Complex::new(a, b); }
         Normal inner normal(a, b) Float "standard_normal($a, $b)" {
             float simd standard_normal(a, b);
-        }
+        } {}
+        Sigmoid inner sigmoid(a) Float "1 / (1 + exp(-$a))" {
+            float widest 1.0 / (1.0 + vector_math::exp(-a));
+        } { a: |g, r| g * r * (1 - r) }
 
         /// The quotient rounded down, as Python's `//`. An integer divided by zero gives 0.
         ///
@@ -65,7 +82,7 @@ macro_rules! operations {
         FloorDivide method floor_divide(a, b) Number "floor_divide($a, $b)" {
             int plain a.floor_div_rem(b).0;
             float plain a.floor_div_rem(b).0;
-        }
+        } {}
         /// The larger of each pair. NaN wins.
         ///
         /// ```
@@ -76,7 +93,7 @@ macro_rules! operations {
         Maximum method maximum(a, b) Same "larger($a, $b)" {
             exact simd a.max(b);
             float simd if a > b || a.is_nan() { a } else { b };
-        }
+        } { a: |g, a, b| to_larger(g, a, b), b: |g, a, b| to_larger(g, b, a) }
         /// The smaller of each pair. NaN wins.
         ///
         /// ```
@@ -87,7 +104,7 @@ macro_rules! operations {
         Minimum method minimum(a, b) Same "smaller($a, $b)" {
             exact simd a.min(b);
             float simd if a < b || a.is_nan() { a } else { b };
-        }
+        } { a: |g, a, b| to_larger(g, b, a), b: |g, a, b| to_larger(g, a, b) }
         /// Where the elements are equal.
         ///
         /// ```
@@ -95,7 +112,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.eq(4).to_vec::<bool>(), [false, true, false]);
         /// ```
-        Equal method eq(a, b) Test "$a == $b" { any simd a == b; }
+        Equal method eq(a, b) Test "$a == $b" { any simd a == b; } {}
         /// Where the elements differ.
         ///
         /// ```
@@ -103,7 +120,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.ne(4).to_vec::<bool>(), [true, false, true]);
         /// ```
-        NotEqual method ne(a, b) Test "$a != $b" { any simd a != b; }
+        NotEqual method ne(a, b) Test "$a != $b" { any simd a != b; } {}
         /// Where this array is less.
         ///
         /// ```
@@ -111,7 +128,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.lt(4).to_vec::<bool>(), [true, false, false]);
         /// ```
-        Less method lt(a, b) Test "$a < $b" { real simd a.lt(&b); }
+        Less method lt(a, b) Test "$a < $b" { real simd a.lt(&b); } {}
         /// Where this array is less or equal.
         ///
         /// ```
@@ -119,7 +136,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.le(4).to_vec::<bool>(), [true, true, false]);
         /// ```
-        LessEqual method le(a, b) Test "$a <= $b" { real simd a.le(&b); }
+        LessEqual method le(a, b) Test "$a <= $b" { real simd a.le(&b); } {}
         /// Where this array is greater.
         ///
         /// ```
@@ -127,7 +144,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.gt(4).to_vec::<bool>(), [false, false, true]);
         /// ```
-        Greater method gt(a, b) Test "$a > $b" { real simd a.gt(&b); }
+        Greater method gt(a, b) Test "$a > $b" { real simd a.gt(&b); } {}
         /// Where this array is greater or equal.
         ///
         /// ```
@@ -135,7 +152,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.ge(4).to_vec::<bool>(), [false, true, true]);
         /// ```
-        GreaterEqual method ge(a, b) Test "$a >= $b" { real simd a.ge(&b); }
+        GreaterEqual method ge(a, b) Test "$a >= $b" { real simd a.ge(&b); } {}
         /// Where both are non-zero.
         ///
         /// ```
@@ -143,7 +160,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.gt(1).logical_and(v.lt(9)).to_vec::<bool>(), [false, true, false]);
         /// ```
-        LogicalAnd method logical_and(a, b) Logical "$a && $b" { bool simd a & b; }
+        LogicalAnd method logical_and(a, b) Logical "$a && $b" { bool simd a & b; } {}
         /// Where either is non-zero.
         ///
         /// ```
@@ -151,7 +168,7 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.lt(4).logical_or(v.gt(4)).to_vec::<bool>(), [true, false, true]);
         /// ```
-        LogicalOr method logical_or(a, b) Logical "$a || $b" { bool simd a | b; }
+        LogicalOr method logical_or(a, b) Logical "$a || $b" { bool simd a | b; } {}
         /// Where exactly one is non-zero.
         ///
         /// ```
@@ -159,14 +176,14 @@ macro_rules! operations {
         /// let v = array([1.0, 4.0, 9.0]);
         /// assert_eq!(v.gt(1).logical_xor(v.gt(4)).to_vec::<bool>(), [false, true, false]);
         /// ```
-        LogicalXor method logical_xor(a, b) Logical "$a != $b" { bool simd a ^ b; }
+        LogicalXor method logical_xor(a, b) Logical "$a != $b" { bool simd a ^ b; } {}
         /// Where the elements are zero.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([0, 5]).logical_not().to_vec::<bool>(), [true, false]);
         /// ```
-        LogicalNot method logical_not(a) Logical "!$a" { bool simd !a; }
+        LogicalNot method logical_not(a) Logical "!$a" { bool simd !a; } {}
         /// Where the elements are NaN.
         ///
         /// ```
@@ -176,7 +193,7 @@ macro_rules! operations {
         IsNan method isnan(a) Test "$a != $a" {
             exact plain { let _ = a; false };
             inexact simd a.is_nan();
-        }
+        } {}
         /// Where the elements are infinite.
         ///
         /// ```
@@ -187,7 +204,7 @@ macro_rules! operations {
             exact plain { let _ = a; false };
             float simd a.is_infinite();
             complex plain a.re.is_infinite() || a.im.is_infinite();
-        }
+        } {}
         /// Where the elements are neither infinite nor NaN.
         ///
         /// ```
@@ -197,7 +214,7 @@ macro_rules! operations {
         IsFinite method isfinite(a) Test "$a == $a && !is_infinite($a)" {
             exact plain { let _ = a; true };
             inexact simd a.is_finite();
-        }
+        } {}
         /// Where the sign bit is set, as it is in -0.0.
         ///
         /// ```
@@ -207,7 +224,7 @@ macro_rules! operations {
         SignBit method signbit(a) Test "sign_bit($a)" {
             exact plain a.lt(&T::default());
             float simd a.is_sign_negative();
-        }
+        } {}
 
         /// The absolute value, or a complex number's modulus.
         ///
@@ -220,7 +237,7 @@ macro_rules! operations {
             int simd a.max(if a < T::default() { a.wrapping_neg() } else { a });
             float simd a.abs();
             complex plain a.norm();
-        }
+        } { a: |g, a| if a.is_real() { where_(a.ge(0), g, -g) } else { g * a.sign().conj() } }
         /// -1, 0 or 1 by sign, or a complex number divided by its modulus.
         ///
         /// ```
@@ -231,14 +248,16 @@ macro_rules! operations {
             int simd T::from(a > T::default()).wrapping_sub(T::from(a < T::default()));
             float simd if a == 0.0 { 0.0 } else { a.signum() };
             complex plain if a == T::default() { a } else { a / a.norm() };
-        }
+        } { a: |g, a, r| where_(a.eq(0), 0, (g - r.conj() * (g * r).real()) / a.abs()) }
         /// The real part.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(complex(1.0, 2.0).real().item::<f64>(), 1.0);
         /// ```
-        Real method real(a) Part "real_part($a)" { real plain a; complex simd a.re; }
+        Real method real(a) Part "real_part($a)" { real plain a; complex simd a.re; } {
+            a: |g| g.clone(),
+        }
         /// The imaginary part.
         ///
         /// ```
@@ -248,21 +267,25 @@ macro_rules! operations {
         Imag method imag(a) Part "imaginary_part($a)" {
             real plain { let _ = a; T::default() };
             complex simd a.im;
-        }
+        } { a: |g| complex(0, -g) }
         /// The complex conjugate.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(complex(1.0, 2.0).conj().imag().item::<f64>(), -2.0);
         /// ```
-        Conj method conj(a) Number "conjugate($a)" { real plain a; complex simd a.conj(); }
+        Conj method conj(a) Number "conjugate($a)" { real plain a; complex simd a.conj(); } {
+            a: |g| g.conj(),
+        }
         /// Each element times itself.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([2, -3]).square().to_vec::<i32>(), [4, 9]);
         /// ```
-        Square method square(a) Number "$a * $a" { int simd a.wrapping_mul(a); inexact simd a * a; }
+        Square method square(a) Number "$a * $a" { int simd a.wrapping_mul(a); inexact simd a * a; } {
+            a: |g, a| 2 * a * g,
+        }
         /// One divided by each element. Integers give `F64`.
         ///
         /// ```
@@ -272,42 +295,46 @@ macro_rules! operations {
         Reciprocal method reciprocal(a) Quotient "decltype($a)(1) / $a" {
             float simd 1.0 / a;
             complex plain T::ONE.quotient(a);
-        }
+        } { a: |g, r| -g * r.square() }
         /// The square root.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([4.0, 9.0]).sqrt().to_vec::<f64>(), [2.0, 3.0]);
         /// ```
-        Sqrt method sqrt(a) Float "sqrt($a)" { float simd a.sqrt(); complex plain a.root(); }
+        Sqrt method sqrt(a) Float "sqrt($a)" { float simd a.sqrt(); complex plain a.root(); } {
+            a: |g, r| g / (2 * r),
+        }
         /// The cube root.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([-8.0, 27.0]).cbrt().allclose(array([-2.0, 3.0])));
         /// ```
-        Cbrt method cbrt(a) Float "cbrt($a)" { float vector a.cbrt(); }
+        Cbrt method cbrt(a) Float "cbrt($a)" { float vector a.cbrt(); } {
+            a: |g, r| g / (3 * r.square()),
+        }
         /// Rounds down.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([1.5, -1.5]).floor().to_vec::<f64>(), [1.0, -2.0]);
         /// ```
-        Floor method floor(a) Same "round_down($a)" { exact plain a; float simd a.floor(); }
+        Floor method floor(a) Same "round_down($a)" { exact plain a; float simd a.floor(); } {}
         /// Rounds up.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([1.5, -1.5]).ceil().to_vec::<f64>(), [2.0, -1.0]);
         /// ```
-        Ceil method ceil(a) Same "round_up($a)" { exact plain a; float simd a.ceil(); }
+        Ceil method ceil(a) Same "round_up($a)" { exact plain a; float simd a.ceil(); } {}
         /// Rounds towards zero.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([1.5, -1.5]).trunc().to_vec::<f64>(), [1.0, -1.0]);
         /// ```
-        Trunc method trunc(a) Same "round_to_zero($a)" { exact plain a; float simd a.trunc(); }
+        Trunc method trunc(a) Same "round_to_zero($a)" { exact plain a; float simd a.trunc(); } {}
         /// Rounds to the nearest whole number, and halves to the even one.
         ///
         /// ```
@@ -318,7 +345,7 @@ macro_rules! operations {
             exact plain a;
             float simd a.round_ties_even();
             complex plain T::new(a.re.round_ties_even(), a.im.round_ties_even());
-        }
+        } {}
 
         /// e to the power of each element.
         ///
@@ -329,14 +356,16 @@ macro_rules! operations {
         Exp method exp(a) Float "exp($a)" {
             float widest vector_math::exp(a);
             complex plain a.exp();
-        }
+        } { a: |g, r| g * r }
         /// 2 to the power of each element.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([-1.0, 3.0]).exp2().allclose(array([0.5, 8.0])));
         /// ```
-        Exp2 method exp2(a) Float "exp2($a)" { float vector a.exp2(); complex plain a.exp2(); }
+        Exp2 method exp2(a) Float "exp2($a)" { float vector a.exp2(); complex plain a.exp2(); } {
+            a: |g, r| g * r * LN_2,
+        }
         /// `exp(x) - 1`, accurate near zero.
         ///
         /// ```
@@ -346,28 +375,34 @@ macro_rules! operations {
         Expm1 method expm1(a) Float "expm1($a)" {
             float vector a.exp_m1();
             complex plain a.exp_m1();
-        }
+        } { a: |g, a| g * a.exp() }
         /// The natural logarithm.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 3.0]).log().allclose(array([0.0, 1.09861])));
         /// ```
-        Log method log(a) Float "log($a)" { float vector a.ln(); complex plain a.ln(); }
+        Log method log(a) Float "log($a)" { float vector a.ln(); complex plain a.ln(); } {
+            a: |g, a| g / a,
+        }
         /// The logarithm to base 2.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 8.0]).log2().allclose(array([0.0, 3.0])));
         /// ```
-        Log2 method log2(a) Float "log2($a)" { float vector a.log2(); complex plain a.log2(); }
+        Log2 method log2(a) Float "log2($a)" { float vector a.log2(); complex plain a.log2(); } {
+            a: |g, a| g / (a * LN_2),
+        }
         /// The logarithm to base 10.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, 1000.0]).log10().allclose(array([0.0, 3.0])));
         /// ```
-        Log10 method log10(a) Float "log10($a)" { float vector a.log10(); complex plain a.log10(); }
+        Log10 method log10(a) Float "log10($a)" { float vector a.log10(); complex plain a.log10(); } {
+            a: |g, a| g / (a * LN_10),
+        }
         /// `log(1 + x)`, accurate near zero.
         ///
         /// ```
@@ -377,7 +412,7 @@ macro_rules! operations {
         Log1p method log1p(a) Float "log1p($a)" {
             float vector a.ln_1p();
             complex plain (a + 1.0).ln();
-        }
+        } { a: |g, a| g / (a + 1) }
         /// `log(exp(a) + exp(b))`, without overflow.
         ///
         /// ```
@@ -386,21 +421,25 @@ macro_rules! operations {
         /// ```
         LogAddExp method logaddexp(a, b) Float "log_add_exp($a, $b)" {
             float vector a.log_add_exp(b);
-        }
+        } { a: |g, a, b| g * share_of_sum(a, b), b: |g, a, b| g * share_of_sum(b, a) }
         /// The sine, of radians.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).sin().allclose(array([0.0, 0.841471])));
         /// ```
-        Sin method sin(a) Float "sin($a)" { float vector a.sin(); complex plain a.sin(); }
+        Sin method sin(a) Float "sin($a)" { float vector a.sin(); complex plain a.sin(); } {
+            a: |g, a| g * a.cos(),
+        }
         /// The cosine, of radians.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).cos().allclose(array([1.0, 0.540302])));
         /// ```
-        Cos method cos(a) Float "cos($a)" { float vector a.cos(); complex plain a.cos(); }
+        Cos method cos(a) Float "cos($a)" { float vector a.cos(); complex plain a.cos(); } {
+            a: |g, a| -g * a.sin(),
+        }
         /// The tangent, of radians.
         ///
         /// ```
@@ -410,14 +449,16 @@ macro_rules! operations {
         Tan method tan(a) Float "tan($a)" {
             float vector a.tan();
             complex plain a.times_i().hyperbolic_tangent().over_i();
-        }
+        } { a: |g, r| g * (r.square() + 1) }
         /// The inverse sine.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 0.6]).asin().allclose(array([0.0, 0.643501])));
         /// ```
-        Asin method asin(a) Float "asin($a)" { float vector a.asin(); complex plain a.arc_sine(); }
+        Asin method asin(a) Float "asin($a)" { float vector a.asin(); complex plain a.arc_sine(); } {
+            a: |g, a| g / ((1 - a) * (1 + a)).sqrt(),
+        }
         /// The inverse cosine.
         ///
         /// ```
@@ -427,7 +468,7 @@ macro_rules! operations {
         Acos method acos(a) Float "acos($a)" {
             float vector a.acos();
             complex plain a.arc_cosine();
-        }
+        } { a: |g, a| -g / ((1 - a) * (1 + a)).sqrt() }
         /// The inverse tangent.
         ///
         /// ```
@@ -437,28 +478,35 @@ macro_rules! operations {
         Atan method atan(a) Float "atan($a)" {
             float vector a.atan();
             complex plain a.times_i().area_tangent().over_i();
-        }
+        } { a: |g, a| g / (a.square() + 1) }
         /// The angle of the point with this `y` and the other `x`.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([1.0, -1.0]).atan2(-1.0).allclose(array([2.35619, -2.35619])));
         /// ```
-        Atan2 method atan2(a, b) Float "atan2($a, $b)" { float vector a.atan2(b); }
+        Atan2 method atan2(a, b) Float "atan2($a, $b)" { float vector a.atan2(b); } {
+            a: |g, a, b| g * b / (a.square() + b.square()),
+            b: |g, a, b| -g * a / (a.square() + b.square()),
+        }
         /// The hyperbolic sine.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).sinh().allclose(array([0.0, 1.1752])));
         /// ```
-        Sinh method sinh(a) Float "sinh($a)" { float vector a.sinh(); complex plain a.sinh(); }
+        Sinh method sinh(a) Float "sinh($a)" { float vector a.sinh(); complex plain a.sinh(); } {
+            a: |g, a| g * a.cosh(),
+        }
         /// The hyperbolic cosine.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).cosh().allclose(array([1.0, 1.54308])));
         /// ```
-        Cosh method cosh(a) Float "cosh($a)" { float vector a.cosh(); complex plain a.cosh(); }
+        Cosh method cosh(a) Float "cosh($a)" { float vector a.cosh(); complex plain a.cosh(); } {
+            a: |g, a| g * a.sinh(),
+        }
         /// The hyperbolic tangent.
         ///
         /// ```
@@ -468,7 +516,7 @@ macro_rules! operations {
         Tanh method tanh(a) Float "tanh($a)" {
             float vector a.tanh();
             complex plain a.hyperbolic_tangent();
-        }
+        } { a: |g, r| g * (1 - r) * (1 + r) }
         /// The inverse hyperbolic sine.
         ///
         /// ```
@@ -478,7 +526,7 @@ macro_rules! operations {
         Asinh method asinh(a) Float "asinh($a)" {
             float vector Libm::<T>::asinh(a);
             complex plain a.times_i().arc_sine().over_i();
-        }
+        } { a: |g, a| g / (a.square() + 1).sqrt() }
         /// The inverse hyperbolic cosine.
         ///
         /// ```
@@ -488,7 +536,7 @@ macro_rules! operations {
         Acosh method acosh(a) Float "acosh($a)" {
             float vector if a < 1.0 { T::NAN } else { Libm::<T>::acosh(a) };
             complex plain a.area_cosine();
-        }
+        } { a: |g, a| g / ((a - 1).sqrt() * (a + 1).sqrt()) }
         /// The inverse hyperbolic tangent.
         ///
         /// ```
@@ -498,28 +546,35 @@ macro_rules! operations {
         Atanh method atanh(a) Float "atanh($a)" {
             float vector Libm::<T>::atanh(a);
             complex plain a.area_tangent();
-        }
+        } { a: |g, a| g / ((1 - a) * (1 + a)) }
         /// The error function.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).erf().allclose(array([0.0, 0.842701])));
         /// ```
-        Erf method erf(a) Float "erf($a)" { float vector Libm::<T>::erf(a); }
+        Erf method erf(a) Float "erf($a)" { float vector Libm::<T>::erf(a); } {
+            a: |g, a| g * (-a.square()).exp() * FRAC_2_SQRT_PI,
+        }
         /// `sqrt(a² + b²)`, without overflow.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert!(array([3.0, 0.0]).hypot(4.0).allclose(array([5.0, 4.0])));
         /// ```
-        Hypot method hypot(a, b) Float "hypot($a, $b)" { float vector a.hypot(b); }
+        Hypot method hypot(a, b) Float "hypot($a, $b)" { float vector a.hypot(b); } {
+            a: |g, a, r| g * a / where_(r.eq(0), 1, r),
+            b: |g, b, r| g * b / where_(r.eq(0), 1, r),
+        }
         /// This array's magnitudes with the other's signs.
         ///
         /// ```
         /// # use cuprite::prelude::*;
         /// assert_eq!(array([1.0, -2.0]).copysign(-1.0).to_vec::<f64>(), [-1.0, -2.0]);
         /// ```
-        CopySign method copysign(a, b) Float "copysign($a, $b)" { float simd a.copysign(b); }
+        CopySign method copysign(a, b) Float "copysign($a, $b)" { float simd a.copysign(b); } {
+            a: |g, a, b| where_(a.signbit().eq(b.signbit()), g, -g),
+        }
         /// The next float in the direction of the other.
         ///
         /// ```
@@ -528,7 +583,7 @@ macro_rules! operations {
         /// ```
         NextAfter method nextafter(a, b) Float "nextafter($a, $b)" {
             float plain Libm::<T>::nextafter(a, b);
-        }
+        } { a: |g| g.clone() }
     } };
 }
 pub(crate) use operations;

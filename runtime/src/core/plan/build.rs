@@ -271,9 +271,17 @@ impl<'a> Plan<'a> {
 
     #[inline]
     pub fn cast(&mut self, value: Value, dtype: DType) -> Value {
-        if self.program.dtype(value) == dtype {
+        let own = self.program.dtype(value);
+        if own == dtype {
             return value;
         }
+        // A back end converts a half to `F32` only, and makes one from that or from `F64`.
+        let value = match own {
+            _ if own.is_half() && dtype != DType::F32 => self.cast(value, DType::F32),
+            DType::F32 | DType::F64 => value,
+            _ if dtype.is_half() => self.cast(value, own.promote(DType::F32).real()),
+            _ => value,
+        };
         self.push(Action::Cast { value }, dtype)
     }
 
@@ -281,12 +289,20 @@ impl<'a> Plan<'a> {
     pub fn apply(&mut self, op: Op, operands: &[Value]) -> Value {
         let mut args = [0; 3];
         assert_eq!(operands.len(), op.arity());
+        let work = self.program.dtype(operands[operands.len() - 1]);
+        let (_, result) = op.rule().dtypes(work);
         for (arg, &operand) in args.iter_mut().zip(operands) {
             *arg = operand;
         }
-        let work = self.program.dtype(operands[operands.len() - 1]);
-        let (_, result) = op.rule().dtypes(work);
-        self.push(Action::Apply { op, args }, result)
+        if !work.is_half() {
+            return self.push(Action::Apply { op, args }, result);
+        }
+        // Each result is rounded, so that it is the same whether it is stored or not.
+        for arg in &mut args[..operands.len()] {
+            *arg = self.cast(*arg, self.program.dtype(*arg).widened());
+        }
+        let wide = self.push(Action::Apply { op, args }, result.widened());
+        self.cast(wide, result)
     }
 
     /// Writes a value to a view of its dtype. The view has the plan's shape, but for the axes that

@@ -6,7 +6,7 @@ use super::program::Program;
 use crate::array::{Array, Operand};
 use crate::core::backend::Backend;
 use crate::core::device::Device;
-use crate::core::dtype::DType;
+use crate::core::dtype::{DType, Kind};
 use crate::core::layout::Layout;
 use crate::core::plan::Access;
 use crate::core::scalar::{Raw, Scalar};
@@ -86,6 +86,13 @@ unsafe fn results(definition: &Definition, operands: &[Operand], names: &[&str])
     let mut shape = Dims::new();
     for array in arrays {
         shape = shape::broadcast(name, &shape, array.dims());
+        // Integers have no slope to lose.
+        if names
+            .iter()
+            .any(|&number| dtype_of(number).kind() >= Kind::Float)
+        {
+            array.check_untaped(name);
+        }
     }
     let size = shape::checked_size(name, &shape);
     let mut inputs = Vec::new();
