@@ -246,6 +246,29 @@ pub fn irfftn_n(x: impl AsRef<Array>, n: impl Int) -> Array {
     irfft_n(ifft_axis(&x, axes_but_last(x.as_ref(), 1)), n)
 }
 
+/// The real spectrum of `n` points, of a signal that mirrors itself as its conjugate. `x` is its first half.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(fft::hfft(array([1.0, 2.0]), 2).allclose(array([3, -1])));
+/// ```
+#[track_caller]
+pub fn hfft(x: impl AsRef<Array>, n: impl Int) -> Array {
+    irfft_n(x.as_ref().conjugated(), n) * shape::length("hfft", n)
+}
+
+/// The inverse of [`hfft`].
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(fft::ihfft(array([3.0, -1.0])).allclose(array([1, 2])));
+/// ```
+#[track_caller]
+pub fn ihfft(x: impl AsRef<Array>) -> Array {
+    let x = x.as_ref();
+    rfft(x).conj() / x.dims()[x.ndim() - 1]
+}
+
 /// The spectrum with the zero frequency moved to the middle of every axis.
 ///
 /// ```

@@ -87,7 +87,7 @@ fn every_operation_gives_the_cpus_answers() {
         };
         let tolerance = match dtype.real() {
             F32 => 1e-5,
-            half if half.is_half() => half.precision().epsilon,
+            half if half.is_half() => half.finfo().epsilon,
             _ => 1e-13,
         };
         check([&a, &b], &["fused"], tolerance, |[a, b]| {
@@ -362,7 +362,7 @@ fn scatters_give_the_cpus_answers() {
             target.assign_at(places, values);
             vec![target]
         });
-        let few = if dtype.itemsize() < 4 {
+        let few = if dtype.widened().itemsize() < 4 {
             "add"
         } else {
             "add_to_few"

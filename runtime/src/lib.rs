@@ -27,6 +27,7 @@ mod devices;
 mod explain;
 pub mod fft;
 mod files;
+mod functions;
 pub mod gpu;
 mod grad;
 mod graph;
@@ -42,12 +43,13 @@ pub mod optimize;
 mod os;
 pub mod prelude;
 pub mod random;
+mod table;
 mod timing;
 
 pub use crate::core::{
     activity::{Counters, counters},
     device::Device,
-    dtype::DType,
+    dtype::{DType, Precision},
     error::Error,
     scalar::{Element, Scalar},
     shape::{Int, Ints, MAX_AXES},
@@ -59,6 +61,7 @@ pub use cuprite_doctor::{cuda_source, discovery, folders, text, wire};
 #[doc(inline)]
 pub use cuprite_simulator as simulator;
 pub use {
+    array::Levels,
     array::SliceItem::{self, Ellipsis, NewAxis},
     array::{
         Array, ConvolveMode, Indices, Nested, Operand, Span, allclose, arange, arange_step, array,
@@ -67,7 +70,10 @@ pub use {
         maximum, meshgrid, meshgrid_ij, minimum, ones, ones_like, outer, stack, vstack, where_,
         zeros, zeros_like,
     },
-    charts::{Data, Plot, bar, hist, imshow, panels, plot, scatter},
+    charts::{
+        Animation, Data, Plot, animate, bar, contour, contourf, errorbar, fill_between, hist,
+        imshow, panels, plot, quiver, scatter,
+    },
     cuda::set_tf32,
     custom::rust::{Launch, RustKernel},
     custom::{Analysis, AnyKernel, Argument, Arguments, IntoArgument, Kernel},
@@ -77,13 +83,21 @@ pub use {
         load, load_csv, load_csv_with, load_image, load_npz, load_safetensors, save_safetensors,
         savez, savez_compressed,
     },
+    functions::{
+        bartlett, blackman, column_stack, dstack, einsum, geomspace, hamming, hanning, histogram2d,
+        histogram2d_edges, identity, indices, kaiser, kron, polyder, polyfit, polyfit_weights,
+        polyint, polyval, ravel_multi_index, roots, select, tri, vander,
+    },
     grad::{Parameters, checkpoint, custom_vjp, grad, hessian, jacobian, value_and_grad, vjp},
     graph::{eval_pending, set_fusion, synchronize},
     half,
     jit::{Jit, jit},
     memory::{available_memory, free_unused_memory, memory_usage, reset_peak_memory},
+    notebook::live::{Live, Showable, live},
     notebook::output::{gpuinfo, input, input_password},
+    notebook::progress::{Progress, progress},
     num_complex::Complex,
     plotters,
+    table::{Groups, Table, TableOptions, date, load_table, load_table_with},
     timing::{Comparison, Profile, ProfileRow, Timing, compare, profile, timeit, timeit_with},
 };

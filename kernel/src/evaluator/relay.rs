@@ -181,6 +181,7 @@ impl Relay {
             }
             Event::ResultFollows => state.result = Some(Bundle::new()),
             Event::Display(bundle) => self.outputs.display(bundle, state.result.take().is_some()),
+            Event::Live { id, is_new, bundle } => self.outputs.display_live(&id, is_new, bundle),
             Event::Input { prompt, password } => {
                 drop(state);
                 return Reply::Line(

@@ -4,25 +4,27 @@ use super::call::{Call, as_tuple, dtype};
 
 /// Each has a form for the whole array, and an `_axis` form.
 const REDUCTIONS: &str = "sum prod min max argmin argmax all any count_nonzero mean median var std \
-    nansum nanmean nanmin nanmax";
+    nansum nanmean nanmin nanmax nanstd nanvar nanmedian nanprod nanargmin nanargmax ptp";
 /// These take no argument, and mean what NumPy's functions of the same names do.
 const UNARY: &str = "abs sign real imag conj square sqrt cbrt floor ceil trunc exp exp2 expm1 log \
     log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh isnan isinf \
     isfinite signbit logical_not angle nan_to_num unique ravel flatten nonzero flatnonzero \
-    argwhere bincount trace copy shape ndim size len t";
+    argwhere bincount trace copy shape ndim size len t sinc deg2rad rad2deg flipud fliplr cov \
+    corrcoef";
 /// The same, with one argument.
 const BINARY: &str = "pow atan2 hypot floor_divide logaddexp logical_and logical_or logical_xor \
     eq ne lt le gt ge matmul dot isclose isin array_equal searchsorted broadcast_to expand_dims \
-    tile percentile quantile";
+    tile percentile quantile fmax fmin fmod gcd lcm digitize trapezoid";
 
 /// Other names for the same operation, from NumPy and from Rust's numbers.
 const SYNONYMS: &str = "amax=max amin=min absolute=abs fabs=abs conjugate=conj ln=log power=pow \
     powi=pow powf=pow arcsin=asin arccos=acos arctan=atan arctan2=atan2 arcsinh=asinh \
     arccosh=acosh arctanh=atanh around=round is_nan=isnan equal=eq not_equal=ne less=lt \
-    less_equal=le greater=gt greater_equal=ge average=mean";
+    less_equal=le greater=gt greater_equal=ge radians=deg2rad degrees=rad2deg \
+    fix=trunc trapz=trapezoid";
 
 /// Names from NumPy that are one letter away from a method that does something else.
-const NEAR_MISSES: &str = "sinc fmax fmin fix mod cov cot sec expit put";
+const NEAR_MISSES: &str = "mod cot sec put";
 
 fn is_among(list: &str, name: &str) -> bool {
     list.split(' ').any(|known| known == name)
@@ -174,19 +176,8 @@ fn composed(array: &str, name: &str, call: &Call) -> Option<String> {
         let hint = composed("a", name, call)?;
         return Some(format!("with the array in a variable `a`, {hint}"));
     }
-    if let ("nanvar" | "nanstd", Some([Some(axis)])) = (name, call.bind(["axis"])) {
-        let deviation = format!("&{array} - {array}.nanmean_axis({axis}).expand_dims({axis})");
-        let root = if name == "nanstd" { ".sqrt()" } else { "" };
-        return Some(format!(
-            "write `({deviation}).square().nanmean_axis({axis}){root}`"
-        ));
-    }
     Some(match (name, &call.positional()?[..]) {
-        ("nanstd" | "nanvar" | "nanmedian" | "nanprod", []) => {
-            let plain = name.trim_start_matches("nan");
-            format!("write `{array}.filter(!{array}.isnan()).{plain}()`")
-        }
-        ("ptp", []) => format!("write `{array}.max() - {array}.min()`"),
+        ("average", []) => format!("write `{array}.mean()`"),
         ("roll", [shift]) => {
             format!("write `{array}.flatten().roll({shift}, 0).reshape({array}.shape())`")
         }

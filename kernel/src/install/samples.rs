@@ -35,7 +35,7 @@ pub fn copy(jupyterlab: &Path) -> Result<PathBuf> {
         let found = notebook.symlink_metadata();
         if found.map_or(true, |found| found.is_file() && is_released(&notebook)) {
             files::replace(&notebook, bytes, files::DOCUMENT)?;
-            copied.push(notebook);
+            copied.extend(name.ends_with(".ipynb").then_some(notebook));
         }
     }
     // Jupyter hides the saved charts of a notebook that it has not signed.

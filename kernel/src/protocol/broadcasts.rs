@@ -22,6 +22,10 @@ pub enum Broadcast<'a> {
     Stream { name: Stream, text: &'a str },
     /// A rich output.
     DisplayData(&'a DisplayData),
+    /// A rich output that can be updated.
+    LiveData(LiveData<'a>),
+    /// New content for such an output.
+    UpdateDisplayData(LiveData<'a>),
     /// The value of a cell.
     ExecuteResult {
         execution_count: u64,
@@ -42,7 +46,8 @@ impl Broadcast<'_> {
             Self::Status { .. } => "status",
             Self::ExecuteInput { .. } => "execute_input",
             Self::Stream { .. } => "stream",
-            Self::DisplayData(_) => "display_data",
+            Self::DisplayData(_) | Self::LiveData(_) => "display_data",
+            Self::UpdateDisplayData(_) => "update_display_data",
             Self::ExecuteResult { .. } => "execute_result",
             Self::Error(_) => "error",
             Self::CommClose { .. } => "comm_close",
@@ -75,6 +80,20 @@ pub struct Empty {}
 pub struct DisplayData {
     pub data: MimeBundle,
     pub metadata: Empty,
+}
+
+/// A value with the name of the output that shows it.
+#[derive(Serialize)]
+pub struct LiveData<'a> {
+    #[serde(flatten)]
+    pub value: DisplayData,
+    pub transient: Transient<'a>,
+}
+
+/// What a notebook does not save of an output.
+#[derive(Serialize)]
+pub struct Transient<'a> {
+    pub display_id: &'a str,
 }
 
 impl From<Bundle> for DisplayData {

@@ -1,6 +1,8 @@
 //! What a running cell sends to front ends: batched and capped outputs, and requests for input.
 
-use super::broadcasts::{Broadcast, Bundle, DisplayData, ExecutionState, Stream};
+use super::broadcasts::{
+    Broadcast, Bundle, DisplayData, ExecutionState, LiveData, Stream, Transient,
+};
 use super::replies::InputRequest;
 use super::requests::{ExecuteRequest, Request};
 use super::wire::{Parent, Signer};
@@ -130,6 +132,24 @@ impl Outputs {
         } else if cell.count_display(&bundle) && !cell.is_silent {
             self.flush_cell(&mut cell);
             self.publish(&cell.parent, &Broadcast::DisplayData(&bundle.into()));
+        }
+    }
+
+    /// An update takes no more room in the notebook, so it does not count towards the cell's limits.
+    pub fn display_live(&self, display_id: &str, is_new: bool, bundle: Bundle) {
+        let mut cell = lock(&self.cell);
+        if (!is_new || cell.count_display(&bundle)) && !cell.is_silent {
+            self.flush_cell(&mut cell);
+            let content = LiveData {
+                value: bundle.into(),
+                transient: Transient { display_id },
+            };
+            let message = if is_new {
+                Broadcast::LiveData(content)
+            } else {
+                Broadcast::UpdateDisplayData(content)
+            };
+            self.publish(&cell.parent, &message);
         }
     }
 

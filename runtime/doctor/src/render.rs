@@ -52,12 +52,12 @@ pub fn html(facts: &Facts, findings: &[Finding]) -> String {
         let heading = format!("{} {}", finding.severity, finding.code);
         let message = escape(&finding.message);
         let fix = with_code(&finding.fix);
-        let content = format!("<b>{heading}</b><br>{message}<br><b>Fix:</b> {fix}");
+        let content = format!("<b>{heading}</b><div>{message}</div><b>Fix:</b> {fix}");
         html += &callout(Some(finding.severity), &content);
     }
     for (title, table) in sections(facts) {
         let title = escape(&title);
-        html += &format!("<p style=\"margin:10px 0 0\"><b>{title}</b></p>");
+        html += &format!("<div style=\"margin:10px 0 0\"><b>{title}</b></div>");
         html += &table.html();
     }
     html + "</div>"

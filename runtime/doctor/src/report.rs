@@ -91,7 +91,7 @@ impl Report {
 }
 
 /// Shows one output of a notebook, given its content by MIME type.
-type Display = fn(&[(&str, String)]);
+type Display = fn(&[(&'static str, String)]);
 
 static DISPLAY: std::sync::OnceLock<Display> = std::sync::OnceLock::new();
 

@@ -1,6 +1,5 @@
 //! Turns sizes, times and tables into text and HTML for people.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 /// A byte count in binary units, such as `1.50 GiB`.
@@ -123,28 +122,26 @@ impl Table {
         out
     }
 
-    /// The table as HTML, with every cell escaped.
+    /// The table as HTML, with every cell escaped. It has only tags that nbconvert's sanitiser lets through.
     pub fn html(&self) -> String {
-        let row = |tag: &str, cells: &[String]| {
-            let mut line = String::from("<tr>");
-            for cell in cells {
-                let _ = write!(
-                    line,
-                    "<{tag} style=\"text-align:left\">{}</{tag}>",
+        let row = |cells: &[String], [open, close]: [&str; 2]| {
+            let cell = |cell: &String| {
+                format!(
+                    "<td style=\"text-align:left\">{open}{}{close}</td>",
                     escape(cell)
-                );
-            }
-            line + "</tr>"
+                )
+            };
+            format!("<tr>{}</tr>", cells.iter().map(cell).collect::<String>())
         };
         let head = if self.header.is_empty() {
             String::new()
         } else {
-            format!("<thead>{}</thead>", row("th", &self.header))
+            row(&self.header, ["<b>", "</b>"])
         };
-        let body: String = self.rows.iter().map(|cells| row("td", cells)).collect();
+        let body: String = self.rows.iter().map(|cells| row(cells, ["", ""])).collect();
         // The class keeps MathJax from reading `$PATH ... $HOME` as a formula.
         format!(
-            "<table class=\"tex2jax_ignore mathjax_ignore\" style=\"margin-left:0\">{head}<tbody>{body}</tbody></table>"
+            "<table class=\"tex2jax_ignore mathjax_ignore\" style=\"margin-left:0\">{head}{body}</table>"
         )
     }
 }

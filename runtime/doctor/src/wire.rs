@@ -33,6 +33,15 @@ pub enum Event {
     ResultFollows,
     /// A rich output.
     Display(Bundle),
+    /// A rich output that can be replaced.
+    Live {
+        /// Tells it from all others.
+        id: String,
+        /// Whether this makes the output, or else replaces its content.
+        is_new: bool,
+        /// Its content.
+        bundle: Bundle,
+    },
     /// The cell wants a line from the user.
     Input {
         /// Shown before the field.

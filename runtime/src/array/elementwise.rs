@@ -139,7 +139,7 @@ fn next_half(operands: &[Operand], dtype: DType, device: Device) -> Array {
         largest,
         least_normal,
         ..
-    } = dtype.precision();
+    } = dtype.finfo();
     let infinity = largest.log2().ceil().exp2();
     let start = from.clip(-infinity, infinity);
     let step = (start.detached().abs() * (0.6 * epsilon)).maximum(least_normal * epsilon);
@@ -310,7 +310,7 @@ impl Array {
     /// ```
     #[track_caller]
     pub fn nan_to_num(&self) -> Array {
-        let largest = self.dtype().inexact().precision().largest;
+        let largest = self.dtype().inexact().finfo().largest;
         match self.dtype().kind() {
             Kind::Complex => complex(self.real().nan_to_num(), self.imag().nan_to_num()),
             Kind::Float => where_(self.isnan(), 0, self.clip(-largest, largest)),

@@ -206,7 +206,7 @@ impl Array {
 
     /// One array of indices for each of some leading axes.
     #[track_caller]
-    pub(super) fn index_lists<I: Indices>(
+    pub(crate) fn index_lists<I: Indices>(
         &self,
         operation: &str,
         lists: impl IntoIterator<Item = I>,
@@ -234,7 +234,7 @@ impl Array {
 
     /// Indices into the leading axes, as indices into those axes merged.
     #[track_caller]
-    pub(super) fn merged_indices(&self, operation: &str, lists: Vec<Array>) -> Array {
+    pub(crate) fn merged_indices(&self, operation: &str, lists: Vec<Array>) -> Array {
         let mut merged: Option<Array> = None;
         for (axis, indices) in lists.into_iter().enumerate() {
             let indices = self.checked_indices(operation, indices, axis);
@@ -321,7 +321,7 @@ impl Array {
 
     /// Whether a trace is open in which its values change from call to call.
     #[track_caller]
-    fn is_traced(&self) -> bool {
+    pub(crate) fn is_traced(&self) -> bool {
         trace::is_open() && trace::is_variable(graph::view(&self.node).buffer())
     }
 

@@ -13,6 +13,7 @@ mod nested;
 mod operand;
 mod operators;
 mod products;
+mod quantiles;
 mod reduce;
 mod reshape;
 mod scatter;
@@ -35,6 +36,8 @@ pub use join::{broadcast_arrays, concat, hstack, stack, vstack};
 pub use nested::{Nested, array};
 pub use operand::Operand;
 pub use products::{ConvolveMode, outer};
+pub use quantiles::Levels;
+pub(crate) use reduce::reductions;
 pub use slice::SliceItem;
 
 use crate::core::device::Device;

@@ -31,7 +31,7 @@ macro_rules! reductions {
         )*}
     };
 }
-pub(super) use reductions;
+pub(crate) use reductions;
 
 reductions! {
     /// The sum, as a 0-d array. `Bool` and small integers are summed in 64 bits.

@@ -1,107 +1,13 @@
-//! Medians, quantiles, histograms and interpolation.
+//! Histograms and interpolation.
 
-use super::reduce::reductions;
 use super::{Array, Indices, linspace, where_};
 use crate::core::dtype::{DType, Kind};
 use crate::core::primitive::ScatterMode;
 use crate::core::scalar::Scalar;
-use crate::core::shape::{self, Int, Ints};
+use crate::core::shape::{self, Int};
 use crate::devices::with_device;
 
-reductions! {
-    /// The median, or NaN if there is a NaN or no element.
-    ///
-    /// ```
-    /// # use cuprite::prelude::*;
-    /// let digits = array([3, 1, 4, 1, 5]);
-    /// assert_eq!(digits.median().item::<f64>(), 3.0);
-    /// ```
-    median,
-    /// The medians over one axis or several.
-    ///
-    /// ```
-    /// # use cuprite::prelude::*;
-    /// let m = array([[1, 2, 3], [4, 5, 6]]);
-    /// assert_eq!(m.median_axis(0).to_vec::<f64>(), [2.5, 3.5, 4.5]);
-    /// ```
-    median_axis: |a, axes| a.between_ranks("median", axes, 0.5, |low, high, _| (low + high) / 2);
-}
-
 impl Array {
-    /// The value below which a share `q` of the elements lie, interpolated linearly.
-    ///
-    /// ```
-    /// # use cuprite::prelude::*;
-    /// let v = array([1.0, 4.0, 9.0]);
-    /// assert_eq!(v.quantile(0.75).item::<f64>(), 6.5);
-    /// ```
-    #[track_caller]
-    pub fn quantile(&self, q: impl Into<Scalar>) -> Array {
-        self.quantile_axis(q, self.all_axes())
-    }
-
-    /// [`quantile`](Self::quantile) over one axis or several.
-    ///
-    /// ```
-    /// # use cuprite::prelude::*;
-    /// let m = array([[1, 2, 3], [4, 5, 6]]);
-    /// assert_eq!(m.quantile_axis(0.25, 1).to_vec::<f64>(), [1.5, 4.5]);
-    /// ```
-    #[track_caller]
-    pub fn quantile_axis(&self, q: impl Into<Scalar>, axes: impl Ints) -> Array {
-        let q = q.into().to::<f64>();
-        assert!(
-            (0.0..=1.0).contains(&q),
-            "quantile: {q} is not between 0 and 1"
-        );
-        let axes = shape::axes("quantile", &axes.values(), self.dims());
-        let interpolate = |low: Array, high: Array, share: f64| (high - &low) * share + low;
-        self.between_ranks("quantile", &axes, q, interpolate)
-    }
-
-    /// The quantile for a percentage.
-    ///
-    /// ```
-    /// # use cuprite::prelude::*;
-    /// let v = array([1.0, 4.0, 9.0]);
-    /// assert_eq!(v.percentile(75).item::<f64>(), 6.5);
-    /// ```
-    #[track_caller]
-    pub fn percentile(&self, percent: impl Into<Scalar>) -> Array {
-        self.quantile(percent.into().to::<f64>() / 100.0)
-    }
-
-    /// Sorts over `axes`, and mixes the two elements on either side of the rank `q`.
-    #[track_caller]
-    fn between_ranks(
-        &self,
-        operation: &str,
-        axes: &[usize],
-        q: f64,
-        mix: fn(Array, Array, f64) -> Array,
-    ) -> Array {
-        self.check_real(operation);
-        let kept = self.kept(axes);
-        let count = self.count(axes);
-        let dtype = self.dtype().quotient();
-        if count == 0 {
-            return Array::filled(&kept, f64::NAN, dtype, self.device());
-        }
-        let rows = self
-            .with_axes_last(axes)
-            .reshape([&kept[..], &[count]].concat());
-        let sorted = rows.sort(-1);
-        drop(rows);
-        let at = |index: usize| sorted.along(kept.len(), index).astype(dtype);
-        let rank = q * (count - 1) as f64;
-        let below = rank as usize;
-        let value = match rank.fract() {
-            0.0 => at(below),
-            share => mix(at(below), at(below + 1), share),
-        };
-        where_(at(count - 1).isnan(), f64::NAN, value).evaluated()
-    }
-
     /// How often each non-negative integer occurs in this vector.
     ///
     /// ```
@@ -158,7 +64,7 @@ impl Array {
 
     /// Adds up ones, or weights, at these positions.
     #[track_caller]
-    fn tally(&self, operation: &str, bins: usize, weights: Option<&Array>) -> Array {
+    pub(crate) fn tally(&self, operation: &str, bins: usize, weights: Option<&Array>) -> Array {
         let amounts = weights
             .cloned()
             .unwrap_or_else(|| Array::filled(&[], 1, DType::I64, self.device()));
@@ -261,7 +167,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn bin_edges(&self, bins: impl Int, range: Option<[f64; 2]>) -> Array {
+    pub(crate) fn bin_edges(&self, bins: impl Int, range: Option<[f64; 2]>) -> Array {
         let bins = shape::length("histogram", bins);
         let [low, high] = range.unwrap_or_else(|| {
             if self.is_empty() {
@@ -284,6 +190,13 @@ impl Array {
 
     #[track_caller]
     fn binned(&self, edges: &Array, weights: Option<&Array>) -> Array {
+        self.bin_places(edges)
+            .tally("histogram", edges.size() - 1, weights)
+    }
+
+    /// Each element's bin, which is out of range for one that is in none.
+    #[track_caller]
+    pub(crate) fn bin_places(&self, edges: &Array) -> Array {
         let is_increasing = edges.ndim() == 1
             && edges.size() > 1
             && edges.along(0, 1..).ge(edges.along(0, ..-1)).all().item();
@@ -293,12 +206,11 @@ impl Array {
         );
         let bins = edges.size() - 1;
         let is_on_last_edge = self.eq(edges.along(0, -1));
-        let places = where_(
+        where_(
             is_on_last_edge,
             bins - 1,
             edges.searchsorted_right(self) - 1,
-        );
-        places.tally("histogram", bins, weights)
+        )
     }
 
     /// The piecewise linear function through the points (`xs`, `ys`) at each element. `xs` must
@@ -325,6 +237,9 @@ impl Array {
         let inside = self
             .astype(DType::F64)
             .clip(xs.along(0, 0), xs.along(0, -1));
-        slope * (inside - xs.gather(&left)) + ys.gather(&left)
+        let past_knot = inside - xs.gather(&left);
+        // A knot has its own value, whatever the next one is.
+        let slope = where_(past_knot.eq(0) & !slope.isfinite(), 0, slope);
+        slope * past_knot + ys.gather(&left)
     }
 }

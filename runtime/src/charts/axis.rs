@@ -1,11 +1,17 @@
 //! An axis for plotters: linear, logarithmic or named, and safe for any data.
 
-use super::style::shortened;
+use super::dates;
+use super::style::{self, LABEL_SIZE};
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use std::ops::Range;
 
 /// The difference of two places must be finite too.
 const FARTHEST: f64 = 1e307;
+/// Places that differ by a smaller share of their size differ only by rounding.
+const FINEST: f64 = 1e-14;
+/// Where they differ by a smaller share than this, their labels count from an offset.
+const OFFSET_BELOW: f64 = 1e-6;
+const LONGEST_NAME: u32 = 420;
 
 #[derive(Clone, Default)]
 pub(super) struct AxisStyle {
@@ -20,6 +26,8 @@ pub(super) enum Labels {
     #[default]
     Numbers,
     Seconds,
+    /// Days since 1970.
+    Dates,
     /// One for each whole number from 0.
     Names(Vec<String>),
 }
@@ -53,7 +61,7 @@ impl Axis {
             (place.min(low), place.max(high))
         });
         let [low, high] = [low, high].map(|end| end.clamp(-FARTHEST, FARTHEST));
-        let pad = if high - low > low.abs() * 1e-12 + 1e-300 {
+        let pad = if high - low > low.abs() * FINEST + 1e-300 {
             (high - low) * margin
         } else {
             0.5f64.max(low.abs() * 0.05)
@@ -62,7 +70,7 @@ impl Axis {
             .limits
             .map(|limits| limits.map(|limit| style.place(limit)));
         let [low, high] = match (&style.labels, limits) {
-            (_, Some([low, high])) if low < high => [low, high],
+            (_, Some([from, to])) if from < to || to < from => [from.min(to), from.max(to)],
             (Labels::Names(names), _) => [-0.6, names.len().max(1) as f64 - 0.4],
             _ if low.is_nan() => [0.0, 1.0],
             // An axis that starts at zero keeps it at the edge.
@@ -73,7 +81,7 @@ impl Axis {
             style: style.clone(),
             low,
             high,
-            is_reversed: false,
+            is_reversed: limits.is_some_and(|[from, to]| to < from),
         }
     }
 
@@ -90,13 +98,53 @@ impl Axis {
         (place - self.low) / self.span()
     }
 
-    /// The characters in the longest label, when there are at most so many ticks.
+    /// How far from the left or the bottom of the panel a place is, from 0 to 1.
+    pub fn across(&self, place: f64) -> f64 {
+        if self.is_reversed {
+            1.0 - self.share(place)
+        } else {
+            self.share(place)
+        }
+    }
+
+    /// The pixels of the longest label, when there are at most so many ticks.
     pub fn longest_label(&self, ticks: usize) -> u32 {
         let labels = self.ticks(ticks).into_iter().map(|tick| self.label(tick));
         labels
-            .map(|label| label.chars().count() as u32)
+            .map(|label| style::width(&label, LABEL_SIZE))
             .max()
-            .unwrap_or(1)
+            .unwrap_or(0)
+    }
+
+    /// Its name, and what its labels leave out.
+    pub fn title(&self) -> String {
+        let left_out = match self.style.labels {
+            Labels::Dates => dates::left_out(self.low, self.high),
+            _ => (self.offset() != 0.0).then(|| {
+                format!(
+                    "{}{}",
+                    if self.offset() > 0.0 { "+" } else { "" },
+                    plain(self.offset())
+                )
+            }),
+        };
+        match left_out {
+            Some(left_out) if self.style.name.is_empty() => left_out,
+            Some(left_out) => format!("{} ({left_out})", self.style.name),
+            None => self.style.name.clone(),
+        }
+    }
+
+    /// The round number that the labels count from.
+    fn offset(&self) -> f64 {
+        let is_narrow = self.span() < OFFSET_BELOW * self.low.abs();
+        if !is_narrow || self.style.is_log || !matches!(self.style.labels, Labels::Numbers) {
+            return 0.0;
+        }
+        let digits = (self.low.abs().log10().floor() - self.span().log10().ceil() - 1.0) as usize;
+        format!("{:.digits$e}", self.low)
+            .parse()
+            .unwrap_or(self.low)
     }
 
     pub fn label(&self, place: f64) -> String {
@@ -107,11 +155,18 @@ impl Axis {
         };
         match &self.style.labels {
             Labels::Numbers if self.style.is_log && !value.is_normal() => format!("1e{place:.0}"),
-            Labels::Numbers => number(value),
-            Labels::Seconds => seconds(value),
-            Labels::Names(names) => {
-                shortened(names.get(place as usize).map_or("", String::as_str), 44)
+            Labels::Numbers if self.offset() != 0.0 => {
+                let grain = 10f64.powf(self.span().log10().floor() - 2.0);
+                number(((value - self.offset()) / grain).round() * grain)
             }
+            Labels::Numbers => number(value),
+            Labels::Dates => dates::label(value, self.span()).unwrap_or_else(|| number(value)),
+            Labels::Seconds => seconds(value),
+            Labels::Names(names) => style::fitted(
+                names.get(place as usize).map_or("", String::as_str),
+                LABEL_SIZE,
+                LONGEST_NAME,
+            ),
         }
     }
 
@@ -122,7 +177,13 @@ impl Axis {
             return (0..names.len())
                 .step_by(step)
                 .map(|index| index as f64)
+                .filter(|&tick| self.holds(tick))
                 .collect();
+        }
+        if let (Labels::Dates, false) = (&self.style.labels, self.style.is_log)
+            && let Some(ticks) = dates::ticks(self.low, self.high, most)
+        {
+            return ticks;
         }
         if !self.style.is_log {
             return round_values(self.low, self.high, most, 0.0);
@@ -146,7 +207,7 @@ impl Axis {
 }
 
 /// About `most` multiples of a round step between two values.
-fn round_values(low: f64, high: f64, most: usize, smallest_step: f64) -> Vec<f64> {
+pub(super) fn round_values(low: f64, high: f64, most: usize, smallest_step: f64) -> Vec<f64> {
     let rough = (high - low) / most as f64;
     let steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * 10f64.powf(rough.log10().floor()));
     let step = steps.into_iter().find(|&step| step >= rough);
@@ -171,7 +232,10 @@ fn seconds(value: f64) -> String {
 
 /// A tick's value with no rounding noise.
 fn number(value: f64) -> String {
-    let value = format!("{value:.11e}").parse().unwrap_or(value) + 0.0;
+    plain(format!("{value:.11e}").parse().unwrap_or(value) + 0.0)
+}
+
+fn plain(value: f64) -> String {
     if value != 0.0 && !(1e-4..1e6).contains(&f64::abs(value)) {
         format!("{value:e}")
     } else {
@@ -184,12 +248,7 @@ impl Ranged for Axis {
     type ValueType = f64;
 
     fn map(&self, place: &f64, (start, end): (i32, i32)) -> i32 {
-        let share = if self.is_reversed {
-            1.0 - self.share(*place)
-        } else {
-            self.share(*place)
-        };
-        start + (f64::from(end - start) * share.clamp(0.0, 1.0)).round() as i32
+        start + (f64::from(end - start) * self.across(*place).clamp(0.0, 1.0)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {

@@ -1,306 +1,310 @@
-//! Draws panels with plotters, on any of its back ends.
+//! Draws a grid of panels: works out each one's axes and colours, and has plotters draw its marks.
 
 use super::axis::{Axis, AxisStyle};
-use super::colours::{self, ColourMap, INK};
-use super::frame::{self, Chart, Drawn, MARGIN};
-use super::panel::{Image, Panel, Point, Shape};
-use super::style::{LABEL_SIZE, font, register_fonts, shortened};
-use super::thin;
-use image::RgbaImage;
-use plotters::coord::Shift;
+use super::colours::{self, INK};
+use super::frame::{Frame, LINE_HEIGHT};
+use super::legend::{Entry, Legend};
+use super::marks::{Canvas, Colouring, Mark};
+use super::panel::{Panel, Point, Series, Shape};
+use super::style::{self, LABEL_SIZE, font, register_fonts};
+use super::svg::{self, Place};
+use crate::core::notes;
 use plotters::prelude::*;
-use std::ops::Range;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-/// What a whole figure may draw one by one, to stay under 1 MB.
-const LINE_POINTS: usize = 12_000;
-const SCATTER_POINTS: usize = 4000;
-const PIXELS: usize = 160_000;
-/// The most cells along a side of a picture of dense points.
-const DENSITY_CELLS: u32 = 600;
-/// The share of each axis that counts as a corner, for placing the legend.
-const CORNER: f64 = 0.3;
+/// plotters has whole coordinates, so data is drawn in units of which this many make a pixel.
+const FINE: u32 = 8;
+/// What lies more widths of the panel away than this is drawn as if it were here.
+const FARTHEST: f64 = 1e3;
+/// The shares of the data's range that an axis adds at each end, across and up.
+const MARGINS: [f64; 2] = [0.03, 0.06];
+/// In pixels, from a point to its text.
+const TEXT_GAP: i32 = 4;
 
-/// A picture, and the pixels that it covers. plotters would write one into SVG pixel by pixel.
-pub(super) struct Raster {
-    pub across: Range<i32>,
-    pub down: Range<i32>,
-    pub picture: RgbaImage,
-}
-
-/// One panel's plotting area, while its series are drawn.
-struct Canvas<'a, 'b, B: DrawingBackend> {
-    chart: Chart<'a, B>,
-    x: &'b Axis,
-    y: &'b Axis,
-    /// The number of series that share the figure's limits.
-    sharers: usize,
-    rasters: &'b mut Vec<Raster>,
-}
-
-/// Draws panels side by side, and returns the pictures that go with them.
-pub(super) fn figure<B: DrawingBackend>(
-    panels: &[Panel],
-    root: DrawingArea<B, Shift>,
-) -> Vec<Raster> {
+pub(super) fn figure(rows: &[&[Panel]], size: (u32, u32)) -> String {
     register_fonts();
-    let mut rasters = Vec::new();
-    let series: usize = panels.iter().map(|panel| panel.series.len()).sum();
-    let mut draw_all = || {
-        for (panel, area) in panels.iter().zip(root.split_evenly((1, panels.len()))) {
-            match panel.series.first().map(|series| &series.shape) {
-                Some(Shape::Image(image)) => {
-                    image_panel(panel, &area, image, PIXELS / panels.len(), &mut rasters)?
-                }
-                _ => graph_panel(panel, &area, series.max(1), &mut rasters)?,
-            }
-        }
-        root.present()
-    };
-    draw_all().unwrap_or_else(|error| panic!("plot: {error}"));
-    rasters
-}
-
-fn graph_panel<B: DrawingBackend>(
-    panel: &Panel,
-    area: &DrawingArea<B, Shift>,
-    sharers: usize,
-    rasters: &mut Vec<Raster>,
-) -> Drawn<B> {
-    let places = panel.places(&panel.x, &panel.y);
-    let points = places.iter().flatten();
-    let x = &Axis::covering(&panel.x, points.clone().map(|point| point.0), 0.03);
-    let shown = points.filter(|point| x.holds(point.0));
-    let y = &Axis::covering(&panel.y, shown.map(|point| point.1), 0.06);
-    let chart = frame::draw(panel, area, x, y, true)?;
-    let mut canvas = Canvas {
-        chart,
-        x,
-        y,
-        sharers,
-        rasters,
-    };
-    canvas.draw_series(panel, &places)
-}
-
-fn image_panel<B: DrawingBackend>(
-    panel: &Panel,
-    area: &DrawingArea<B, Shift>,
-    image: &Image,
-    budget: usize,
-    rasters: &mut Vec<Raster>,
-) -> Drawn<B> {
-    let Image {
-        pixels,
-        map,
-        limits,
-    } = image;
-    let x = &pixel_axis(&panel.x, pixels.dims()[1]);
-    let y = &Axis {
-        is_reversed: true,
-        ..pixel_axis(&panel.y, pixels.dims()[0])
-    };
-    let value_style = AxisStyle {
-        limits: *limits,
-        ..AxisStyle::default()
-    };
-    let values = Axis::covering(
-        &value_style,
-        thin::finite_range(pixels).into_iter().flatten(),
-        0.0,
+    let panels = || rows.iter().copied().flatten();
+    let counts = (
+        panels()
+            .map(|panel| panel.series.len())
+            .sum::<usize>()
+            .max(1),
+        panels().count(),
     );
-    let bar_width = if pixels.ndim() == 2 {
-        18 + frame::label_width(&values)
-    } else {
-        0
+    let height = (size.1 / rows.len() as u32).max(1);
+    let mut content = String::new();
+    for (row, panels) in (0..).zip(rows) {
+        // A last row that is short keeps to the columns above it.
+        let is_rest = row as usize + 1 == rows.len() && panels.len() > 1;
+        let columns = if is_rest {
+            panels.len().max(rows[0].len())
+        } else {
+            panels.len()
+        };
+        let width = (size.0 / columns as u32).max(1);
+        for (column, panel) in (0..).zip(*panels) {
+            let place = Place {
+                left: column * width,
+                top: row * height,
+                width,
+                height,
+            };
+            content += &svg::nested(
+                place,
+                1,
+                true,
+                "",
+                &one_panel(panel, (width, height), counts),
+            );
+        }
+    }
+    svg::document(size, &content)
+}
+
+/// `series` and `panels` are the figure's numbers of those.
+fn one_panel(panel: &Panel, size: (u32, u32), (series, panels): (usize, usize)) -> String {
+    let styles = [&panel.x, &panel.y].map(|style| AxisStyle {
+        is_log: style.is_log && panel.image().is_none(),
+        ..style.clone()
+    });
+    let places: Vec<Vec<Point>> = panel
+        .series
+        .iter()
+        .map(|series| places(series, &styles))
+        .collect();
+    let [x, y] = &axes(panel, &styles, &places);
+    let mut all = panel.series.clone();
+    // Contours over other values' colours would be lost in them.
+    for later in all
+        .iter_mut()
+        .filter(|series| series.shape.values().is_some())
+        .skip(1)
+    {
+        if let Shape::Contours(_) = later.shape {
+            later.look.colour.get_or_insert(WHITE);
+        }
+    }
+    let colourings: Vec<Option<Colouring>> = all.iter().map(Colouring::of).collect();
+    let is_mapped = |(series, _): &(&Series, _)| {
+        series.look.colour.is_none() || !matches!(series.shape, Shape::Contours(_))
     };
+    let bar = all
+        .iter()
+        .zip(&colourings)
+        .filter(is_mapped)
+        .find_map(|(_, colouring)| colouring.as_ref());
 
-    // Pixels stay square, unless that would leave a sliver.
-    let (width, height) = area.dim_in_pixel();
-    let [beside, above] = frame::surround(panel, y);
-    let room_across = f64::from(width.saturating_sub(beside + bar_width).max(20));
-    let room_down = f64::from(height.saturating_sub(above).max(20));
-    let aspect = (x.span() / y.span()).clamp(0.25, 6.0);
-    let used_across = room_across.min(room_down * aspect) as u32 + beside;
-    let used_down = room_down.min(room_across / aspect) as u32 + above;
-
-    let used = area.clone().shrink((0, 0), (used_across, used_down));
-    let chart = frame::draw(panel, &used, x, y, false)?;
-    let (_, down) = chart.plotting_area().get_pixel_range();
-    let sharers = panel.series.len();
-    let mut canvas = Canvas {
-        chart,
+    let inner = Frame::new(panel, [x, y], bar, size, 0).inner;
+    let pixels = (inner.width.into(), inner.height.into());
+    let canvas = Canvas {
         x,
         y,
-        sharers,
-        rasters,
+        pixels,
+        series,
+        panels,
+        is_shared: all.len() > 1,
     };
-    if !pixels.is_empty() {
-        canvas.cover_with(thin::picture(
-            pixels,
-            *map,
-            [values.low, values.high],
-            budget,
-        ));
+    let (mut marks, mut entries) = (Vec::new(), Vec::new());
+    for (index, (series, colour)) in all.iter().zip(series_colours(&all)).enumerate() {
+        marks.extend(canvas.marks(series, &places[index], colour, colourings[index].as_ref()));
+        entries.extend((!series.label.is_empty()).then(|| Entry {
+            series,
+            pen: series.pen(colour),
+        }));
     }
-    canvas.draw_series(panel, &panel.places(&x.style, &y.style))?;
-
-    if bar_width > 0 {
-        let top = (down.start - area.get_base_pixel().1) as u32;
-        let side = area
-            .clone()
-            .shrink((used_across - MARGIN, top), (bar_width, down.len() as u32));
-        rasters.push(colour_bar(&side, values, *map)?);
-    }
-    Ok(())
-}
-
-/// An axis with a whole number at the middle of each pixel.
-fn pixel_axis(style: &AxisStyle, size: usize) -> Axis {
-    let plain = AxisStyle {
-        name: style.name.clone(),
-        ..AxisStyle::default()
+    let legend = Legend::new(entries, &marks, inner, size.0);
+    let frame = Frame::new(panel, [x, y], bar, size, legend.reserved());
+    let whole = Place {
+        left: 0,
+        top: 0,
+        width: size.0,
+        height: size.1,
     };
-    Axis::covering(&plain, [-0.5, size.max(1) as f64 - 0.5].into_iter(), 0.0)
-}
-
-fn colour_bar<B: DrawingBackend>(
-    area: &DrawingArea<B, Shift>,
-    values: Axis,
-    map: ColourMap,
-) -> Drawn<B, Raster> {
-    const WIDTH: u32 = 16;
-    let mut bar = ChartBuilder::on(area)
-        .right_y_label_area_size(area.dim_in_pixel().0.saturating_sub(WIDTH))
-        .build_cartesian_2d(0.0..1.0, values)?;
-    bar.configure_mesh()
-        .disable_mesh()
-        .y_labels(6)
-        .label_style(font(LABEL_SIZE))
-        .axis_style(INK)
-        .draw()?;
-    let (across, down) = bar.plotting_area().get_pixel_range();
-    let picture = RgbaImage::from_fn(1, 256, |_, row| map.at(1.0 - f64::from(row) / 255.0).into());
-    Ok(Raster {
-        across,
-        down,
-        picture,
-    })
-}
-
-impl<'a, B: DrawingBackend + 'a> Canvas<'a, '_, B> {
-    fn draw_series(&mut self, panel: &Panel, places: &[Vec<Point>]) -> Drawn<B> {
-        for (index, (series, points)) in panel.series.iter().zip(places).enumerate() {
-            let colour = colours::series(index);
-            let is_few = points.len() <= SCATTER_POINTS / self.sharers;
-            match &series.shape {
-                Shape::Line { markers, .. } => self.line(points, *markers && is_few, colour)?,
-                Shape::Points { .. } if is_few => self.dots(points, colour)?,
-                Shape::Points { .. } => self.density(points, colour),
-                Shape::Boxes(_) => {
-                    let opacity = if places.len() > 1 { 0.7 } else { 0.9 };
-                    self.boxes(points, colour.mix(opacity))?;
-                }
-                Shape::Image(_) => {}
-            }
-            if !series.label.is_empty() {
-                self.add_to_legend(&series.label, colour)?;
-            }
-        }
-        if panel.series.iter().any(|series| !series.label.is_empty()) {
-            let corner = self.emptiest_corner(places);
-            self.chart
-                .configure_series_labels()
-                .position(corner)
-                .label_font(font(LABEL_SIZE))
-                .legend_area_size(22)
-                .draw()?;
-        }
-        Ok(())
-    }
-
-    fn line(&mut self, points: &[Point], has_markers: bool, colour: RGBColor) -> Drawn<B> {
-        let budget = (LINE_POINTS / self.sharers).clamp(8, 4000);
-        let pieces = thin::line(points, self.x, self.y, budget).into_iter();
-        let (lone, paths): (Vec<_>, Vec<_>) = pieces.partition(|piece| piece.len() == 1);
-        let path = |piece| PathElement::new(piece, colour.stroke_width(2));
-        self.chart.draw_series(paths.into_iter().map(path))?;
-        if has_markers {
-            self.dots(points, colour)
-        } else {
-            self.dots(&lone.concat(), colour)
-        }
-    }
-
-    fn dots(&mut self, points: &[Point], colour: RGBColor) -> Drawn<B> {
-        let inside = points
+    let mut text = frame.draw();
+    text.extend(marks.iter().map(|mark| one_mark(mark, frame.inner)));
+    text.extend(
+        legend
+            .marks(frame.inner, frame.below, size)
             .iter()
-            .filter(|(x, y)| self.x.holds(*x) && self.y.holds(*y));
-        let dot = |&point: &Point| Circle::new(point, 3, colour.mix(0.85).filled());
-        self.chart.draw_series(inside.map(dot))?;
-        Ok(())
-    }
+            .map(|mark| one_mark(mark, whole)),
+    );
+    text
+}
 
-    fn density(&mut self, points: &[Point], colour: RGBColor) {
-        let (across, down) = self.chart.plotting_area().get_pixel_range();
-        let most = DENSITY_CELLS / self.sharers.isqrt() as u32;
-        let cells = [across, down].map(|pixels| (pixels.len() as u32 / 2).clamp(2, most));
-        self.cover_with(thin::density(points, self.x, self.y, cells, colour));
+/// A series' points along the axes. It warns if a log axis has a place for none of them.
+fn places(series: &Series, [x, y]: &[AxisStyle; 2]) -> Vec<Point> {
+    let mut points = series.shape.points();
+    let checks: [(_, _, fn(&Point) -> f64); 2] =
+        [(x, "log_x", |point| point.0), (y, "log_y", |point| point.1)];
+    for (_, operation, value) in checks.into_iter().filter(|(style, ..)| style.is_log) {
+        if points.iter().any(|point| value(point) <= 0.0)
+            && !points.iter().any(|point| value(point) > 0.0)
+        {
+            let message = format!(
+                "{operation}: a series has no positive values, so none of it shows. Draw its abs(), or use a linear axis."
+            );
+            notes::warn_once(message.clone(), &message);
+        }
     }
+    points
+        .iter_mut()
+        .for_each(|point| *point = (x.place(point.0), y.place(point.1)));
+    points
+}
 
-    fn boxes(&mut self, corners: &[Point], colour: RGBAColor) -> Drawn<B> {
-        let as_box = |&[(left, foot), (right, top)]: &[Point; 2]| {
-            // On a log axis a bar's foot has no place, and stands on the axis.
-            let corners = [(left, foot.max(self.y.low)), (right, top)];
-            let has_place = !(left + right + top).is_nan();
-            has_place.then(|| Rectangle::new(corners, colour.filled()))
-        };
-        self.chart
-            .draw_series(corners.as_chunks().0.iter().filter_map(as_box))?;
-        Ok(())
+fn axes(panel: &Panel, [of_x, of_y]: &[AxisStyle; 2], places: &[Vec<Point>]) -> [Axis; 2] {
+    // An image or contours reach the edges, and what is drawn over them does not move those.
+    let fills = matches!(
+        panel.series.first(),
+        Some(Series {
+            shape: Shape::Image(_) | Shape::Contours(_),
+            ..
+        })
+    );
+    let (covered, margins) = if fills {
+        (&places[..1], [0.0; 2])
+    } else {
+        (places, MARGINS)
+    };
+    let points = covered.iter().flatten();
+    let mut x = Axis::covering(of_x, points.clone().map(|point| point.0), margins[0]);
+    let shown = points.filter(|point| fills || point.0.is_nan() || x.holds(point.0));
+    let mut y = Axis::covering(of_y, shown.map(|point| point.1), margins[1]);
+    if let Some([left, right, bottom, top]) = panel.image().map(|image| image.edges()) {
+        x.is_reversed |= of_x.limits.is_none() && left > right;
+        y.is_reversed |= of_y.limits.is_none() && bottom > top;
     }
+    [x, y]
+}
 
-    fn cover_with(&mut self, picture: RgbaImage) {
-        let (across, down) = self.chart.plotting_area().get_pixel_range();
-        self.rasters.push(Raster {
-            across,
-            down,
-            picture,
-        });
-    }
-
-    fn add_to_legend(&mut self, label: &str, colour: RGBColor) -> Drawn<B> {
-        let swatch = move |(x, y): (i32, i32)| {
-            Rectangle::new([(x, y - 3), (x + 16, y + 3)], colour.filled())
-        };
-        let entry = self
-            .chart
-            .draw_series(std::iter::empty::<Circle<Point, i32>>())?;
-        entry.label(shortened(label, 60)).legend(swatch);
-        Ok(())
-    }
-
-    fn emptiest_corner(&self, places: &[Vec<Point>]) -> SeriesLabelPosition {
-        use SeriesLabelPosition::{LowerLeft, LowerRight, UpperLeft, UpperRight};
-        let is_near = |share: f64, is_far_end: bool| {
-            if is_far_end {
-                share > 1.0 - CORNER
-            } else {
-                share < CORNER
+/// Notes are grey, and a band goes with the line before it. Other series take the usual colours in turn.
+fn series_colours(all: &[Series]) -> Vec<RGBColor> {
+    let (mut colours, mut taken): (Vec<RGBColor>, _) = (Vec::new(), 0);
+    for (index, series) in all.iter().enumerate() {
+        let follows_line = index > 0 && matches!(all[index - 1].shape, Shape::Line { .. });
+        let usual = match series.shape {
+            Shape::Text(..) | Shape::Rule(_) => INK,
+            Shape::Band { .. } if follows_line => colours[index - 1],
+            _ => {
+                taken += 1;
+                colours::series(taken - 1)
             }
         };
-        let points_near = |is_right: bool, is_top: bool| {
-            let is_in_corner = |&&(x, y): &&Point| {
-                is_near(self.x.share(x), is_right) && is_near(self.y.share(y), is_top)
-            };
-            places.iter().flatten().filter(is_in_corner).count()
-        };
-        let corners = [
-            (UpperLeft, points_near(false, true)),
-            (UpperRight, points_near(true, true)),
-            (LowerRight, points_near(true, false)),
-            (LowerLeft, points_near(false, false)),
-        ];
-        let emptiest = corners.into_iter().min_by_key(|(_, points)| *points);
-        emptiest.map_or(UpperLeft, |(corner, _)| corner)
+        colours.push(series.look.colour.unwrap_or(usual));
     }
+    colours
+}
+
+fn one_mark(mark: &Mark, place: Place) -> String {
+    let size = (place.width * FINE, place.height * FINE);
+    let exact = |(x, y): Point| {
+        (
+            x.clamp(-FARTHEST, FARTHEST) * f64::from(size.0),
+            (1.0 - y.clamp(-FARTHEST, FARTHEST)) * f64::from(size.1),
+        )
+    };
+    let fine = |&point: &Point| (exact(point).0.round() as i32, exact(point).1.round() as i32);
+    let units = |pixels: f64| (pixels * f64::from(FINE)).round() as u32;
+    let outline = |points: &Vec<Point>| points.iter().map(fine).collect::<Vec<_>>();
+    match mark {
+        Mark::Paths { paths, pen } => {
+            let style = pen.colour.stroke_width(units(pen.width));
+            let layer = svg::layer(size, |area| {
+                paths
+                    .iter()
+                    .try_for_each(|path| area.draw(&PathElement::new(outline(path), style)))
+            });
+            let dashes: Vec<String> = pen
+                .dashes
+                .iter()
+                .map(|length| units(length * pen.width.max(1.0)).to_string())
+                .collect();
+            let dashes = if dashes.is_empty() {
+                "none".into()
+            } else {
+                dashes.join(" ")
+            };
+            // A line that runs along an edge keeps its whole width.
+            let is_inside =
+                |&(x, y): &Point| (-0.01..=1.01).contains(&x) && (-0.01..=1.01).contains(&y);
+            svg::nested(
+                place,
+                FINE,
+                !paths.iter().flatten().all(is_inside),
+                &format!(" stroke-linejoin=\"round\" stroke-dasharray=\"{dashes}\""),
+                &layer,
+            )
+        }
+        Mark::Dots {
+            dots,
+            size: diameter,
+        } => {
+            let dot = |(point, colour): &(Point, RGBAColor)| {
+                Circle::new(fine(point), units(diameter / 2.0), colour.filled())
+            };
+            svg::nested(
+                place,
+                FINE,
+                false,
+                "",
+                &svg::layer(size, |area| {
+                    dots.iter().try_for_each(|one| area.draw(&dot(one)))
+                }),
+            )
+        }
+        Mark::Polygons(outlines, colour) => {
+            let layer = svg::layer(size, |area| {
+                outlines.iter().try_for_each(|points| {
+                    area.draw(&Polygon::new(outline(points), colour.filled()))
+                })
+            });
+            svg::nested(place, FINE, true, "", &layer)
+        }
+        Mark::Picture(picture, corners) => {
+            let [(left, top), (right, bottom)] = corners.map(exact);
+            let is_magnified = f64::from(2 * FINE * picture.width()) < right - left;
+            svg::nested(
+                place,
+                FINE,
+                true,
+                "",
+                &svg::picture(picture, [left, top, right, bottom], is_magnified),
+            )
+        }
+        Mark::Text(point, text, colour) => {
+            svg::nested(place, 1, false, "", &note(text, *point, *colour, place))
+        }
+    }
+}
+
+/// Text above a point: to its right, or else to its left.
+fn note(text: &str, (x, y): Point, colour: RGBColor, place: Place) -> String {
+    const MOST_LINES: usize = 8;
+    let (across, down) = (
+        (x * f64::from(place.width)) as u32,
+        ((1.0 - y) * f64::from(place.height)) as i32,
+    );
+    let [before, after] = [across, place.width.saturating_sub(across)];
+    let lines = style::wrapped(text, LABEL_SIZE, before.max(after), MOST_LINES);
+    let fits = lines
+        .iter()
+        .all(|line| style::width(line, LABEL_SIZE) <= after);
+    let (side, gap) = if fits {
+        (HPos::Left, TEXT_GAP)
+    } else {
+        (HPos::Right, -TEXT_GAP)
+    };
+    let style = font(LABEL_SIZE)
+        .color(&colour)
+        .pos(Pos::new(side, VPos::Top));
+    let top = (down + TEXT_GAP / 2 - (LINE_HEIGHT * lines.len() as u32) as i32).max(0);
+    svg::layer((place.width, place.height), |area| {
+        (0..).zip(&lines).try_for_each(|(line, text)| {
+            area.draw_text(
+                text,
+                &style,
+                (across as i32 + gap, top + line * LINE_HEIGHT as i32),
+            )
+        })
+    })
 }

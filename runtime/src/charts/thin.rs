@@ -1,7 +1,6 @@
 //! Reduces data to what a chart's pixels can show, which keeps its output small.
 
 use super::axis::Axis;
-use super::colours::ColourMap;
 use super::panel::Point;
 use crate::array::{Array, where_};
 use crate::core::dtype::{DType, Kind};
@@ -94,63 +93,120 @@ fn clip(from: Point, to: Point, x: &Axis, y: &Axis) -> Option<(Point, Point)> {
     (enter <= leave).then(|| (at(enter), at(leave)))
 }
 
-/// Many points as a picture, more opaque where they are dense.
+/// The outlines of a band, given as its low and high point at each step, in at most about `budget` points. A
+/// step that is not a number leaves a gap.
+pub(super) fn band(points: &[Point], x: &Axis, y: &Axis, budget: usize) -> Vec<Vec<Point>> {
+    let steps = points.as_chunks::<2>().0;
+    let first = steps
+        .iter()
+        .position(|[low, _]| x.holds(low.0))
+        .unwrap_or(0);
+    let last = steps
+        .iter()
+        .rposition(|[low, _]| x.holds(low.0))
+        .unwrap_or(steps.len());
+    let steps = &steps[first.saturating_sub(1)..steps.len().min(last + 2)];
+    let widest = |run: &[[Point; 2]]| {
+        // On a log axis an edge below zero has no place, and the band runs off the panel.
+        let floor = |place: f64| {
+            if y.style.is_log {
+                place.max(y.low - y.span())
+            } else {
+                place
+            }
+        };
+        let drawn = run
+            .iter()
+            .map(|&[low, high]| (low.0, floor(low.1), high.1))
+            .filter(|(x, a, b)| !(x + a + b).is_nan());
+        drawn
+            .map(|(x, a, b)| (x, a.min(b), a.max(b)))
+            .reduce(|(x, low, high), (_, a, b)| (x, low.min(a), high.max(b)))
+    };
+    let kept: Vec<_> = steps
+        .chunks(steps.len().div_ceil(budget / 2).max(1))
+        .map(widest)
+        .collect();
+    let outline = |unbroken: &[Option<(f64, f64, f64)>]| {
+        let steps = unbroken.iter().flatten();
+        steps
+            .clone()
+            .map(|&(x, low, _)| (x, low))
+            .chain(steps.rev().map(|&(x, _, high)| (x, high)))
+            .collect()
+    };
+    kept.split(Option::is_none)
+        .filter(|unbroken| unbroken.len() > 1)
+        .map(outline)
+        .collect()
+}
+
+/// Many points as a picture: in the `shade` of each cell's mean value, or else more opaque where they are dense.
 pub(super) fn density(
     points: &[Point],
-    x: &Axis,
-    y: &Axis,
+    values: Option<&[f64]>,
+    [x, y]: [&Axis; 2],
     [width, height]: [u32; 2],
     colour: RGBColor,
+    shade: &dyn Fn(f64) -> Option<[u8; 4]>,
 ) -> RgbaImage {
-    let mut counts = vec![0u32; (width * height) as usize];
-    for point in points
+    let mut cells = vec![(0u32, 0.0); (width * height) as usize];
+    for (index, point) in points
         .iter()
-        .filter(|point| x.holds(point.0) && y.holds(point.1))
+        .enumerate()
+        .filter(|(_, point)| x.holds(point.0) && y.holds(point.1))
     {
-        let column = (x.share(point.0) * f64::from(width - 1)).round() as u32;
-        let row = ((1.0 - y.share(point.1)) * f64::from(height - 1)).round() as u32;
-        counts[(row * width + column) as usize] += 1;
+        let column = (x.across(point.0) * f64::from(width - 1)).round() as u32;
+        let row = ((1.0 - y.across(point.1)) * f64::from(height - 1)).round() as u32;
+        let value = values.map_or(0.0, |values| values[index]);
+        if !value.is_nan() {
+            let (count, sum) = &mut cells[(row * width + column) as usize];
+            (*count, *sum) = (*count + 1, *sum + value);
+        }
     }
-    let most = f64::from(counts.iter().copied().fold(2, u32::max));
-    let pixel = |count: u32| {
+    let most = f64::from(cells.iter().map(|(count, _)| *count).fold(2, u32::max));
+    let pixel = |(count, sum): (u32, f64)| {
         if count == 0 {
             return TRANSPARENT;
         }
         // Few levels compress well.
         let level = (6.0 * f64::from(count).ln() / most.ln()) as u8;
-        [colour.0, colour.1, colour.2, 135 + 20 * level]
+        shade(sum / f64::from(count)).unwrap_or([colour.0, colour.1, colour.2, 135 + 20 * level])
     };
     RgbaImage::from_fn(width, height, |column, row| {
-        pixel(counts[(row * width + column) as usize]).into()
+        pixel(cells[(row * width + column) as usize]).into()
     })
 }
 
-/// An array as a picture of at most `budget` pixels.
+/// The value of a picture's channel that stands for full brightness.
+pub(super) fn brightest(pixels: &Array) -> f64 {
+    match pixels.dtype().kind() {
+        Kind::Int if pixels.ndim() == 3 && pixels.gt(u8::MAX).any().item() => u16::MAX.into(),
+        Kind::Int => u8::MAX.into(),
+        _ => 1.0,
+    }
+}
+
+/// An array as a picture of at most `budget` pixels. A matrix's values go through `shade`.
 pub(super) fn picture(
     pixels: &Array,
-    map: ColourMap,
-    [low, high]: [f64; 2],
+    brightest: f64,
+    shade: &dyn Fn(f64) -> [u8; 4],
     budget: usize,
 ) -> RgbaImage {
     let small = shrunk(pixels, budget);
     let [rows, columns, channels] = [0, 1, 2].map(|axis| small.dims()[axis]);
-    let values = small.to_vec::<f64>();
-    let scale = if pixels.dtype().kind() == Kind::Int {
-        1.0
-    } else {
-        255.0
-    };
+    let channel = |value: &f64| (value / brightest * f64::from(u8::MAX)).round() as u8;
     let pixel = |values: &[f64]| match values {
-        // Halves cannot overflow when they are subtracted.
-        [value] => map.at((value / 2.0 - low / 2.0) / (high / 2.0 - low / 2.0)),
+        [value] => shade(*value),
         _ if values.iter().any(|value| value.is_nan()) => TRANSPARENT,
-        _ => std::array::from_fn(|i| {
-            values
-                .get(i)
-                .map_or(u8::MAX, |value| (value * scale).round() as u8)
-        }),
+        _ => std::array::from_fn(|i| values.get(i).map_or(u8::MAX, channel)),
     };
-    let bytes = values.chunks(channels).flat_map(pixel).collect();
+    let bytes = small
+        .to_vec::<f64>()
+        .chunks(channels)
+        .flat_map(pixel)
+        .collect();
     RgbaImage::from_vec(columns as u32, rows as u32, bytes)
         .expect("there is a value for each pixel")
 }

@@ -202,6 +202,8 @@ pub(crate) enum Decomposition {
     },
     /// The `F64` eigenvalues, and the eigenvectors as columns.
     Eigh,
+    /// The same for any square matrix, both as `C128`.
+    Eig,
 }
 
 /// Why a primitive has no result for inputs that passed every check.
@@ -319,6 +321,7 @@ impl Decomposition {
             Self::Qr => "qr",
             Self::Svd { .. } => "svd",
             Self::Eigh => "eigh",
+            Self::Eig => "eig",
         }
     }
 
@@ -332,14 +335,14 @@ impl Decomposition {
             Self::Qr => vec![vec![m, k], vec![k, n]],
             Self::Svd { full: true } => vec![vec![m, m], vec![k], vec![n, n]],
             Self::Svd { full: false } => vec![vec![m, k], vec![k], vec![k, n]],
-            Self::Eigh => vec![vec![n], vec![n, n]],
+            Self::Eigh | Self::Eig => vec![vec![n], vec![n, n]],
         }
     }
 
     /// Which result holds the singular values or eigenvalues. Only iterations have one.
     pub fn spectrum(self) -> Option<usize> {
         match self {
-            Self::Eigh => Some(0),
+            Self::Eigh | Self::Eig => Some(0),
             Self::Svd { .. } => Some(1),
             _ => None,
         }

@@ -10,6 +10,9 @@ pub(super) const BLOCK: usize = 1024;
 /// A shorter run is moved faster by a loop than by a call to `memcpy`.
 const SHORT_RUN: usize = 8;
 
+/// The most elements of short last axes whose places are listed.
+const PATTERN: usize = 64;
+
 /// Some consecutive elements of a plan, or of some of its axes.
 #[derive(Clone)]
 pub(super) struct Block<'a> {
@@ -165,6 +168,59 @@ impl<'a> Block<'a> {
         );
     }
 
+    /// Whether going from row to row would cost more than the elements do.
+    #[inline]
+    pub fn has_short_rows(&self) -> bool {
+        matches!(*self.shape, [_, .., last] if last <= SHORT_RUN) && self.count > PATTERN
+    }
+
+    /// Calls `visit` with each element's place in the block and its offset, for a block with short
+    /// rows. The offsets within the last few axes are worked out once.
+    #[inline(always)]
+    pub fn elements(&self, access: &Access, mut visit: impl FnMut(usize, isize)) {
+        let (shape, strides) = (self.shape, self.strides(access));
+        let mut pattern = [0; PATTERN];
+        let (mut period, mut phase, mut outer) = (1, 0, shape.len());
+        while outer > 1 && period * shape[outer - 1] <= PATTERN {
+            outer -= 1;
+            for place in period..period * shape[outer] {
+                pattern[place] = pattern[place - period] + strides[outer];
+            }
+            phase += self.first[outer] * period;
+            period *= shape[outer];
+        }
+        let mut index = shape::copied(&self.first[..outer]);
+        let mut base = self.offset(access) - pattern[phase];
+        let mut at = 0;
+        while at < self.count {
+            // Whole patterns along the last of the other axes, or else part of one.
+            let axis = outer - 1;
+            let whole = if phase == 0 {
+                ((self.count - at) / period).min(shape[axis] - index[axis])
+            } else {
+                0
+            };
+            let part = &pattern[phase..period.min(phase + self.count - at)];
+            for _ in 0..whole.max(1) {
+                for offset in part {
+                    visit(at, base + offset);
+                    at += 1;
+                }
+                base += strides[axis];
+            }
+            phase = 0;
+            index[axis] += whole.max(1);
+            for axis in (1..outer).rev() {
+                if index[axis] < shape[axis] {
+                    break;
+                }
+                index[axis] = 0;
+                index[axis - 1] += 1;
+                base += strides[axis - 1] - shape[axis] as isize * strides[axis];
+            }
+        }
+    }
+
     /// As [`runs`](Self::runs), for two accesses at once.
     #[inline(always)]
     pub fn paired_runs(&self, first: &Access, second: &Access, mut visit: impl FnMut(Run, Run)) {
@@ -216,7 +272,12 @@ impl<'a> Block<'a> {
     /// `access` must be of the block's plan, and `register` must have room for the block.
     pub unsafe fn load(&self, access: &Access, register: Pointer) {
         let start = access.start();
-        // SAFETY: as the caller promises.
+        // SAFETY, for both ways: as the caller promises.
+        if self.has_short_rows() {
+            return with_size!(access.itemsize, T => self.elements(access, |at, offset| unsafe {
+                *register.raw::<T>().add(at) = *start.raw::<T>().offset(offset);
+            }));
+        }
         with_size!(access.itemsize, T => self.runs(access, |run| unsafe {
             run.load::<T>(start, register)
         }))
@@ -226,7 +287,12 @@ impl<'a> Block<'a> {
     /// `access` must be an output of the block's plan, and `values` must hold the block.
     pub unsafe fn store(&self, access: &Access, values: Pointer) {
         let start = access.start();
-        // SAFETY: as the caller promises.
+        // SAFETY, for both ways: as the caller promises.
+        if self.has_short_rows() {
+            return with_size!(access.itemsize, T => self.elements(access, |at, offset| unsafe {
+                *start.raw::<T>().offset(offset) = *values.raw::<T>().add(at);
+            }));
+        }
         with_size!(access.itemsize, T => self.runs(access, |run| unsafe {
             let from = values.raw::<T>().add(run.at);
             let to = start.raw::<T>().offset(run.offset);

@@ -11,7 +11,10 @@ pub(super) trait ComplexMath {
     fn root(self) -> Self;
     fn times_i(self) -> Self;
     fn over_i(self) -> Self;
+    fn exponential(self) -> Self;
     fn exp_m1(self) -> Self;
+    fn hyperbolic_sine(self) -> Self;
+    fn hyperbolic_cosine(self) -> Self;
     fn hyperbolic_tangent(self) -> Self;
     fn arc_sine(self) -> Self;
     fn arc_cosine(self) -> Self;
@@ -28,11 +31,28 @@ for_each_type!(float: T => {
             if self == Self::ZERO && exponent.re > 0.0 {
                 return self;
             }
-            (exponent * self.ln()).exp()
+            (exponent * self.ln()).exponential()
         }
     }
 
+    /// Zero stays zero, even times a size that has overflowed.
+    fn scaled(size: T, part: T) -> T {
+        if part == 0.0 && size.is_infinite() { size.signum() * part } else { size * part }
+    }
+
     impl ComplexMath for Complex<T> {
+        fn exponential(self) -> Self {
+            if self.im == 0.0 { Self::new(self.re.exp(), self.im) } else { self.exp() }
+        }
+
+        fn hyperbolic_sine(self) -> Self {
+            Self::new(self.re.sinh() * self.im.cos(), scaled(self.re.cosh(), self.im.sin()))
+        }
+
+        fn hyperbolic_cosine(self) -> Self {
+            Self::new(self.re.cosh() * self.im.cos(), scaled(self.re.sinh(), self.im.sin()))
+        }
+
         fn quotient(self, divisor: Self) -> Self {
             if divisor == Self::ZERO {
                 return Self::new(self.re / 0.0, self.im / 0.0);
@@ -68,7 +88,7 @@ for_each_type!(float: T => {
         fn exp_m1(self) -> Self {
             let half = (0.5 * self.im).sin();
             let real = self.re.exp_m1() * self.im.cos() - 2.0 * half * half;
-            Self::new(real, self.re.exp() * self.im.sin())
+            Self::new(real, scaled(self.re.exp(), self.im.sin()))
         }
 
         fn hyperbolic_tangent(self) -> Self {

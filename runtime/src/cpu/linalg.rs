@@ -26,17 +26,27 @@ trait Number: ComplexField + Native + Ring {}
 impl<T: ComplexField + Native + Ring> Number for T {}
 
 pub(super) fn decompose(stacks: &[View], kind: Decomposition) -> Result<Vec<View>, Failure> {
-    if stacks[0].dtype() == DType::F64 {
-        return decompose_as::<f64>(stacks, kind);
+    match (kind, stacks[0].dtype()) {
+        (Decomposition::Eig, DType::F64) => return decompose_by(stacks, kind, eigenvectors::<f64>),
+        (Decomposition::Eig, _) => return decompose_by(stacks, kind, eigenvectors::<Complex<f64>>),
+        (_, DType::F64) => return decompose_by(stacks, kind, factors::<f64>),
+        _ => {}
     }
-    let mut results = decompose_as::<Complex<f64>>(stacks, kind)?;
+    let mut results = decompose_by(stacks, kind, factors::<Complex<f64>>)?;
     if let Some(spectrum) = kind.spectrum() {
         results[spectrum] = compute::copy_as(&Cpu, &results[spectrum], DType::F64);
     }
     Ok(results)
 }
 
-fn decompose_as<T: Number>(stacks: &[View], kind: Decomposition) -> Result<Vec<View>, Failure> {
+/// Gives the results for one matrix of the stacks, with a vector as a column.
+type Method<T> = fn(&[View], usize, Decomposition) -> Result<Vec<Mat<T>>, Failure>;
+
+fn decompose_by<T: Number>(
+    stacks: &[View],
+    kind: Decomposition,
+    method: Method<T>,
+) -> Result<Vec<View>, Failure> {
     let &[count, m, n] = stacks[0].shape() else {
         unreachable!("a stack has three axes")
     };
@@ -49,9 +59,9 @@ fn decompose_as<T: Number>(stacks: &[View], kind: Decomposition) -> Result<Vec<V
     let decompose_one = |index: usize| {
         let factors = if is_large {
             let stacks = stacks.to_vec();
-            interrupt::abandonable(move || factors::<T>(&stacks, index, kind))?
+            interrupt::abandonable(move || method(&stacks, index, kind))?
         } else {
-            factors::<T>(stacks, index, kind)?
+            method(stacks, index, kind)?
         };
         for ((factor, place), shape) in factors.iter().zip(&places).zip(&shapes) {
             let size = shape.iter().product();
@@ -73,7 +83,17 @@ fn decompose_as<T: Number>(stacks: &[View], kind: Decomposition) -> Result<Vec<V
     first_failure.into_inner().map_or(Ok(results), Err)
 }
 
-/// The results for one matrix of the stacks, with a vector as a column.
+fn eigenvectors<T: Number<Real = f64>>(
+    stacks: &[View],
+    index: usize,
+    _: Decomposition,
+) -> Result<Vec<Mat<Complex<f64>>>, Failure> {
+    let eigen = matrix::<T>(&stacks[0], index)
+        .eigen()
+        .or(Err(Failure::NoConvergence))?;
+    Ok(vec![column(eigen.S()), eigen.U().to_owned()])
+}
+
 fn factors<T: Number>(
     stacks: &[View],
     index: usize,
@@ -107,6 +127,7 @@ fn factors<T: Number>(
             let eigen = eigen.or(Err(Failure::NoConvergence))?;
             vec![column(eigen.S()), eigen.U().to_owned()]
         }
+        Decomposition::Eig => unreachable!("its results have another type"),
     })
 }
 

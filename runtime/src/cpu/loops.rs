@@ -4,6 +4,7 @@
 use super::complex::ComplexMath;
 use super::number::{FloorDivRem, LogAddExp, Power};
 use super::simd::{simd, widest};
+use super::special;
 use super::vector_math::{self, standard_normal};
 use crate::core::dtype::{DType, with_type};
 use crate::core::operation::Op;

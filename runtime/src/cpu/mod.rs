@@ -22,6 +22,7 @@ mod simd;
 pub(crate) mod single;
 mod sort;
 mod sources;
+mod special;
 mod vector_math;
 
 use crate::core::backend::{Backend, Mark};

@@ -8,6 +8,11 @@ use crate::core::pointer::Pointer;
 use crate::core::view::View;
 
 pub(super) fn positions(block: &Block, access: &Access, out: &mut [i64]) {
+    if block.has_short_rows() {
+        return block.elements(access, |at, offset| {
+            out[at] = (access.offset + offset) as i64
+        });
+    }
     simd(
         #[inline(always)]
         || {

@@ -89,6 +89,15 @@ fn library(program: &Program, variant: &Variant) -> String {
         Action::Apply { op, .. } => op == Op::Normal,
         action => matches!(action, Action::Random { .. }),
     };
+    let is_polygamma = |step: &Step| {
+        matches!(
+            step.action,
+            Action::Apply {
+                op: Op::Polygamma,
+                ..
+            }
+        )
+    };
     let frame = variant.frame;
     let reduces = matches!(frame, Frame::Reduce { .. } | Frame::Rows { .. });
     let parts = [
@@ -99,6 +108,10 @@ fn library(program: &Program, variant: &Variant) -> String {
         (
             reduces || !program.bodies.is_empty(),
             include_str!("kernels/reducers.cu"),
+        ),
+        (
+            program.all_steps().any(is_polygamma),
+            include_str!("kernels/special.cu"),
         ),
         (variant.copies_rest, include_str!("kernels/rest.cu")),
         (

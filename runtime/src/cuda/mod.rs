@@ -136,6 +136,7 @@ impl Backend for Gpu {
     fn supports(&self, routine: Routine) -> bool {
         match routine {
             Routine::Fourier(_) => self.fft_plans().is_some(),
+            Routine::Decompose(Decomposition::Eig) => false,
             Routine::Decompose(_) => self.solver().is_some(),
             _ => true,
         }

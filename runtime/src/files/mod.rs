@@ -3,10 +3,11 @@
 mod idx;
 mod npy;
 mod npz;
-mod numbers;
+pub(crate) mod numbers;
 mod picture;
 mod safetensors;
 mod table;
+pub(crate) mod text;
 mod write;
 
 pub use npz::{load_npz, savez, savez_compressed};
@@ -16,6 +17,7 @@ pub(crate) use write::{extension, write_atomically};
 
 use crate::array::Array;
 use crate::core::error::Error;
+use crate::core::notes;
 use flate2::bufread::MultiGzDecoder;
 use image::ImageFormat;
 use std::fs::File;
@@ -151,7 +153,16 @@ impl Array {
             "jpg" | "jpeg" => {
                 write_atomically(path, |file| picture::write(self, file, ImageFormat::Jpeg))
             }
-            _ => write_atomically(path, |file| npy::write(self, file)),
+            other => {
+                write_atomically(path, |file| npy::write(self, file))?;
+                if !matches!(other, "npy" | "") {
+                    let message = format!(
+                        "save: a .{other} file is written in NumPy's .npy format, which only `load` and np.load read. For text, end the name in .csv."
+                    );
+                    notes::warn_once(message.clone(), &message);
+                }
+                Ok(())
+            }
         }
     }
 }

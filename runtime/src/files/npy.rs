@@ -47,13 +47,13 @@ pub(super) fn read(size: u64, source: &mut dyn Read) -> io::Result<Array> {
     let header_bytes = read_header(source)?;
     let header = parse_header(&header_bytes)?;
     let npyz::DType::Plain(element) = header.dtype() else {
-        return Err(io::Error::other(
+        return Err(not_numbers(
             "it holds records; save each field as an array of its own",
         ));
     };
     let code = format!("{}{}", element.type_char().to_str(), element.size_field());
     let Some(stored) = Stored::named(&code) else {
-        return Err(io::Error::other(format!(
+        return Err(not_numbers(&format!(
             "its dtype {element} is not a number that arrays can hold"
         )));
     };
@@ -131,6 +131,11 @@ impl Stored {
     }
 }
 
+/// An archive's other entries can still be read.
+fn not_numbers(problem: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, problem)
+}
+
 /// The shape, if arrays can have it and the file holds its data.
 fn checked_shape(shape: &[u64], itemsize: u64, present: u64) -> io::Result<Vec<usize>> {
     let extent = shape
@@ -206,13 +211,13 @@ fn read_header(source: &mut dyn Read) -> io::Result<Vec<u8>> {
 fn parse_header(bytes: &[u8]) -> io::Result<NpyHeader> {
     let text = String::from_utf8_lossy(bytes);
     if text.contains("|O") {
-        return Err(io::Error::other(
+        return Err(not_numbers(
             "it holds an object array, which is pickled Python; save numbers with a numeric dtype",
         ));
     }
     // The parser takes exponential time over nested brackets, and multiplies the sizes unchecked.
     if text.matches(['(', '[', '{']).count() > MAX_BRACKETS {
-        return Err(io::Error::other(
+        return Err(not_numbers(
             "it holds records, or its header is damaged; save each field as an array of its own",
         ));
     }
@@ -224,8 +229,41 @@ fn parse_header(bytes: &[u8]) -> io::Result<NpyHeader> {
             "the header promises more elements than any file holds: it is damaged",
         ));
     }
-    NpyHeader::from_reader(bytes)
+    NpyHeader::from_reader(&standardised(bytes)[..])
         .map_err(|_| io::Error::other("the header is damaged, or names an unknown dtype"))
+}
+
+/// The header in the one spelling that the parser takes. NumPy also reads Python 2's `3L`, and a dtype
+/// that has the machine's own byte order or none.
+fn standardised(bytes: &[u8]) -> Vec<u8> {
+    let prefix = if bytes[MAGIC.len()] == 1 {
+        SHORT_PREFIX
+    } else {
+        LONG_PREFIX
+    };
+    let mut text = String::from_utf8_lossy(&bytes[prefix..])
+        .replace('"', "'")
+        .replace("L,", ",")
+        .replace("L)", ")");
+    let value = text
+        .split_once("'descr'")
+        .and_then(|(_, rest)| rest.split('\'').nth(1));
+    if let Some(code) = value
+        .filter(|code| !code.starts_with(['<', '>']))
+        .map(String::from)
+    {
+        text = text.replace(
+            &format!("'{code}'"),
+            &format!("'<{}'", code.trim_start_matches(['=', '|'])),
+        );
+    }
+    [
+        MAGIC,
+        &[3, 0],
+        &(text.len() as u32).to_le_bytes(),
+        text.as_bytes(),
+    ]
+    .concat()
 }
 
 pub(super) fn write(array: &Array, out: &mut dyn Write) -> io::Result<()> {

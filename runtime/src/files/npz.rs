@@ -18,7 +18,8 @@ const MAX_TRAILER: u64 = 1 << 20;
 /// An entry of this size may need the zip format's 64-bit fields.
 const LARGE_ENTRY: usize = 1 << 31;
 
-/// Loads a `.npz` archive, compressed or not, by the arrays' names.
+/// Loads a `.npz` archive, compressed or not, by the arrays' names. An entry that is not numbers is
+/// left out, with a note.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -88,9 +89,11 @@ fn read(path: &Path) -> io::Result<BTreeMap<String, Array>> {
     let file_size = file.metadata()?.len();
     let mut archive = ZipArchive::new(BufReader::new(file))?;
     let mut arrays = BTreeMap::new();
+    let mut left_out = Vec::new();
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
         let name = entry.name();
+        let is_array = name.ends_with(".npy");
         let name = name.strip_suffix(".npy").unwrap_or(name).to_owned();
         // The archive's own sizes may be damaged too.
         let packed = entry.compressed_size().min(file_size);
@@ -98,10 +101,25 @@ fn read(path: &Path) -> io::Result<BTreeMap<String, Array>> {
             CompressionMethod::Stored => packed,
             _ => packed.saturating_mul(MAX_RATIO),
         };
-        let array = npy::read(entry.size().min(most), &mut entry)
-            .map_err(|error| io::Error::other(format!("{name}: {error}")))?;
+        let array = match npy::read(entry.size().min(most), &mut entry) {
+            Ok(array) => array,
+            Err(error) if error.kind() == io::ErrorKind::Unsupported || !is_array => {
+                left_out.push(format!("{name}: {error}"));
+                continue;
+            }
+            Err(error) => return Err(io::Error::other(format!("{name}: {error}"))),
+        };
         io::copy(&mut entry.take(MAX_TRAILER), &mut io::sink())?;
         arrays.insert(name, array);
+    }
+    if let ([first, ..], true) = (&left_out[..], arrays.is_empty()) {
+        return Err(io::Error::other(first.clone()));
+    }
+    for entry in left_out {
+        eprintln!(
+            "load_npz: left out {}",
+            cuprite_doctor::text::printable(&entry)
+        );
     }
     Ok(arrays)
 }

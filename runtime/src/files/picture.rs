@@ -32,6 +32,11 @@ pub fn load_image(path: impl AsRef<Path>) -> Result<Array, Error> {
 
 pub(super) fn read(path: &Path) -> io::Result<Array> {
     let reader = ImageReader::open(path)?.with_guessed_format()?;
+    if reader.format() == Some(ImageFormat::Jpeg) && is_cut_jpeg(&std::fs::read(path)?) {
+        return Err(io::Error::other(
+            "the picture is cut off: the file has no end marker",
+        ));
+    }
     let mut decoder = reader.into_decoder().map_err(io::Error::other)?;
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) > MAX_PIXELS {
@@ -64,6 +69,22 @@ pub(super) fn read(path: &Path) -> io::Result<Array> {
     } else {
         Array::from_values(&shape, bytes, default_device())
     })
+}
+
+/// The decoder fills in what is missing with grey. The segments before the pixels are passed over, since a
+/// thumbnail among them has an end of its own.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const END: [u8; 2] = [0xff, 0xd9];
+    let mut rest = bytes.get(END.len()..).unwrap_or_default();
+    while let &[0xff, marker @ ..=0xfe, high, low, ..] = rest
+        && marker != START_OF_SCAN
+    {
+        rest = rest
+            .get(2 + usize::from(u16::from_be_bytes([high, low]))..)
+            .unwrap_or_default();
+    }
+    !rest.windows(END.len()).any(|pair| pair == END)
 }
 
 pub(super) fn write(

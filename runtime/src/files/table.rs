@@ -1,6 +1,6 @@
 //! Tables of numbers in text: finds their layout, and reads and writes them.
 
-use super::numbers::{self, Evidence};
+use super::numbers::{self, Marking};
 use crate::array::Array;
 use crate::core::dtype::{DType, with_type};
 use crate::core::error::Error;
@@ -10,11 +10,9 @@ use crate::devices::default_device;
 use std::io::{self, Write};
 use std::path::Path;
 
-const MAX_BYTES: u64 = 4 << 30;
 /// Stands for any run of blanks.
 const BLANKS: char = ' ';
-/// How zip archives, old Excel files and `.npy` files start.
-const NOT_TEXT: [&[u8]; 3] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0", super::npy::MAGIC];
+const EMPTY_CELL: &str = "\"\"";
 /// The lines that are looked at to find the separator.
 const SAMPLE: usize = 200;
 
@@ -33,44 +31,30 @@ pub(super) fn load(path: &Path, marks: Option<Marks>) -> Result<Array, Error> {
 }
 
 fn read(path: &Path, marks: Option<Marks>) -> Result<Matrix, String> {
-    let metadata = path.metadata().map_err(|error| error.to_string())?;
-    if metadata.len() > MAX_BYTES || !metadata.is_file() {
-        return Err("a table must be a regular file of at most 4 GiB; save more as .npy".into());
-    }
-    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-    if NOT_TEXT.iter().any(|start| bytes.starts_with(start)) {
-        return Err("this is not text: export a spreadsheet as CSV, and use load or load_npz for NumPy's files".into());
-    }
+    let bytes = super::text::read(path)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    parse(&without_padding(&text)?, marks)
-}
-
-/// Some programs pad a file's end, or each character, with zeros. A run of them inside is lost
-/// data.
-fn without_padding(text: &str) -> Result<String, String> {
-    let text = text
-        .trim_start_matches('\u{feff}')
-        .trim_end_matches(['\u{1a}', '\0']);
-    if let Some(gap) = text.find("\0\0\0") {
-        let number = text[..gap].matches('\n').count() + 1;
-        return Err(format!(
-            "line {number} holds zero bytes: the file is damaged, or is not text"
-        ));
-    }
-    Ok(text.replace('\0', ""))
+    parse(&super::text::without_padding(&text)?, marks)
 }
 
 fn parse(text: &str, marks: Option<Marks>) -> Result<Matrix, String> {
-    let lines = content_lines(text);
+    let mut lines = content_lines(text);
     let separator = marks.map_or_else(|| separator(&lines), |(separator, _)| separator);
     if !separator.is_ascii() || marks.is_some_and(|(_, decimal)| !['.', ','].contains(&decimal)) {
         return Err(
             "the separator must be an ASCII character, and the decimal mark '.' or ','".into(),
         );
     }
-    let first = lines
-        .iter()
-        .position(|(_, line)| is_data(&split(line, separator)));
+    // A spreadsheet writes an empty row so, and pandas an empty cell of a single column.
+    if lines
+        .last()
+        .is_some_and(|(_, line)| line.contains(separator))
+        || lines
+            .first()
+            .is_some_and(|(_, line)| line.contains(separator) && is_data(&split(line, separator)))
+    {
+        lines.retain(|(_, line)| *line != EMPTY_CELL);
+    }
+    let first = first_row(&lines, separator);
     let (above, rows) = lines.split_at(first.ok_or_else(|| no_numbers(&lines, separator))?);
     let header = above
         .last()
@@ -102,8 +86,7 @@ fn parse(text: &str, marks: Option<Marks>) -> Result<Matrix, String> {
     };
 
     // A separator at the end of every line makes no column, if the header names none there.
-    let is_last_unnamed =
-        header.len() > 1 && header.get(cell_count - 1).is_none_or(String::is_empty);
+    let is_last_unnamed = cell_count > 1 && header.get(cell_count - 1).is_none_or(String::is_empty);
     let ends_with_separator = |(_, line): &Line| line.trim_end_matches(' ').ends_with(separator);
     let columns = cell_count - usize::from(is_last_unnamed && rows.iter().all(ends_with_separator));
     let values = read_rows(rows, (separator, decimal), cell_count, columns)?;
@@ -115,11 +98,35 @@ fn content_lines(text: &str) -> Vec<Line<'_>> {
         let start = line.trim_start_matches(|c: char| c.is_whitespace() || ",;|\"".contains(c));
         let is_comment = line.trim_start_matches([' ', '"']).starts_with('#')
             && !numbers::starts_with_error(start);
-        !start.is_empty() && !is_comment
+        !start.is_empty() && !is_comment || *line == EMPTY_CELL
     };
     let line_end = if text.contains('\n') { '\n' } else { '\r' };
     let lines = text.split(line_end).map(|line| line.trim_end_matches('\r'));
     (1..).zip(lines).filter(has_content).collect()
+}
+
+/// The index of the first line below the headings.
+fn first_row(lines: &[Line], separator: char) -> Option<usize> {
+    let cells = |index: usize| split(lines[index].1, separator);
+    let is_heading =
+        |index: usize| lines[index].1 == EMPTY_CELL && index == 0 || !is_data(&cells(index));
+    let first = (0..lines.len()).find(|&index| !is_heading(index))?;
+    let found = cells(first);
+    // pandas heads a matrix with its columns' numbers, after an empty cell.
+    let counts_up = (0..)
+        .zip(&found[1.min(found.len())..])
+        .all(|(number, cell): (usize, _)| *cell == number.to_string());
+    if first == 0 && lines.len() > 1 && found.len() > 1 && found[0].is_empty() && counts_up {
+        return Some(1);
+    }
+    // Below the first full heading, a row that starts with a number is data with slips in it.
+    let heading = (0..first).find(|&index| cells(index).len() == found.len());
+    let mut below = heading.map_or(first, |heading| heading + 1)..first;
+    Some(
+        below
+            .find(|&index| cells(index).first().is_some_and(|cell| is_value(cell)))
+            .unwrap_or(first),
+    )
 }
 
 /// The first `columns` values of rows that have `cell_count` cells each.
@@ -195,7 +202,7 @@ fn no_numbers(lines: &[Line], separator: char) -> String {
         number,
         column,
         cells.get(column).map_or("", String::as_str),
-        ", and no row is all numbers",
+        ", and no row is all numbers; for columns of text or dates use load_table",
     )
 }
 
@@ -224,27 +231,17 @@ fn separator(lines: &[Line]) -> char {
 }
 
 fn decimal_mark(rows: &[Line], separator: char) -> Result<char, String> {
-    let mut doubtful = None;
-    for &(number, line) in rows.iter().filter(|(_, line)| line.contains(['.', ','])) {
-        for cell in split(line, separator)
-            .into_iter()
-            .filter(|cell| numbers::is_number(cell))
-        {
-            match numbers::evidence(&cell) {
-                Evidence::Decimal(mark) => return Ok(mark),
-                Evidence::Either(',') => doubtful = doubtful.or(Some((number, cell))),
-                _ => {}
+    let mut marks = Marking::default();
+    for &(number, line) in rows {
+        for (column, cell) in split(line, separator).iter().enumerate() {
+            if let Some(mark) = marks.see(cell, column, number) {
+                return Ok(mark);
             }
         }
     }
-    match (doubtful, separator) {
-        (None, _) => Ok('.'),
-        // Semicolons separate cells exactly where the comma is the decimal mark.
-        (Some(_), ';') => Ok(','),
-        (Some((number, cell)), separator) => Err(format!(
-            "line {number}: the comma in {cell:?} may mark decimals or thousands; choose with load_csv_with(path, {separator:?}, ',') or load_csv_with(path, {separator:?}, '.')"
-        )),
-    }
+    marks.conclude(separator).map_err(|(number, problem)| {
+        format!("line {number}: {problem}; choose with load_csv_with(path, {separator:?}, ',') or load_csv_with(path, {separator:?}, '.')")
+    })
 }
 
 /// A line's trimmed cells, without a comment at its end.

@@ -43,6 +43,7 @@ pub(super) fn pull_back(step: &mut Step, kind: Decomposition, gradients: Vec<Opt
             [0, 1, 2].map(|result| step.result(result)),
             [next(), next(), next()],
         ),
+        Decomposition::Eig => eig([0, 1].map(|result| step.result(result)), [next(), next()]),
         Decomposition::Eigh => eigh([0, 1].map(|result| step.result(result)), [next(), next()]),
     };
     step.add(0, gradient.conjugated());
@@ -137,6 +138,31 @@ fn eigh([values, vectors]: [Array; 2], [of_values, of_vectors]: [Option<Array>; 
         ));
     }
     onto_lower_triangle(&left.matmul(adjoint(&vectors)))
+}
+
+/// The vectors are scaled afterwards, so nothing that follows depends on their lengths or phases.
+fn eig([values, vectors]: [Array; 2], [of_values, of_vectors]: [Option<Array>; 2]) -> Array {
+    let is_diagonal = on_diagonal(&vectors);
+    let mut inner = where_(
+        &is_diagonal,
+        of_values
+            .unwrap_or_else(|| zeros_like(&values))
+            .expand_dims(-2),
+        0,
+    );
+    if let Some(of_vectors) = of_vectors {
+        let gaps = where_(
+            &is_diagonal,
+            1,
+            values.expand_dims(-2) - values.expand_dims(-1),
+        );
+        inner = where_(
+            is_diagonal,
+            inner,
+            adjoint(&vectors).matmul(of_vectors) / gaps.conj(),
+        );
+    }
+    solve(adjoint(&vectors), inner.matmul(adjoint(&vectors)))
 }
 
 /// The gradient of a Hermitian matrix, for a function that reads only its lower triangle.

@@ -27,6 +27,12 @@ fn decompose_any(kind: Decomposition, inputs: &[&Array]) -> Vec<Array> {
         .expect("there are two axes");
     let shapes = kind.shapes(rows, columns, last.dims()[last.ndim() - 1]);
     let dtype = matrices.dtype().quotient().promote(last.dtype().quotient());
+    let work = dtype.promote(DType::F64);
+    let dtype = if kind == Decomposition::Eig {
+        dtype.promote(DType::C64)
+    } else {
+        dtype
+    };
     if last.is_empty() {
         // With no elements to decompose, a square factor is the identity.
         let trivial = |shape: &Vec<usize>| match shape.len() {
@@ -38,9 +44,7 @@ fn decompose_any(kind: Decomposition, inputs: &[&Array]) -> Vec<Array> {
 
     let as_stack = |input: &&Array| {
         let matrix = &input.dims()[batch.len()..];
-        input
-            .astype(dtype.promote(DType::F64))
-            .reshape((-1, matrix[0], matrix[1]))
+        input.astype(work).reshape((-1, matrix[0], matrix[1]))
     };
     let stacks: Vec<Array> = inputs.iter().map(as_stack).collect();
     let results = match kind.spectrum() {

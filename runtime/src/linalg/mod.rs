@@ -3,6 +3,9 @@
 //! As in NumPy, decompositions work in double precision and return the input's precision.
 
 mod decomposition;
+mod functions;
+
+pub use functions::{cond, eig, eigvals, expm, matrix_norm, solve_triangular, vector_norm};
 
 use crate::array::tape::{self, Rule};
 use crate::array::{Array, SliceItem::Ellipsis, diagonals, where_};
@@ -267,7 +270,7 @@ pub fn matrix_rank(a: impl AsRef<Array>) -> Array {
 }
 
 fn significant(singular_values: &Array, a: &Array) -> Array {
-    let epsilon = singular_values.dtype().precision().epsilon;
+    let epsilon = singular_values.dtype().finfo().epsilon;
     let longer_side = a.dims()[a.ndim() - 1].max(a.dims()[a.ndim() - 2]);
     let largest = singular_values.slice(s![Ellipsis, ..1]);
     singular_values.gt(largest * (epsilon * longer_side as f64))
@@ -350,22 +353,10 @@ pub fn norm_axis(a: impl AsRef<Array>, axes: impl Ints) -> Array {
 #[track_caller]
 pub fn norm_ord(a: impl AsRef<Array>, order: impl Into<Scalar>) -> Array {
     let a = a.as_ref();
-    let order = order.into().to::<f64>();
     a.check_ndim("norm_ord", 1..=2);
-    let sizes = a.astype(a.dtype().quotient()).abs();
-    let candidates = match (a.ndim(), order.abs()) {
-        (1, f64::INFINITY) => sizes,
-        (1, 0.0) => return sizes.count_nonzero().astype(sizes.dtype()),
-        (1, _) => return sizes.pow(order).sum().pow(1.0 / order),
-        (_, 1.0) => sizes.sum_axis(0),
-        (_, 2.0) => svdvals(a),
-        (_, f64::INFINITY) => sizes.sum_axis(1),
-        _ => panic!("norm_ord: a matrix has no norm of order {order}"),
-    };
-    if order > 0.0 {
-        candidates.max()
-    } else {
-        candidates.min()
+    match a.ndim() {
+        1 => vector_norm(a, order, 0),
+        _ => matrix_norm(a, order),
     }
 }
 

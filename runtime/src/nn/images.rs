@@ -1,6 +1,6 @@
 //! Convolution and pooling.
 
-use crate::array::{self, Array, where_};
+use crate::array::{self, Array};
 use crate::core::dtype::Kind;
 use crate::core::primitive::{Conv2d, Role, Routine};
 use crate::core::shape::{self, Ints};
@@ -86,26 +86,28 @@ fn convolve(images: &Array, filters: &Array, stride: &[i128], padding: &[i128]) 
 /// ```
 #[track_caller]
 pub fn max_pool2d(images: impl AsRef<Array>, size: impl Ints, stride: impl Ints) -> Array {
-    largest(&windows(
-        "max_pool2d",
-        images.as_ref(),
-        &size.values(),
-        &stride.values(),
-    ))
+    largest(images.as_ref(), &size.values(), &stride.values())
 }
 
 #[track_caller]
-fn largest(windows: &Array) -> Array {
-    if !windows.is_taped() {
+fn largest(images: &Array, size: &[i128], stride: &[i128]) -> Array {
+    let windows = windows("max_pool2d", &images.detached(), size, stride);
+    if !images.is_taped() {
         return windows.max_axis(WITHIN_WINDOW);
     }
-    let winners = windows
-        .argmax_axis(WITHIN_WINDOW)
-        .evaluated()
-        .expand_dims(WITHIN_WINDOW);
-    let [rows, columns] = WITHIN_WINDOW.map(|axis| windows.dims()[axis]);
-    let places = Array::positions(&[rows, 1, columns], windows.device());
-    where_(places.eq(winners), windows, 0).sum_axis(WITHIN_WINDOW)
+    // Taking the winners by their places leaves a tape little to keep, and little to do.
+    let (&[count, channels, height, width], &[_, _, rows, tall, columns, wide]) =
+        (images.dims(), windows.dims())
+    else {
+        unreachable!("images have four axes")
+    };
+    let [down, across] = pair("max_pool2d", "stride", stride, 1);
+    let counting = |shape: &[usize]| Array::positions(shape, images.device());
+    let corners = counting(&[count, channels, 1, 1]) * (height * width)
+        + counting(&[rows, 1]) * (down * width)
+        + counting(&[columns]) * across;
+    let within = counting(&[tall, 1]) * width + counting(&[wide]);
+    images.gather(&(corners + within.gather(&windows.argmax_axis(WITHIN_WINDOW))).evaluated())
 }
 
 /// The mean of each window of each image.

@@ -4,8 +4,10 @@ mod arrays;
 pub mod cell;
 mod channel;
 mod failure;
+pub(crate) mod live;
 pub mod magics;
 pub mod output;
+pub(crate) mod progress;
 mod store;
 mod worker;
 

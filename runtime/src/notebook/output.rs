@@ -2,7 +2,7 @@
 
 use super::channel;
 use crate::array::Array;
-use crate::charts::Plot;
+use crate::charts::{Animation, Plot};
 use crate::core::activity::counters;
 use crate::core::interrupt;
 use crate::custom::Analysis;
@@ -16,8 +16,15 @@ use std::fmt::{self, Write};
 /// The most text that one value shows.
 const TEXT_LIMIT: usize = 1 << 20;
 
-/// Shows one output. Its first form is plain text.
-pub(super) fn display(forms: &[(&str, String)]) {
+/// One output by MIME type. Its first form is plain text.
+pub(super) type Forms = Vec<(&'static str, String)>;
+
+pub(super) fn display(forms: impl Into<Forms>) {
+    send(forms.into(), Event::Display);
+}
+
+/// Returns whether the output was small enough to show.
+pub(super) fn send(forms: Forms, event: impl FnOnce(Bundle) -> Event) -> bool {
     let size: usize = forms.iter().map(|(_, content)| content.len()).sum();
     if !channel::is_connected() {
         println!("{}", forms[0].1);
@@ -27,25 +34,32 @@ pub(super) fn display(forms: &[(&str, String)]) {
             text::bytes(size as u64),
             text::bytes(DISPLAY_LIMIT as u64)
         );
+        return false;
     } else {
-        channel::send(Event::Display(
+        channel::send(event(
             forms
-                .iter()
-                .map(|(mime, content)| ((*mime).into(), content.clone()))
-                .collect::<Bundle>(),
+                .into_iter()
+                .map(|(mime, content)| (mime.into(), content))
+                .collect(),
         ));
     }
+    true
+}
+
+pub(super) fn table_forms(table: &crate::table::Table) -> Forms {
+    let html = format!("<div>{}</div>{}", table.heading(), table.corners().html());
+    vec![("text/plain", table.to_string()), ("text/html", html)]
 }
 
 /// Shows a remark, in muted letters and not in the red of a warning.
 pub(super) fn display_note(note: &str) {
     let html = format!("<div style=\"opacity:0.7\">{}</div>", text::escape(note));
     // `jupyter run` prints the plain form with no line end of its own.
-    display(&[("text/plain", format!("{note}\n")), ("text/html", html)]);
+    display([("text/plain", format!("{note}\n")), ("text/html", html)]);
 }
 
 pub(super) fn display_table(table: &Table) {
-    display(&[
+    display([
         ("text/plain", table.text().trim_end().into()),
         ("text/html", table.html()),
     ]);
@@ -71,7 +85,7 @@ pub fn result_text(text: fmt::Arguments) {
     } else {
         ""
     };
-    display(&[("text/plain", capped.0 + ending)]);
+    display([("text/plain", capped.0 + ending)]);
 }
 
 /// Marks what is shown next as the cell's result.
@@ -121,7 +135,11 @@ shown! {
     /// # use cuprite::prelude::*;
     /// plot([1, 2, 3], [1, 4, 9]).show();
     /// ```
-    Plot: |plot| display(&[("text/plain", format!("{plot:?}")), ("image/svg+xml", plot.svg())]);
+    Plot: |plot| display(plot.forms());
+    /// Plays the animation as an output of the cell, at once. An ordinary program prints a line.
+    Animation: |animation| display(animation.forms());
+    /// Shows the table as an output of the cell, at once. An ordinary program prints it.
+    crate::table::Table: |table| display(table_forms(table));
     /// Shows the chart and the table at once. An ordinary program prints the table.
     ///
     /// ```
@@ -156,7 +174,7 @@ shown! {
     /// # Ok::<(), cuprite::Error>(())
     /// ```
     Analysis: |analysis| {
-        display(&[("text/plain", analysis.to_string()), ("text/html", analysis.html())]);
+        display([("text/plain", analysis.to_string()), ("text/html", analysis.html())]);
     };
 }
 

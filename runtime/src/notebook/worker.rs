@@ -6,7 +6,7 @@
 use super::arrays::{self, interrupt};
 use super::cell::Host;
 use super::store::{self, Store, Transaction};
-use super::{channel, failure, magics, output};
+use super::{channel, failure, live, magics, output};
 use crate::core::lock;
 use crate::os;
 use cuprite_doctor::wire::{CELL_FUNCTION, DESCRIPTORS_VARIABLE, Event, Outcome, Reply, Run, Task};
@@ -26,7 +26,7 @@ pub fn run_worker() -> std::io::Result<()> {
     let (requests, mut answers) = take_descriptors()?;
     catch_interrupts();
     failure::watch_panics();
-    cuprite_doctor::show_reports_with(output::display);
+    cuprite_doctor::show_reports_with(|forms| output::display(forms));
     crate::devices::show_notes_with(output::display_note);
     crate::charts::register_fonts();
     std::thread::spawn(keep_house);
@@ -98,6 +98,8 @@ fn run_cell(run: Run) {
     }
     magics::abandon_profile();
     let mut outcome = settle(Transaction::finished());
+    // A value that cannot be drawn leaves the one before it.
+    let _ = catch_unwind(live::catch_up);
     outcome.warnings = failure::take_warnings();
     outcome.poisoned = arrays::is_poisoned();
     outcome.arrays = store::describe_arrays();

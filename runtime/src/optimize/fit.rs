@@ -107,7 +107,7 @@ fn fit(
         .broadcast_to(y.dims());
     check_data(x, &y, &sigma, start.size())?;
     let (device, dtype) = (y.device(), start.dtype());
-    let mut rounding = dtype.precision().epsilon;
+    let mut rounding = dtype.finfo().epsilon;
     let mut residuals = |params: &Array| {
         let predicted = model(x, &flattened.split(&params.astype(dtype).to(device)));
         assert!(
@@ -118,7 +118,7 @@ fn fit(
         );
         (
             ((&predicted - &y) / &sigma).flatten(),
-            predicted.dtype().quotient().precision().epsilon,
+            predicted.dtype().quotient().finfo().epsilon,
         )
     };
     let start = start.astype(DType::F64).to(Device::Cpu);

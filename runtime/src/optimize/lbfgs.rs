@@ -125,12 +125,12 @@ fn descend(
         "minimize: no gradient can be taken through it"
     );
     let (flattened, place) = Flattened::new("minimize", start);
-    let mut rounding = place.dtype().precision().epsilon;
+    let mut rounding = place.dtype().finfo().epsilon;
     let mut evaluate = |place: Array| {
         let of_vector = Box::new(|vector: &[Array]| function(&flattened.split(&vector[0])));
         let (value, mut gradients) =
             value_and_gradients("minimize", of_vector, vec![place.clone()]);
-        let value_rounding = value.dtype().quotient().precision().epsilon;
+        let value_rounding = value.dtype().quotient().finfo().epsilon;
         (
             Point {
                 place,

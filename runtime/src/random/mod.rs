@@ -1,8 +1,13 @@
 //! Random arrays. A seed gives the same numbers on every device.
 
+mod distributions;
 mod legacy;
 pub(crate) mod repeat;
 
+pub use distributions::{
+    beta, binomial, chisquare, choice_weights, exponential, gamma, lognormal, multivariate_normal,
+    poisson, standard_t,
+};
 pub use legacy::RandomState;
 
 use crate::array::{self, Array, Span, apply, array_type, where_};
@@ -138,16 +143,20 @@ pub fn choice(array: impl AsRef<Array>, shape: impl Ints) -> Array {
 /// As many random bits as the dtype's significand holds, scaled to below 1.
 #[track_caller]
 fn unit(operation: &str, shape: &[i128], dtype: DType) -> Array {
-    let shape = shape::dims(operation, shape);
+    unit_from(Key::next, operation, &shape::dims(operation, shape), dtype)
+}
+
+#[track_caller]
+fn unit_from(key: impl FnOnce() -> Key, operation: &str, shape: &[usize], dtype: DType) -> Array {
     let (whole, digits) = match dtype {
         DType::F16 | DType::BF16 | DType::F32 => {
-            let digits = dtype.precision().digits;
-            let bits = Key::next().bits(&shape, DType::U32) >> (u32::BITS - digits);
+            let digits = dtype.finfo().digits;
+            let bits = key().bits(shape, DType::U32) >> (u32::BITS - digits);
             // Signed integers convert faster on a CPU.
             (bits.astype(DType::I32), digits)
         }
         DType::F64 => {
-            let bits = Key::next().bits(&shape, DType::U64) >> (u64::BITS - f64::MANTISSA_DIGITS);
+            let bits = key().bits(shape, DType::U64) >> (u64::BITS - f64::MANTISSA_DIGITS);
             (bits, f64::MANTISSA_DIGITS)
         }
         _ => panic!(

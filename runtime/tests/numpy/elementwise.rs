@@ -1,5 +1,5 @@
 use crate::oracle::check;
-use crate::{REAL, sample};
+use crate::{NUMPYS, REAL, sample};
 use cuprite::prelude::*;
 
 /// Ordinary values, and those at the edges of the dtype.
@@ -62,7 +62,7 @@ macro_rules! named_pairs {
 
 #[test]
 fn functions_of_one_array() {
-    for &dtype in DType::ALL {
+    for &dtype in NUMPYS {
         let a = values(dtype, 1);
         for (name, ours) in named!(
             sqrt, cbrt, exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan,
@@ -107,7 +107,7 @@ fn functions_of_one_array() {
 
 #[test]
 fn functions_of_two_arrays() {
-    for &dtype in DType::ALL {
+    for &dtype in NUMPYS {
         let a = values(dtype, 1);
         let b = values(dtype, 4);
         same!(a, b;
@@ -163,9 +163,9 @@ fn functions_of_two_arrays() {
 
 #[test]
 fn dtypes_promote_and_scalars_are_weak() {
-    for &first in DType::ALL {
+    for &first in NUMPYS {
         let a = sample(9, first, 1);
-        for &second in DType::ALL {
+        for &second in NUMPYS {
             let b = sample((2, 1), second, 2);
             same!(a, b; &a * &b => "a * b";);
             if !matches!(second, U8 | U32 | U64) || !matches!(first, F32 | F64 | C64 | C128) {

@@ -39,7 +39,7 @@ fn float16_is_numpys() {
     );
     let mut written = a.clone();
     written.add_slice(s![1.., 3], 0.1);
-    written.scatter_add([0], &b.slice(s![0]));
+    written.scatter_add([0], b.slice(s![0]));
     let exact = [
         (&a * &b + 0.1 - &a / &b, "a * b + 0.1 - a / b"),
         (

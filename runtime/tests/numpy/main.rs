@@ -20,6 +20,8 @@ mod reductions;
 use cuprite::prelude::*;
 
 const REAL: [DType; 8] = [Bool, U8, I32, U32, I64, U64, F32, F64];
+/// Halves come back from NumPy widened, so `halves` compares them.
+const NUMPYS: &[DType] = &[Bool, U8, I32, U32, I64, U64, F32, F64, C64, C128];
 
 /// Repeatable values of both signs, with ties.
 fn sample(shape: impl cuprite::Ints + Copy, dtype: DType, seed: u32) -> Array {

@@ -1,5 +1,5 @@
 use crate::oracle::check;
-use crate::{REAL, sample};
+use crate::{NUMPYS, REAL, sample};
 use cuprite::prelude::*;
 
 macro_rules! named {
@@ -35,7 +35,7 @@ fn check_all(a: &Array, axis_lists: &[&[i32]]) {
 
 #[test]
 fn every_reduction_of_every_dtype() {
-    for &dtype in DType::ALL {
+    for &dtype in NUMPYS {
         let a = sample((3, 4, 5), dtype, 1);
         check_all(&a, &[&[-1], &[0, 2]]);
         same!(a; a.prod_axis(1) => "a.prod(1)"; a.slice(s![0, 0]).prod() => "a[0, 0].prod()"; a.cumsum(1) => "a.cumsum(1)"; a.cumprod(-1) => "a.cumprod(-1)"; a.diff(0) => "np.diff(a, axis=0)";);

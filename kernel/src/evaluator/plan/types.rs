@@ -58,7 +58,7 @@ const IN_STD_PRELUDE: [&str; 11] = [
 ];
 
 /// Types whose clones no program can tell from the original, if that is true of their parameters.
-const PLAIN: [&str; 34] = [
+const PLAIN: [&str; 39] = [
     "alloc::BTreeMap",
     "alloc::BTreeSet",
     "alloc::BinaryHeap",
@@ -76,17 +76,22 @@ const PLAIN: [&str; 34] = [
     "core::Reverse",
     "cuprite::Adam",
     "cuprite::Analysis",
+    "cuprite::Animation",
     "cuprite::Array",
     "cuprite::Comparison",
     "cuprite::DType",
     "cuprite::Device",
     "cuprite::Fit",
+    "cuprite::Groups",
     "cuprite::Kernel",
+    "cuprite::Live",
     "cuprite::Minimum",
     "cuprite::Plot",
     "cuprite::Profile",
     "cuprite::Scalar",
     "cuprite::Sgd",
+    "cuprite::Table",
+    "cuprite::TableOptions",
     "cuprite::Timing",
     "num_complex::Complex",
     "std::HashMap",

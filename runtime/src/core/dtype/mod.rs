@@ -35,11 +35,17 @@ pub(crate) enum Kind {
     Complex,
 }
 
-pub(crate) struct Precision {
+/// The limits of a dtype of floats, from [`DType::finfo`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Precision {
+    /// Its binary digits.
     pub digits: u32,
     /// The gap between 1 and the next number.
     pub epsilon: f64,
+    /// The largest finite number.
     pub largest: f64,
+    /// The least positive number that has all its digits.
     pub least_normal: f64,
 }
 
@@ -133,6 +139,58 @@ impl DType {
         Self::smallest(|dtype| dtype.holds(self) && dtype.holds(other))
     }
 
+    /// The values of an integer dtype. Panics for any other.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(U8.iinfo(), 0..=255);
+    /// ```
+    #[track_caller]
+    pub fn iinfo(self) -> RangeInclusive<i128> {
+        self.range()
+            .unwrap_or_else(|| panic!("iinfo: {self} is not an integer; use finfo"))
+    }
+
+    /// Whether NumPy counts a cast to the other dtype as safe.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(F32.can_cast(C64) && !I32.can_cast(F32));
+    /// ```
+    pub fn can_cast(self, to: DType) -> bool {
+        to.holds(self)
+    }
+
+    /// Whether it is an integer, signed or not.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(U8.is_integer() && !Bool.is_integer());
+    /// ```
+    pub fn is_integer(self) -> bool {
+        self.kind() == Kind::Int
+    }
+
+    /// Whether it is a real float.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(BF16.is_float() && !C64.is_float());
+    /// ```
+    pub fn is_float(self) -> bool {
+        self.kind() == Kind::Float
+    }
+
+    /// Whether it is complex.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(C64.is_complex());
+    /// ```
+    pub fn is_complex(self) -> bool {
+        self.kind() == Kind::Complex
+    }
+
     /// NumPy's safe casts. It counts `F64` as holding every integer.
     fn holds(self, other: DType) -> bool {
         let size = self.part_size();
@@ -190,8 +248,18 @@ impl DType {
         if self.is_half() { Self::F32 } else { self }
     }
 
-    /// The limits of a float, or of the parts of a complex number.
-    pub(crate) fn precision(self) -> Precision {
+    /// The limits of a float, or of the parts of a complex number. Panics for any other dtype.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert_eq!(F16.finfo().largest, 65504.0);
+    /// ```
+    #[track_caller]
+    pub fn finfo(self) -> Precision {
+        assert!(
+            self.kind() >= Kind::Float,
+            "finfo: {self} is not a float; use iinfo"
+        );
         with_type!(half: self, T => precision!(T), else {
             with_type!(float: self.real(), T => precision!(T))
         })

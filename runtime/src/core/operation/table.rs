@@ -69,6 +69,9 @@ macro_rules! operations {
         Normal inner normal(a, b) Float "standard_normal($a, $b)" {
             float simd standard_normal(a, b);
         } {}
+        Polygamma inner polygamma(a, b) Float "polygamma($a, $b)" {
+            float plain special::polygamma(a as _, b as _) as T;
+        } { a: |g, a, b| g * apply(Op::Polygamma, &[a.into(), (b + 1).into()]) }
         Sigmoid inner sigmoid(a) Float "1 / (1 + exp(-$a))" {
             float widest 1.0 / (1.0 + vector_math::exp(-a));
         } { a: |g, r| g * r * (1 - r) }
@@ -355,7 +358,7 @@ macro_rules! operations {
         /// ```
         Exp method exp(a) Float "exp($a)" {
             float widest vector_math::exp(a);
-            complex plain a.exp();
+            complex plain a.exponential();
         } { a: |g, r| g * r }
         /// 2 to the power of each element.
         ///
@@ -363,7 +366,7 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([-1.0, 3.0]).exp2().allclose(array([0.5, 8.0])));
         /// ```
-        Exp2 method exp2(a) Float "exp2($a)" { float vector a.exp2(); complex plain a.exp2(); } {
+        Exp2 method exp2(a) Float "exp2($a)" { float vector a.exp2(); complex plain (a * T::from(2.0).ln().re).exponential(); } {
             a: |g, r| g * r * LN_2,
         }
         /// `exp(x) - 1`, accurate near zero.
@@ -428,7 +431,7 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).sin().allclose(array([0.0, 0.841471])));
         /// ```
-        Sin method sin(a) Float "sin($a)" { float vector a.sin(); complex plain a.sin(); } {
+        Sin method sin(a) Float "sin($a)" { float vector a.sin(); complex plain a.times_i().hyperbolic_sine().over_i(); } {
             a: |g, a| g * a.cos(),
         }
         /// The cosine, of radians.
@@ -437,7 +440,7 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).cos().allclose(array([1.0, 0.540302])));
         /// ```
-        Cos method cos(a) Float "cos($a)" { float vector a.cos(); complex plain a.cos(); } {
+        Cos method cos(a) Float "cos($a)" { float vector a.cos(); complex plain a.times_i().hyperbolic_cosine(); } {
             a: |g, a| -g * a.sin(),
         }
         /// The tangent, of radians.
@@ -495,7 +498,7 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).sinh().allclose(array([0.0, 1.1752])));
         /// ```
-        Sinh method sinh(a) Float "sinh($a)" { float vector a.sinh(); complex plain a.sinh(); } {
+        Sinh method sinh(a) Float "sinh($a)" { float vector a.sinh(); complex plain a.hyperbolic_sine(); } {
             a: |g, a| g * a.cosh(),
         }
         /// The hyperbolic cosine.
@@ -504,7 +507,7 @@ macro_rules! operations {
         /// # use cuprite::prelude::*;
         /// assert!(array([0.0, 1.0]).cosh().allclose(array([1.0, 1.54308])));
         /// ```
-        Cosh method cosh(a) Float "cosh($a)" { float vector a.cosh(); complex plain a.cosh(); } {
+        Cosh method cosh(a) Float "cosh($a)" { float vector a.cosh(); complex plain a.hyperbolic_cosine(); } {
             a: |g, a| g * a.sinh(),
         }
         /// The hyperbolic tangent.
@@ -555,6 +558,67 @@ macro_rules! operations {
         /// ```
         Erf method erf(a) Float "erf($a)" { float vector Libm::<T>::erf(a); } {
             a: |g, a| g * (-a.square()).exp() * FRAC_2_SQRT_PI,
+        }
+        /// `1 - erf(x)`, accurate where that is small.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).erfc().allclose(array([1.0, 0.157299])));
+        /// ```
+        Erfc method erfc(a) Float "erfc($a)" { float plain Libm::<T>::erfc(a); } {
+            a: |g, a| -g * (-a.square()).exp() * FRAC_2_SQRT_PI,
+        }
+        /// The inverse of [`erf`](Self::erf).
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 0.842701]).erfinv().allclose(array([0.0, 1.0])));
+        /// ```
+        ErfInv method erfinv(a) Float "erfinv($a)" { float plain special::erfinv(a as _) as T; } {
+            a: |g, r| g * r.square().exp() / FRAC_2_SQRT_PI,
+        }
+        /// The inverse of [`erfc`](Self::erfc).
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 0.157299]).erfcinv().allclose(array([0.0, 1.0])));
+        /// ```
+        ErfcInv method erfcinv(a) Float "erfcinv($a)" {
+            float plain special::erfcinv(a as _) as T;
+        } { a: |g, r| -g * r.square().exp() / FRAC_2_SQRT_PI }
+        /// The gamma function, which at a whole number `n` is `(n - 1)!`.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([5.0, 0.5]).gamma().allclose(array([24.0, 1.772454])));
+        /// ```
+        Gamma method gamma(a) Float "tgamma($a)" { float plain Libm::<T>::tgamma(a); } {
+            a: |g, a, r| g * r * a.digamma(),
+        }
+        /// The logarithm of the gamma function's size, which does not overflow.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([1.0, 1000.0]).gammaln().allclose(array([0.0, 5905.220423])));
+        /// ```
+        GammaLn method gammaln(a) Float "lgamma($a)" { float plain Libm::<T>::lgamma(a); } {
+            a: |g, a| g * a.digamma(),
+        }
+        /// The Bessel function of the first kind and order 0.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).j0().allclose(array([1.0, 0.765198])));
+        /// ```
+        J0 method j0(a) Float "j0($a)" { float plain Libm::<T>::j0(a); } { a: |g, a| -g * a.j1() }
+        /// The Bessel function of the first kind and order 1.
+        ///
+        /// ```
+        /// # use cuprite::prelude::*;
+        /// assert!(array([0.0, 1.0]).j1().allclose(array([0.0, 0.440051])));
+        /// ```
+        J1 method j1(a) Float "j1($a)" { float plain Libm::<T>::j1(a); } {
+            a: |g, a, r| g * where_(a.eq(0), 0.5, a.j0() - r / where_(a.eq(0), 1, a)),
         }
         /// `sqrt(a² + b²)`, without overflow.
         ///

@@ -54,9 +54,11 @@ CFN Z sqrt(Z a) {
 }
 CFN Z exp(Z a) { return a.im == 0 ? Z(exp(a.re), a.im) : scaled(Z(cos(a.im), sin(a.im)), exp(a.re)); }
 CFN Z exp2(Z a) { return exp(scaled(a, T(0.6931471805599453))); }
+// Zero stays zero, even times a size that has overflowed.
+template <class T> FN T keeping_zero(T size, T part) { return part == 0 && is_infinite(size) ? copysign(T(1), size) * part : size * part; }
 CFN Z expm1(Z a) {
     const T half = sin(T(0.5) * a.im);
-    return Z(expm1(a.re) * cos(a.im) - 2 * half * half, exp(a.re) * sin(a.im));
+    return Z(expm1(a.re) * cos(a.im) - 2 * half * half, keeping_zero(exp(a.re), sin(a.im)));
 }
 CFN Z log(Z a) { return Z(log(magnitude(a)), atan2(a.im, a.re)); }
 CFN Z log2(Z a) { return scaled(log(a), T(1.4426950408889634)); }
@@ -64,8 +66,8 @@ CFN Z log10(Z a) { return scaled(log(a), T(0.4342944819032518)); }
 CFN Z log1p(Z a) { return log(Z(a.re + 1, a.im)); }
 CFN Z power(Z a, Z b) { return b == Z(0) ? Z(1) : a == Z(0) && b.re > 0 ? a : exp(b * log(a)); }
 
-CFN Z sinh(Z a) { return Z(sinh(a.re) * cos(a.im), cosh(a.re) * sin(a.im)); }
-CFN Z cosh(Z a) { return Z(cosh(a.re) * cos(a.im), sinh(a.re) * sin(a.im)); }
+CFN Z sinh(Z a) { return Z(sinh(a.re) * cos(a.im), keeping_zero(cosh(a.re), sin(a.im))); }
+CFN Z cosh(Z a) { return Z(cosh(a.re) * cos(a.im), keeping_zero(sinh(a.re), sin(a.im))); }
 CFN Z tanh(Z a) { return Z(tanh(a.re), tan(a.im)) / Z(1, tanh(a.re) * tan(a.im)); }
 CFN Z sin(Z a) { return over_i(sinh(times_i(a))); }
 CFN Z cos(Z a) { return cosh(times_i(a)); }

@@ -142,6 +142,7 @@ pub(super) fn decompose(
         Decomposition::Qr => batch.qr(copy)?,
         Decomposition::Svd { full } => batch.svd(copy, full)?,
         Decomposition::Eigh => batch.eigh(copy)?,
+        Decomposition::Eig => unreachable!("the CPU does this"),
     };
     if kind.spectrum().is_some() {
         *unconverged = failed(gpu, &batch.infos);

@@ -89,6 +89,7 @@ pub(super) fn decompose(
         Decomposition::Qr => session.qr(matrix),
         Decomposition::Svd { full } => session.svd(matrix, full),
         Decomposition::Eigh => session.eigh(matrix),
+        Decomposition::Eig => unreachable!("the CPU does this"),
     }
 }
 
