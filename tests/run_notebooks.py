@@ -7,7 +7,8 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-NOTEBOOKS = sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
+FOLDER = Path(__file__).parent.parent / "notebooks"
+NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 ASK_FOR_GPU = 'if gpu_available() { print!("{}", default_device().name()) }'
 
 
@@ -28,7 +29,8 @@ def main() -> None:
 
 
 def execute(notebook: Any) -> None:
-    NotebookClient(notebook, kernel_name="cuprite", timeout=600, record_timing=False, coalesce_streams=True).execute()
+    client = NotebookClient(notebook, kernel_name="cuprite", timeout=600, record_timing=False, coalesce_streams=True)
+    client.execute(cwd=FOLDER)
 
 
 def credit_outputs(notebook: Any, gpu: str) -> None:

@@ -123,7 +123,7 @@ def test_the_offered_form_gives_numpys_answer(arrays):
         ("for row in y {}", "`a.unstack(0)`"),
         ('y.astype("float32")', "`F32`"),
         ("y.sort();", "sorted copy"),
-        ("random::normal(3, F64).nanstd()", "in a variable"),
+        ("random::normal(3, F64).roll(1)", "in a variable"),
         ("print(y)", '`println!("{:?}", &y)`'),
         ("import numpy as np", "no import"),
         ("__global__ void f(float* x) { x[0] = 1; }", "`%%cuda`"),

@@ -35,6 +35,7 @@ RELEASED = [path for path in sorted(Path(__file__).with_name("released").glob("*
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_sample_runs_and_marks_truly(nb, path):
     cells = read(path).cells
+    nb.ok(f'std::env::set_current_dir(r#"{path.parent}"#)?;')
     for index, cell in enumerate(cells):
         if tags(cell) == ["raises-exception"]:
             nb.error(cell.source)

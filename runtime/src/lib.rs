@@ -85,8 +85,9 @@ pub use {
     },
     functions::{
         bartlett, blackman, column_stack, dstack, einsum, geomspace, hamming, hanning, histogram2d,
-        histogram2d_edges, identity, indices, kaiser, kron, polyder, polyfit, polyfit_weights,
-        polyint, polyval, ravel_multi_index, roots, select, tri, vander,
+        histogram2d_edges, identity, indices, kaiser, kron, lexsort, polyder, polyfit,
+        polyfit_weights, polyint, polyval, ravel_multi_index, roots, select, tri, tril_indices,
+        triu_indices, vander,
     },
     grad::{Parameters, checkpoint, custom_vjp, grad, hessian, jacobian, value_and_grad, vjp},
     graph::{eval_pending, set_fusion, synchronize},

@@ -128,6 +128,7 @@ impl Animation {
                     Plot {
                         size: Some(size),
                         rows: frame.arranged().0.iter().map(|row| row.to_vec()).collect(),
+                        ink: frame.ink,
                     }
                     .svg()
                 })

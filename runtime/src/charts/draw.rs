@@ -131,10 +131,12 @@ fn one_panel(panel: &Panel, size: (u32, u32), (series, panels): (usize, usize)) 
     text
 }
 
+type Coordinate = fn(&Point) -> f64;
+
 /// A series' points along the axes. It warns if a log axis has a place for none of them.
 fn places(series: &Series, [x, y]: &[AxisStyle; 2]) -> Vec<Point> {
     let mut points = series.shape.points();
-    let checks: [(_, _, fn(&Point) -> f64); 2] =
+    let checks: [(_, _, Coordinate); 2] =
         [(x, "log_x", |point| point.0), (y, "log_y", |point| point.1)];
     for (_, operation, value) in checks.into_iter().filter(|(style, ..)| style.is_log) {
         if points.iter().any(|point| value(point) <= 0.0)

@@ -31,6 +31,7 @@ use crate::core::shape::Int;
 use crate::devices::with_device;
 use crate::files;
 use panel::Panel;
+use plotters::style::RGBColor;
 use std::fmt;
 use std::io::Write;
 use std::path::Path;
@@ -73,6 +74,7 @@ pub struct Plot {
     /// Methods change the last panel.
     rows: Vec<Vec<Panel>>,
     size: Option<(u32, u32)>,
+    ink: RGBColor,
 }
 
 impl Default for Plot {
@@ -80,6 +82,7 @@ impl Default for Plot {
         Self {
             rows: vec![vec![Panel::default()]],
             size: None,
+            ink: colours::INK,
         }
     }
 }
@@ -115,7 +118,7 @@ fn grid(plots: Vec<Plot>) -> Plot {
     let rows: Vec<_> = plots.into_iter().flat_map(|plot| plot.rows).collect();
     Plot {
         rows: if are_rows { rows } else { vec![rows.concat()] },
-        size: None,
+        ..Plot::default()
     }
 }
 
@@ -147,6 +150,20 @@ impl Plot {
         let within = |pixels: i128| pixels.clamp(200, 4000) as u32;
         Plot {
             size: Some((within(width.value()), within(height.value()))),
+            ..self.clone()
+        }
+    }
+
+    /// Colours the text and axes of the whole figure. They start in a grey that suits both themes, and paper wants black.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// assert!(plot([1, 2], [3, 4]).ink("black").svg().contains("#000000"));
+    /// ```
+    #[track_caller]
+    pub fn ink(&self, name: &str) -> Plot {
+        Plot {
+            ink: colours::named(name),
             ..self.clone()
         }
     }
@@ -192,7 +209,9 @@ impl Plot {
     #[must_use]
     pub fn svg(&self) -> String {
         let (rows, size) = self.arranged();
-        draw::figure(&rows, size)
+        let attribute =
+            |RGBColor(red, green, blue)| format!("=\"#{red:02X}{green:02X}{blue:02X}\"");
+        draw::figure(&rows, size).replace(&attribute(colours::INK), &attribute(self.ink))
     }
 
     /// The chart as a PNG file on white, made from its SVG.

@@ -55,7 +55,7 @@ impl Plot {
     #[track_caller]
     fn last_image(&self, operation: &str, change: impl Fn(&mut Image)) -> Plot {
         self.last_shape(operation, "imshow", |shape| match shape {
-            Shape::Image(image) => Some(change(image)),
+            Shape::Image(image) => Some(image).map(&change),
             _ => None,
         })
     }

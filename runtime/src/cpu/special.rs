@@ -62,7 +62,9 @@ pub(super) fn polygamma(mut x: f64, order: f64) -> f64 {
     const LEFTMOST: f64 = -1e4;
     let n = order.round();
     let mut reflected = 0.0;
-    if x == 0.0 {
+    if n < 0.0 {
+        return f64::NAN;
+    } else if x == 0.0 {
         return if n % 2.0 == 0.0 {
             f64::NEG_INFINITY
         } else {

@@ -28,6 +28,50 @@ pub fn tri(n: impl Int) -> Array {
     ones((n, n)).tril(0)
 }
 
+/// The rows and the columns of the places on and above a diagonal of a square, as `take_points` takes them.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(arange(9).reshape((3, 3)).take_points(triu_indices(3, 1)).to_vec::<i64>(), [1, 2, 5]);
+/// ```
+#[track_caller]
+pub fn triu_indices(n: impl Int, diagonal: impl Int) -> Vec<Array> {
+    ones((n, n)).triu(diagonal).nonzero()
+}
+
+/// As [`triu_indices`], for the places on and below the diagonal.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(tril_indices(2, 0)[1].to_vec::<i64>(), [0, 0, 1]);
+/// ```
+#[track_caller]
+pub fn tril_indices(n: impl Int, diagonal: impl Int) -> Vec<Array> {
+    ones((n, n)).tril(diagonal).nonzero()
+}
+
+/// The order that sorts vectors by the last of them, and its ties by those before.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert_eq!(lexsort([array([2, 1, 0]), array([5, 5, 7])]).to_vec::<i64>(), [1, 0, 2]);
+/// ```
+#[track_caller]
+pub fn lexsort<A: AsRef<Array>>(keys: impl IntoIterator<Item = A>) -> Array {
+    let keys: Vec<A> = keys.into_iter().collect();
+    let first = keys
+        .first()
+        .expect("lexsort: needs at least one key")
+        .as_ref();
+    assert!(
+        keys.iter().all(|key| key.as_ref().dims() == [first.size()]),
+        "lexsort: the keys must be vectors of one length"
+    );
+    keys[1..].iter().fold(first.argsort(0), |order, key| {
+        order.gather(&key.as_ref().gather(&order).argsort(0))
+    })
+}
+
 /// `count` values from `start` to `stop`, each the same multiple of the last.
 ///
 /// ```
@@ -165,6 +209,21 @@ pub fn ravel_multi_index<I: Indices>(
 }
 
 impl Array {
+    /// Writes a number, or a vector, along a matrix's diagonal.
+    ///
+    /// ```
+    /// # use cuprite::prelude::*;
+    /// let mut a = ones((2, 2));
+    /// a.fill_diagonal(0);
+    /// assert_eq!(a.to_vec::<f64>(), [0.0, 1.0, 1.0, 0.0]);
+    /// ```
+    #[track_caller]
+    pub fn fill_diagonal(&mut self, values: impl Into<Operand>) {
+        self.check_ndim("fill_diagonal", 2..=2);
+        let places = Array::positions(&[self.dims()[0].min(self.dims()[1])], self.device());
+        self.assign_points([&places, &places], values);
+    }
+
     /// Row-major positions in a shape as indices, one array for each axis.
     ///
     /// ```

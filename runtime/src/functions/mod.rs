@@ -10,7 +10,8 @@ mod special;
 mod statistics;
 
 pub use arranging::{
-    column_stack, dstack, geomspace, identity, indices, kron, ravel_multi_index, select, tri,
+    column_stack, dstack, geomspace, identity, indices, kron, lexsort, ravel_multi_index, select,
+    tri, tril_indices, triu_indices,
 };
 pub use einsum::einsum;
 pub use polynomials::{polyder, polyfit, polyfit_weights, polyint, polyval, roots, vander};

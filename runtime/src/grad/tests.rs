@@ -25,13 +25,16 @@ fn every_operation_has_the_slope_of_its_central_differences() {
             if !op.works_in(work) || result.kind() < Kind::Float {
                 continue;
             }
-            let operands = &operands[..op.arity()];
+            let mut operands = operands[..op.arity()].to_vec();
+            // The order of a derivative is a whole number.
+            let varied = if op == Op::Polygamma { 1 } else { op.arity() };
+            operands[varied..].fill(array(1.0));
             let function = |operands: &[Array]| {
                 let values = apply(op, &operands.iter().map(Into::into).collect::<Vec<_>>());
                 (values * Complex::new(0.8, -1.3)).real()
             };
-            let gradients = grad(|operands| function(operands).sum(), operands);
-            for (index, gradient) in gradients.iter().enumerate() {
+            let gradients = grad(|operands| function(operands).sum(), &operands[..]);
+            for (index, gradient) in gradients[..varied].iter().enumerate() {
                 for &direction in directions {
                     let moved = |by: f64| {
                         let mut operands = operands.to_vec();

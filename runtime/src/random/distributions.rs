@@ -39,6 +39,36 @@ pub fn exponential(scale: impl Into<Operand>, shape: impl Ints) -> Array {
     -(-draws.uniform()).log1p() * draws.parameter("scale", scale.into(), f64::INFINITY)
 }
 
+/// Draws from the Laplace distribution: an exponential on either side of `centre`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(random::laplace(0, 2, 100_000).abs().mean().allclose_tol(2, 0.05, 0.0));
+/// ```
+#[track_caller]
+pub fn laplace(centre: impl Into<Operand>, scale: impl Into<Operand>, shape: impl Ints) -> Array {
+    let mut draws = Draws::new("random::laplace", &shape.values());
+    let gap = (-draws.uniform()).log1p() - (-draws.uniform()).log1p();
+    gap * draws.parameter("scale", scale.into(), f64::INFINITY) + centre
+}
+
+/// `I64` counts of the trials up to the first success, each with the chance `p`.
+///
+/// ```
+/// # use cuprite::prelude::*;
+/// assert!(random::geometric(0.25, 100_000).mean().allclose_tol(4, 0.05, 0.0));
+/// ```
+#[track_caller]
+pub fn geometric(p: impl Into<Operand>, shape: impl Ints) -> Array {
+    let mut draws = Draws::new("random::geometric", &shape.values());
+    let p = draws.parameter("p", p.into(), 1.0);
+    draws.check(p.gt(0).all(), "p must be above 0");
+    ((-draws.uniform()).log1p() / (-p).log1p())
+        .ceil()
+        .maximum(1)
+        .astype(DType::I64)
+}
+
 /// Numbers whose logarithm is normal, with this mean and standard deviation.
 ///
 /// ```

@@ -5,8 +5,8 @@ mod legacy;
 pub(crate) mod repeat;
 
 pub use distributions::{
-    beta, binomial, chisquare, choice_weights, exponential, gamma, lognormal, multivariate_normal,
-    poisson, standard_t,
+    beta, binomial, chisquare, choice_weights, exponential, gamma, geometric, laplace, lognormal,
+    multivariate_normal, poisson, standard_t,
 };
 pub use legacy::RandomState;
 

@@ -96,6 +96,22 @@ fn adjoint(a: &Array) -> Array {
 }
 
 #[test]
+fn functions_built_from_others() {
+    let _turn = turn();
+    check!([F64], |a: [4, 4], v: [4]|
+        einsum("ij,jk,k->ik", [a, a, v]) + kron(v, v).reshape((4, 4));
+        polyval(polyfit(v, a.slice(s![0]), 2), a) / 50;
+        a.corrcoef() + a.cov() + a.average_axis(v.exp(), 0);
+        a.percentile_axis([20, 70], 1) + where_(a.gt(1), f64::NAN, a).nanstd_axis(0) + a.nanmedian();
+        a.cumulative_trapezoid(v, 1) + (a * 5).unwrap(0) + v.correlate(v, ConvolveMode::Same);
+        a.logsumexp_axis(0) + v.sinc() + v.ndtr().logit() + v.exp().betaln(2) + v.expit().ndtri() + v.fmax(0.1);
+        linalg::expm(a) + linalg::solve_triangular(a + eye(4) * 4, v, true) + linalg::vector_norm(a, 3, 0);
+        linalg::eigvals(a).exp().real().sum();
+        linalg::eig(a).1.abs().sum();
+    );
+}
+
+#[test]
 fn views_and_broadcasts() {
     let _turn = turn();
     check!([F64], |a: [3, 4], b: [4], c: [2, 1, 1]|

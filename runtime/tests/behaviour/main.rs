@@ -15,6 +15,7 @@ mod kernels;
 mod limits;
 mod networks;
 mod optimizers;
+mod tables;
 mod threads;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

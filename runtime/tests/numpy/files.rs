@@ -35,6 +35,34 @@ fn numpys_files_load() {
 }
 
 #[test]
+fn other_writers_headers_and_archives_load() {
+    for (dtype, shape) in [("<f8", "(3L,)"), ("=f8", "(3,)"), ("f8", "(3,)")] {
+        let header =
+            format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': {shape}, }}\n");
+        let values = [1f64, 2.0, 3.0].map(f64::to_le_bytes).concat();
+        let bytes = [
+            b"\x93NUMPY\x01\x00",
+            &[header.len() as u8, 0][..],
+            header.as_bytes(),
+            &values,
+        ]
+        .concat();
+        std::fs::write(path("other.npy"), bytes).unwrap();
+        assert_eq!(
+            load(path("other.npy")).unwrap().to_vec::<f64>(),
+            [1.0, 2.0, 3.0]
+        );
+    }
+    _ = numpy(
+        &[],
+        "np.savez('mixed.npz', names=['a'], x=[4], anything=[{}]) or 0",
+    )
+    .unwrap();
+    let archive = load_npz(path("mixed.npz")).unwrap();
+    assert!(archive.len() == 1 && archive["x"].item::<i64>() == 4);
+}
+
+#[test]
 fn damaged_files_are_refused() {
     arange(100).save(path("good.npy")).unwrap();
     let good = std::fs::read(path("good.npy")).unwrap();
@@ -128,6 +156,18 @@ fn tables_load_as_people_save_them() {
         table("a,b\n,1\n2,NA\n").unwrap(),
         "[2, 2] [NaN, 1.0, 2.0, NaN]"
     );
+    assert_eq!(
+        table(",0,1\n0,1.5,2.5\n").unwrap(),
+        "[1, 3] [0.0, 1.5, 2.5]"
+    );
+    assert_eq!(
+        table("level\n1.5\n\"\"\n3.5\n").unwrap(),
+        "[3, 1] [1.5, NaN, 3.5]"
+    );
+    assert_eq!(
+        table("1,2,\n3,4,\n").unwrap(),
+        "[2, 2] [1.0, 2.0, 3.0, 4.0]"
+    );
     assert_eq!(table("x\n1,5\n2\n").unwrap(), "[2, 1] [1.5, 2.0]");
     assert_eq!(table("1,5\n2,7\n").unwrap(), "[2, 2] [1.0, 5.0, 2.0, 7.0]");
 }
@@ -145,6 +185,8 @@ fn a_bad_table_names_its_line() {
         ("1.5;2,5\n", "line 1, column 2"),
         ("1,2\n3,4\0\0\0\x005\n", "line 2 holds zero bytes"),
         ("", "no rows"),
+        ("t,a,b\n1,-,-\n3,1.5,2\n", "line 2"),
+        ("shop;sold\n1;4.300\n3;860\n", "decimals or thousands"),
     ];
     for (text, expected) in cases {
         let message = table(text).unwrap_err();
@@ -172,4 +214,16 @@ fn pictures_load() {
         .unwrap();
     let photo = load_image(path("picture.jpg")).unwrap();
     assert!(photo.shape() == [16, 8, 3] && photo.allclose_tol(200, 0.0, 2.0));
+
+    (sample((64, 64, 3), U8, 1) * 6)
+        .save(path("cut.jpg"))
+        .unwrap();
+    let whole = std::fs::read(path("cut.jpg")).unwrap();
+    std::fs::write(path("cut.jpg"), &whole[..whole.len() / 2]).unwrap();
+    assert!(
+        load(path("cut.jpg"))
+            .unwrap_err()
+            .to_string()
+            .contains("cut")
+    );
 }

@@ -12,6 +12,7 @@ mod algebra;
 mod arranging;
 mod elementwise;
 mod files;
+mod functions;
 mod halves;
 mod optimize;
 mod oracle;

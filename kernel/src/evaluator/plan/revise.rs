@@ -138,19 +138,19 @@ pub fn is_users_own(error: &Diagnostic, plan: &Plan, listing: &Listing) -> bool 
 fn detach_closures(errors: &[Error], plan: &Plan, choices: &mut Choices) -> bool {
     let mut closures_by_variable: BTreeMap<Option<Role>, Vec<Option<Slot>>> = BTreeMap::new();
     for error in errors.iter().filter(|error| ESCAPES.contains(&error.code)) {
-        let closure = match error.primary() {
-            Some(Owner::Variable(slot))
-                if plan.has_closure(slot) && !choices.leniencies.contains_key(&slot) =>
-            {
-                Some(slot)
-            }
-            _ => None,
-        };
         // rustc does not always say which variable needs the borrow to last.
         let variable = error
             .roles(false)
             .into_iter()
             .find(|role| matches!(role, Role::Put(..)));
+        // It points at the first use of what is borrowed, which a watch is.
+        let closure = match (error.primary(), variable) {
+            (Some(Owner::Variable(slot)), _)
+            | (Some(Owner::Generated(Role::Watch(_))), Some(Role::Put(slot, _))) => Some(slot),
+            _ => None,
+        };
+        let closure = closure
+            .filter(|slot| plan.has_closure(*slot) && !choices.leniencies.contains_key(slot));
         closures_by_variable
             .entry(variable)
             .or_default()

@@ -4,6 +4,7 @@ __device__ double polygamma(double x, double order) {
     const double pi = 3.141592653589793, infinity = Limits<double>::high();
     const int n = rint(order);
     double reflected = 0, sum = 0;
+    if (n < 0) return infinity - infinity;
     if (x == 0) return n % 2 ? infinity : -infinity;
     if (x < 0 && x == floor(x) || x < -1e4 && n > 0) return infinity - infinity;
     if (x < 0 && n == 0) reflected = pi / tan(pi * (x - round(x))), x = 1 - x;
