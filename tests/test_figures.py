@@ -9,9 +9,9 @@ PNG = b"\x89PNG"
 
 
 def test_a_table_shows_with_its_notes_and_its_text_stays_text(nb, tmp_path):
-    (tmp_path / "t.csv").write_text("Our count\n\nname,n\n<script>x</script>,1\nb,2\n")
+    (tmp_path / "t.csv").write_text("Our count\n\nname,n\n<script>x</script>,1\nTotal,1\n")
     ran = nb.ok(f'let t = load_table("{tmp_path}/t.csv")?; let groups = t.group_by("name");')
-    assert "skipped 1 line above the table" in ran.stderr and "Our count" in ran.stderr
+    assert "skipped 1 line above the table" in ran.stderr and "Our count" in ran.stderr and "skip([5])" in ran.stderr
     (shown,) = nb.ok("groups.sum()").displays
     assert "&lt;script&gt;" in shown["text/html"] and "2 rows" in shown["text/plain"]
 

@@ -20,6 +20,15 @@ use std::sync::{Arc, Mutex};
 const MOST_NOTES: usize = 12;
 /// From this width on, a whole number with a zero in front is likely a code.
 const CODE_WIDTH: usize = 3;
+const TOTALS: [&str; 7] = [
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "summe",
+    "gesamt",
+    "合计",
+];
 
 /// Loads named columns from a CSV file or its like, packed by gzip or not. It works out the separator, the decimal mark, the
 /// header and what each column holds, and prints a note for anything that it skips or assumes.
@@ -89,6 +98,7 @@ fn read(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> Result<
     let source = Source::new(&decoded, options)?;
     let mut cells = source.cells(options, notes)?;
     let names = names(&mut cells, &source, options, notes);
+    notes.extend(doubt_of_total(&cells, &source));
     if let Some(unknown) = options.text.iter().find(|name| !names.contains(name)) {
         return Err(format!(
             "there is no column {unknown:?} to keep as text; there are {names:?}"
@@ -171,6 +181,23 @@ fn names(
         name
     };
     (0..cells.columns.len()).map(name).collect()
+}
+
+/// A spreadsheet's row of sums would count twice.
+fn doubt_of_total(cells: &Cells, source: &Source) -> Option<String> {
+    let last = cells.starts.len().checked_sub(1)?;
+    let is_total = |cell: &&str| TOTALS.contains(&&cell.trim_end_matches(':').to_lowercase()[..]);
+    let word = cells
+        .columns
+        .iter()
+        .map(|column| column.get(last))
+        .find(is_total)?;
+    let line = source.line(cells.starts[last]);
+    Some(format!(
+        "line {line} is read as a row, though it says {}. Leave it out with {}",
+        quoted(word),
+        usage(&format!("skip([{line}])"))
+    ))
 }
 
 /// Whether the first row has the names, and whether that is beyond doubt.

@@ -4,6 +4,7 @@ use super::column::{Texts, is_missing_text};
 use super::dates::{FORMATS, Format, Order};
 use super::options::TableOptions;
 use crate::files::numbers;
+use std::borrow::Cow;
 
 /// More that stand for a missing value, among numbers, dates or truth values.
 const MISSING: [&str; 9] = ["-", "--", "–", "—", "?", ".", "..", "NaT", "nan"];
@@ -151,6 +152,18 @@ impl Typist<'_> {
                     .unwrap_or(0),
                 "a number that F64 holds exactly",
             ),
+            // They are whole numbers but for their thousands separators.
+            Ok(values)
+                if !has_inexact
+                    && unit.is_none()
+                    && !values.is_empty()
+                    && values.iter().all(|value| value.fract() == 0.0)
+                    && !cells
+                        .iter()
+                        .any(|cell| cell.contains([self.decimal, 'e', 'E'])) =>
+            {
+                Typed::Whole(values.iter().map(|&value| value as i64).collect())
+            }
             Ok(values) => Typed::Floats(values, unit),
             Err(row) => Typed::Slip(row, "a number"),
         }
@@ -163,10 +176,8 @@ impl Typist<'_> {
             return Some((value, None));
         }
         let (bare, unit) = without_unit(cell);
-        Some((
-            numbers::parse(&bare, self.decimal).filter(|value| !value.is_nan())?,
-            Some(unit?),
-        ))
+        let value = numbers::parse(&bare, self.decimal).filter(|value| !value.is_nan())?;
+        Some((value, unit))
     }
 
     fn dates(&self, cells: &Texts, sample: &[&str]) -> Typed {
@@ -208,14 +219,20 @@ impl Typist<'_> {
     }
 }
 
-/// The cell without the first sign of a unit, and that sign.
-pub(super) fn without_unit(cell: &str) -> (std::borrow::Cow<'_, str>, Option<char>) {
-    match cell.chars().find(|sign| UNITS.contains(sign)) {
-        Some(sign) => (
-            cell.replacen(sign, "", 1).trim().to_owned().into(),
-            Some(sign),
-        ),
-        None => (cell.into(), None),
+/// The cell without the first sign of a unit, and that sign. An accountant's brackets or late minus become a plain one.
+pub(super) fn without_unit(cell: &str) -> (Cow<'_, str>, Option<char>) {
+    let unit = cell.chars().find(|sign| UNITS.contains(sign));
+    let bare: Cow<str> = unit.map_or(cell.into(), |sign| {
+        cell.replacen(sign, "", 1).trim().to_owned().into()
+    });
+    let in_brackets = bare
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    match in_brackets.or(bare.strip_suffix('-')) {
+        Some(size) if size.starts_with(|first: char| first.is_ascii_digit()) => {
+            (format!("-{size}").into(), unit)
+        }
+        _ => (bare, unit),
     }
 }
 

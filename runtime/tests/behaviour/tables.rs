@@ -110,6 +110,10 @@ fn no_row_is_lost_or_misread() {
             "at=2024-01-01 10:00:00|2024-01-02 00:00:00",
         ),
         ("a,b\n", "a= b="),
+        (
+            "gain,n\n1.5,3\n(2.25),4\n3.5-,\"1,200\"\n",
+            "gain=1.5|-2.25|-3.5 n=3|4|1200",
+        ),
     ];
     for (text, expected) in cases {
         assert_eq!(cells(&read(text)), expected, "{text}");
@@ -125,7 +129,7 @@ fn what_is_ambiguous_names_its_line_and_the_option_that_settles_it() {
             "shop;sold\n1;4.300\n3;860\n",
             ["line 2", "decimal(',')"],
             new().decimal(','),
-            "shop=1|3 sold=4300.0|860.0",
+            "shop=1|3 sold=4300|860",
         ),
         (
             "day,n\n01/01/2024,1\n01/02/2024,2\n",
