@@ -40,9 +40,16 @@ def test_plotters_writes_a_bitmap(nb, tmp_path):
 
 def test_outputs_pass_the_sanitiser_of_an_export(nb):
     cell = nbformat.v4.new_code_cell()
-    for code in ["%gpuinfo", 'Table::new().with_column("x", [1])', "%timeit_gpu ones(3).sum()", "for _ in progress(0..2) {}"]:
+    for code in [
+        "%gpuinfo",
+        'Table::new().with_column("x", [1])',
+        "%timeit_gpu ones(3).sum()",
+        "for _ in progress(0..2) {}",
+    ]:
         cell.outputs += [nbformat.v4.new_output("display_data", data) for data in nb.ok(code).displays]
-    page, _ = HTMLExporter(sanitize_html=True, template_name="basic").from_notebook_node(nbformat.v4.new_notebook(cells=[cell]))
+    page, _ = HTMLExporter(sanitize_html=True, template_name="basic").from_notebook_node(
+        nbformat.v4.new_notebook(cells=[cell])
+    )
     assert "<table" in page and "&lt;" not in page
 
 

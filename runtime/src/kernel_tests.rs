@@ -99,6 +99,36 @@ fn every_operation_gives_the_cpus_answers() {
     }
 }
 
+#[test]
+fn many_arrays_are_copied_at_once() {
+    let bytes = scattered(&[40_000], U8);
+    check([&bytes], &["copy_each"], 0.0, |[bytes]| {
+        let part = |index: usize| bytes.slice(s![index % 3 * 8..index.pow(3) + 16]);
+        let parts: Vec<Array> = (0..30).map(part).collect();
+        if default_device() != SIMULATED {
+            return parts;
+        }
+        let card = devices::backend(SIMULATED);
+        let views: Vec<View> = parts.iter().map(|part| graph::view(&part.node)).collect();
+        let mut copies: Vec<View> = views
+            .iter()
+            .map(|view| card.allocate(view.shape(), U8))
+            .collect();
+        card.copy_each(
+            views
+                .iter()
+                .zip(copies.iter_mut().map(View::as_mut))
+                .collect(),
+        );
+        copies
+            .into_iter()
+            .map(|view| Array {
+                node: Handle::from_view(view),
+            })
+            .collect()
+    });
+}
+
 /// The card computes all of `results` in one kernel, since compiling hundreds would take minutes.
 fn in_one_kernel(results: Vec<Array>) -> Vec<Array> {
     if default_device() != SIMULATED {

@@ -70,7 +70,9 @@ def main() -> int:
         for name in names:
             np.savez(folder / name, *WORKLOADS[name][0]())
         ours = measure([options.program], folder, names, options.device)
-        theirs = [measure([sys.executable, training_peers.__file__, one], folder, names, options.device) for one in libraries]
+        theirs = [
+            measure([sys.executable, training_peers.__file__, one], folder, names, options.device) for one in libraries
+        ]
 
     rows, problems = [], []
     for name, row in ours.items():
@@ -78,9 +80,13 @@ def main() -> int:
         times = [f"{results[name]['seconds'] * 1e6:,.0f}" if name in results else "" for results in [ours, *theirs]]
         ratio = row["seconds"] / min((peer["seconds"] for peer in peers), default=np.nan)
         target = WORKLOADS[name][1] if on_gpu else ON_CPU.get(name)
-        rows.append([name, *times, f"{ratio:.2f}", verdict(target, ratio <= target) if target else "", f"{row['launches']:.0f}"])
+        rows.append(
+            [name, *times, f"{ratio:.2f}", verdict(target, ratio <= target) if target else "", f"{row['launches']:.0f}"]
+        )
         tolerance = 1e-2 if name.startswith("BF16") else 1e-9 if name in ("kinks", "factorisations") else 1e-4
-        if not all(np.allclose(row["sample"], peer["sample"], 0, tolerance * max(np.abs(row["sample"]))) for peer in peers):
+        if not all(
+            np.allclose(row["sample"], peer["sample"], 0, tolerance * max(np.abs(row["sample"]))) for peer in peers
+        ):
             problems.append(f"{name} differs from a peer")
     print(f"{row['device']}. Times are in microseconds.\n")
     table(["Workload", "Cuprite", *libraries, "÷ best peer", "Target", "Launches"], rows)

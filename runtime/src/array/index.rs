@@ -313,7 +313,11 @@ impl Array {
         }
         if !self.is_empty() {
             let none = Array::filled(&[], 0, DType::U64, self.device());
-            let none = tracing::add_hidden(Purpose::Check(Arc::new(describe)), &none.node);
+            let check = Purpose::Check {
+                describe: Arc::new(describe),
+                indices: (self.node.serial, range.end as usize),
+            };
+            let none = tracing::add_hidden(check, &none.node);
             let worst = where_(outside(self), self, 0).astype(DType::U64).max();
             tracing::update_last_hidden(worst.maximum(Array { node: none }).node);
         }
@@ -328,7 +332,7 @@ impl Array {
     /// Whether these `I64` indices are all from 0 to below `length`. A yes is remembered, so a loop
     /// waits for a GPU only once.
     #[track_caller]
-    fn lie_within(&self, length: usize) -> bool {
+    pub(crate) fn lie_within(&self, length: usize) -> bool {
         /// A launch would take longer than reading so few.
         const FEW: usize = 4096;
         if self.node.within.load(Relaxed) <= length {

@@ -54,6 +54,11 @@ pub(crate) trait Backend: Sync {
         None
     }
 
+    /// Copies within pairs of contiguous views of one type. Only a device that records is asked to.
+    fn copy_each(&self, _pairs: Vec<(&View, ViewMut)>) {
+        unreachable!("this device does not record")
+    }
+
     /// The input may have any layout.
     fn scan(&self, input: &View, axis: usize, total: Total) -> View;
 

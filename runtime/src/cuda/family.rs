@@ -1,7 +1,7 @@
 //! The kernels that are written out and not generated. Each file is compiled once for a dtype.
 
 use super::module::Function;
-use super::{Gpu, codegen, convolve, index, sort};
+use super::{Gpu, codegen, convolve, copy, index, sort};
 use crate::core::dtype::DType;
 use crate::core::lock;
 use crate::core::primitive::{SortResult, Total};
@@ -15,6 +15,7 @@ pub(crate) enum Family {
     Scatter,
     Search,
     Mask,
+    Copy,
     Convolve,
     Matmul,
     Reflect,
@@ -41,6 +42,7 @@ impl Family {
                 sort::elements_each(dtype, result)
             ),
             Self::Mask => format!("constexpr int RUN = {};", index::RUN),
+            Self::Copy => format!("constexpr int RUNS = {};", copy::RUNS),
             Self::Convolve => format!("constexpr int EACH = {};", convolve::results_each(dtype)),
             Self::Scatter | Self::Search | Self::Matmul | Self::Reflect => String::new(),
         }
@@ -53,6 +55,7 @@ impl Family {
             Self::Scatter => include_str!("kernels/scatter.cu"),
             Self::Search => include_str!("kernels/search.cu"),
             Self::Mask => include_str!("kernels/mask.cu"),
+            Self::Copy => include_str!("kernels/copy.cu"),
             Self::Convolve => include_str!("kernels/convolve.cu"),
             Self::Matmul => include_str!("kernels/matmul.cu"),
             Self::Reflect => include_str!("kernels/reflect.cu"),
@@ -66,6 +69,7 @@ impl Family {
             Self::Scatter => &["put", "add", "add_to_few"],
             Self::Search => &["search"],
             Self::Mask => &["count_true", "list_true"],
+            Self::Copy => &["copy_each"],
             Self::Convolve => &["convolve_points", "convolve_spans"],
             Self::Matmul => &["matmul"],
             Self::Reflect => &["form_q"],

@@ -6,6 +6,7 @@ mod blas;
 mod codegen;
 mod compiled;
 mod convolve;
+mod copy;
 pub(crate) mod disk_cache;
 mod dnn;
 mod family;
@@ -157,6 +158,10 @@ impl Backend for Gpu {
 
     fn record(&self, work: &mut dyn FnMut()) -> Option<Box<dyn Recording>> {
         recording::record(self, work)
+    }
+
+    fn copy_each(&self, pairs: Vec<(&View, ViewMut)>) {
+        copy::copy_each(self, &pairs);
     }
 
     fn scan(&self, input: &View, axis: usize, total: Total) -> View {

@@ -20,8 +20,13 @@ pub(crate) struct Hidden {
 pub(crate) enum Purpose {
     /// The random key that the call's draws count from.
     Draws,
-    /// An index that was out of range, as a `U64`, or zero. The function says what is wrong with one.
-    Check(Arc<dyn Fn(i64) -> String + Send + Sync>),
+    /// An index that was out of range, as a `U64`, or zero.
+    Check {
+        /// Says what is wrong with one.
+        describe: Arc<dyn Fn(i64) -> String + Send + Sync>,
+        /// The serial number of the indices' node, and a length below which all are in range.
+        indices: (u64, usize),
+    },
 }
 
 #[derive(Default)]

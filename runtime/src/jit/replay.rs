@@ -2,7 +2,6 @@
 
 use crate::core::activity::{self, LaunchScope};
 use crate::core::backend::{Backend, Recording};
-use crate::core::compute;
 use crate::core::device::Device;
 use crate::core::interrupt::{self, Owner};
 use crate::core::pool::Buffer;
@@ -19,6 +18,9 @@ const MOST_TURNS: usize = 1 << 12;
 const RECORDED_LAUNCHES: usize = 128;
 /// A kernel that moves more takes longer than launching it does, so recording it gains nothing.
 const QUICK_KERNEL_BYTES: usize = 32 << 20;
+/// Playing a recording costs as much as so many launches, and one more for so many bytes that are copied in and out.
+const LAUNCHES_TO_PLAY: usize = 6;
+const BYTES_PER_LAUNCH: usize = 1 << 20;
 
 pub(super) struct Replayer {
     pub script: Script,
@@ -66,8 +68,12 @@ impl Replayer {
                 .into_iter()
                 .zip(&self.recorded)
             {
-                // Its arrays are copied in and out, at a launch each.
-                if times < runs || runs * launches < 4 * (state.len() + 1) {
+                let bytes: usize = state
+                    .iter()
+                    .map(|view| view.size() * view.dtype().itemsize())
+                    .sum();
+                let saved = (runs * launches).saturating_sub(LAUNCHES_TO_PLAY);
+                if times < runs || bytes >= saved * BYTES_PER_LAUNCH {
                     continue;
                 }
                 let recorded = recorded.get_or_init(|| self.record(backend, &state, runs));
@@ -110,17 +116,23 @@ impl Replayer {
     #[track_caller]
     fn play(&self, backend: &dyn Backend, recorded: &Recorded, state: &[View]) -> Vec<View> {
         let launch = activity::start_launch(backend);
-        for (from, to) in state.iter().zip(&recorded.inputs) {
-            // SAFETY: no array has the recording's buffers, and only this thread has the recording.
-            compute::copy_into(backend, from, unsafe { to.assume_private() });
-        }
+        // SAFETY: no array has the recording's buffers, and only this thread has the recording.
+        let inputs = recorded
+            .inputs
+            .iter()
+            .map(|input| unsafe { input.assume_private() });
+        backend.copy_each(state.iter().zip(inputs).collect());
         // SAFETY: its buffers are held, and its inputs are filled.
         unsafe { recorded.recording.play() };
-        let results = recorded
-            .outputs
-            .iter()
-            .map(|output| compute::copy(backend, output));
-        let results = results.collect();
+        let allocate = |like: &View| backend.allocate(like.shape(), like.dtype());
+        let mut results: Vec<View> = recorded.outputs.iter().map(allocate).collect();
+        backend.copy_each(
+            recorded
+                .outputs
+                .iter()
+                .zip(results.iter_mut().map(View::as_mut))
+                .collect(),
+        );
         launch.finish_several(
             recorded.runs * self.script.launches(),
             recorded.runs * self.script.bytes(),

@@ -16,6 +16,8 @@ pub(super) struct Traced {
     hidden: Vec<(Purpose, Device)>,
     /// The random keys that one call takes.
     draws: u64,
+    /// The serial numbers that the arguments' nodes had in the trace.
+    arguments: Vec<u64>,
 }
 
 impl Traced {
@@ -38,6 +40,7 @@ impl Traced {
         let tracing = Tracing::begin();
         inputs.iter().for_each(trace::add_input);
         let inputs: Vec<Array> = inputs.into_iter().map(array_of).collect();
+        let arguments = inputs.iter().map(|input| input.node.serial).collect();
         let mut results = function(&inputs);
 
         let count = results.len();
@@ -48,7 +51,7 @@ impl Traced {
             hidden.push((state.purpose.clone(), last.device()));
             results.push(match state.purpose {
                 Purpose::Draws => random::after_draws(&last, traced.draws),
-                Purpose::Check(_) => last,
+                Purpose::Check { .. } => last,
             });
         }
         store_all(&results);
@@ -57,6 +60,7 @@ impl Traced {
             replayer: Replayer::new(tracing.finish(&outputs)),
             hidden,
             draws: traced.draws,
+            arguments,
         };
         outputs.truncate(count);
         (traced, outputs.into_iter().map(array_of).collect())
@@ -74,18 +78,33 @@ impl Traced {
     /// The results of so many calls in a row.
     #[track_caller]
     pub fn replay(&self, mut arrays: Vec<Array>, times: usize) -> Vec<Array> {
+        // A check of an argument is made beforehand, where its answer is remembered. Then nothing waits for the call.
+        let is_passed = |(purpose, _): &(Purpose, Device)| match purpose {
+            Purpose::Check {
+                indices: (serial, length),
+                ..
+            } if times == 1 => {
+                let place = self
+                    .arguments
+                    .iter()
+                    .position(|argument| argument == serial);
+                place.is_some_and(|place| arrays[place].lie_within(*length))
+            }
+            _ => false,
+        };
+        let are_passed: Vec<bool> = self.hidden.iter().map(is_passed).collect();
         let key = (self.draws > 0).then(|| random::reserve(self.draws * times as u64));
         for (purpose, device) in &self.hidden {
             arrays.push(match purpose {
                 Purpose::Draws => random::key_array(key.expect("the function draws"), *device),
-                Purpose::Check(_) => Array::filled(&[], 0, DType::U64, *device),
+                Purpose::Check { .. } => Array::filled(&[], 0, DType::U64, *device),
             });
         }
         let outputs = self.replayer.run(whole_views(arrays), times);
         let mut results: Vec<Array> = outputs.into_iter().map(array_of).collect();
         let hidden = results.split_off(results.len() - self.hidden.len());
-        for ((purpose, _), last) in self.hidden.iter().zip(hidden) {
-            if let Purpose::Check(describe) = purpose {
+        for (((purpose, _), last), is_passed) in self.hidden.iter().zip(hidden).zip(are_passed) {
+            if let (Purpose::Check { describe, .. }, false) = (purpose, is_passed) {
                 let index = last.item::<u64>() as i64;
                 assert!(index == 0, "{}, inside jit", describe(index));
             }

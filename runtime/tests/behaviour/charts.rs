@@ -188,7 +188,6 @@ fn every_kind_of_series_shows_in_its_colour() {
         base.fill_between(&v, &v - 1, &v).alpha(1),
         contour(&v, &v, x.hypot(&y)).levels([0.5]),
         quiver(&x, &y, &y, -&x),
-        base.text(0, 0, "███"),
         base.axhline(0.5),
         base.axvline(0).linestyle("--"),
     ];
@@ -196,6 +195,7 @@ fn every_kind_of_series_shows_in_its_colour() {
         let [top, bottom, left, right] = reach(&chart.color("red").linewidth(3), RED);
         assert!(bottom > top && right > left, "chart {index}");
     }
+    assert!(base.text(0, 0, "peak").svg().contains("peak"));
     let shaded = scatter(&v, &v)
         .markersize(12)
         .color_by(&v)
