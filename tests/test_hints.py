@@ -39,7 +39,6 @@ y.transpose()
 y.T
 y.round(1)
 y.roll(1)                       # roll(y, 1)
-v.nanstd()                      # nanstd(v)
 nanstd(v)
 np.nanstd(v, axis=0)
 np.sum(y, axis=-1)
@@ -108,7 +107,7 @@ def test_the_offered_form_gives_numpys_answer(arrays):
         ("fn f(a: &Array) -> Array { a.mean(1) }", "`a.mean_axis(1)`"),
         ("%timeit_gpu -n 2 (&y + 1).sum(0)", "`(&y + 1).sum_axis(0)`"),
         ("y.max(0)", "or `y.maximum(0)`"),
-        ("y.sinc()", "may compute something else"),
+        ("y.cot()", "may compute something else"),
         ("y.histogram(4, 0, 1)", "second names"),
         ("random::uniform(2, 3, F32)", "`random::uniform((2, 3), F32)`"),
         ("random::normal(5, 2, 100)", "`random::normal(100, F64) * 2 + 5`"),

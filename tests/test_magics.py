@@ -30,7 +30,7 @@ def test_cuda_cells(nb):
 
 
 def test_profile_keeps_variables(nb):
-    ran = nb.ok("%%profile\nlet x = arange(1000).copy();\nfor _ in 0..3 { x.sqrt().sum(); }\nx.size()")
+    ran = nb.ok("%%profile\nlet x = arange(1000).copy();\nfor _ in 0..3 { x.sqrt().sum().eval(); }\nx.size()")
     assert ran.displays[0]["text/plain"] == "1000" and "image/svg+xml" in ran.displays[2]
     assert ran.displays[1]["text/plain"].splitlines()[2].split()[:4:3] == ["sqrt,", "3"]
     assert nb.value("x.ndim()") == "1"

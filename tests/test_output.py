@@ -20,7 +20,7 @@ def test_text_and_displays_keep_their_order(nb):
     kinds = [message["msg_type"] for message in ran.messages[2:-1]]
     assert kinds[-3:] == ["display_data", "stream", "execute_result"] and len(kinds) < 200
     assert ran.stdout == "".join(f"{i}\n" for i in range(20_000)) + "after"
-    assert set(ran.displays[0]) == {"image/svg+xml", "text/plain"}
+    assert set(ran.displays[0]) == {"image/svg+xml", "image/png", "text/plain"}
 
 
 def test_text_without_a_newline_arrives_while_the_cell_runs(nb):

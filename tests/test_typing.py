@@ -83,7 +83,7 @@ def test_tab_puts_the_likeliest_first(typing, code, first):
 def test_tab_learns_from_the_notebook_and_leaves_text_alone(typing):
     assert tab(typing, "y.").index("sum") < 5 and tab(typing, "y.cum")[0] == "cumprod"
     typing.ok("y.cumsum(0);")
-    assert tab(typing, "y.cum") == ["cumsum", "cumprod"]
+    assert tab(typing, "y.cum") == ["cumsum", "cumprod", "cumulative_trapezoid"]
     assert not {"buf", "if", "match", "dbg"} & set(tab(typing, "v."))
     assert tab(typing, "// y.su") == tab(typing, 'load("le') == tab(typing, "!ls le") == []
 

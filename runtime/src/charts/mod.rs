@@ -38,7 +38,7 @@ use std::path::Path;
 
 const MAX_PANELS: usize = 36;
 /// JupyterLab cuts off a chart that is wider than the cell.
-const WIDEST: u32 = 840;
+const WIDEST: u32 = 800;
 /// More charts than this side by side would be too narrow.
 const MOST_ABREAST: usize = 3;
 const MOST_SAVED_PIXELS: f64 = 1e8;

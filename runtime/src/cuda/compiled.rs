@@ -4,7 +4,7 @@ use super::codegen::Source;
 use super::module::{Function, LaunchConfig};
 use super::variant::{Frame, Parts, Variant};
 use super::waiting::{self, Launch};
-use super::{Gpu, disk_cache};
+use super::{Gpu, disk_cache, memory};
 use crate::core::activity;
 use crate::core::plan::{Origin, Plan};
 use cuprite_doctor::discovery::nvrtc::Compiled;
@@ -125,7 +125,10 @@ impl Kernel {
         let stream = self.gpu.stream;
         let is_ready = self.functions.get().is_some() && !stream.waiting.is_any();
         // A routine may go on to call a library, which knows nothing of launches that wait.
-        if is_ready || activity::is_nested() {
+        if is_ready
+            || activity::is_nested()
+            || !stream.waiting.is_any() && memory::is_tight(stream, 0)
+        {
             // SAFETY: as the caller promises.
             return unsafe { self.launch_now(entry, config, words) };
         }

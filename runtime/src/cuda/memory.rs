@@ -35,20 +35,26 @@ impl DeviceMemory {
         if self.is_integrated || unchecked < BYTES_PER_CHECK {
             return false;
         }
-        let would_spill = self.free_bytes().is_some_and(|free| bytes > free);
+        let would_spill = free_bytes(self.stream).is_some_and(|free| bytes > free);
         self.unchecked
             .store(if would_spill { BYTES_PER_CHECK } else { 0 }, Relaxed);
         would_spill
     }
+}
 
-    fn free_bytes(&self) -> Option<usize> {
-        self.stream.make_current();
-        let mut free = 0;
-        let mut total = 0;
-        // SAFETY: the pointers are to live locals.
-        let status = unsafe { call!(driver::cuMemGetInfo_v2(&mut free, &mut total)) };
-        super::ffi::ok(status).ok().map(|()| free)
-    }
+fn free_bytes(stream: &Stream) -> Option<usize> {
+    stream.make_current();
+    let mut free = 0;
+    let mut total = 0;
+    // SAFETY: the pointers are to live locals.
+    let status = unsafe { call!(driver::cuMemGetInfo_v2(&mut free, &mut total)) };
+    super::ffi::ok(status).ok().map(|()| free)
+}
+
+/// Whether so many more bytes would leave too few to load kernels in. Launches must not wait then, since
+/// the pool cannot give way while they do.
+pub(super) fn is_tight(stream: &Stream, bytes: usize) -> bool {
+    free_bytes(stream).is_none_or(|free| free < bytes + ROOM_FOR_KERNELS)
 }
 
 impl Allocator for DeviceMemory {
@@ -56,12 +62,7 @@ impl Allocator for DeviceMemory {
         if self.would_spill(bytes) {
             return None;
         }
-        // Launches that wait must not be left with no memory to load their kernels in.
-        let is_tight = || {
-            self.free_bytes()
-                .is_none_or(|free| free < bytes + ROOM_FOR_KERNELS)
-        };
-        if self.stream.waiting.is_any() && is_tight() {
+        if self.stream.waiting.is_any() && is_tight(self.stream, bytes) {
             self.stream.bind();
         }
         self.stream.make_current();
@@ -92,6 +93,6 @@ impl Allocator for DeviceMemory {
     }
 
     fn available(&self) -> usize {
-        self.free_bytes().unwrap_or(0)
+        free_bytes(self.stream).unwrap_or(0)
     }
 }

@@ -1,9 +1,10 @@
 //! Walks the table of operations, so that a row with a wrong derivative or with none fails.
 
-use crate::array::apply;
+use super::grad;
+use crate::array::{Array, apply, array, complex};
 use crate::core::dtype::Kind;
 use crate::core::operation::Op;
-use crate::prelude::*;
+use num_complex::Complex;
 
 #[test]
 fn every_operation_has_the_slope_of_its_central_differences() {
