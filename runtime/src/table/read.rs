@@ -72,9 +72,12 @@ fn load(path: &Path, options: &TableOptions) -> Result<Table, Error> {
         let more = notes.drain(MOST_NOTES..).count();
         notes.push(format!("there are {more} more such notes"));
     }
-    for note in notes {
-        eprintln!("load_table: {note}.");
-    }
+    // In one write, so that a cell's own output does not cut a line in two.
+    let lines: String = notes
+        .iter()
+        .map(|note| format!("load_table: {note}.\n"))
+        .collect();
+    eprint!("{lines}");
     Ok(table)
 }
 
