@@ -16,6 +16,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub(super) const SHARED_LIBRARY: &str = "libcuprite.so";
+
 /// Within the build folder: the file that one build at a time locks, and cargo's own folder.
 const LOCK: &str = "lock";
 const TARGET: &str = "target";
@@ -176,7 +178,7 @@ impl Runtime {
         [
             "-Cprefer-dynamic".into(),
             flag("-Ldependency=", self.libraries()),
-            flag("--extern=cuprite=", self.libraries().join("libcuprite.so")),
+            flag("--extern=cuprite=", self.libraries().join(SHARED_LIBRARY)),
         ]
     }
 

@@ -7,7 +7,7 @@ mod wheel;
 
 use super::home::{Home, WHEEL_HOME, WHEEL_PROGRAM};
 use super::python::Python;
-use super::runtime::Runtime;
+use super::runtime::{Runtime, SHARED_LIBRARY};
 use super::toolchain::Toolchain;
 use super::{device, files};
 use crate::os;
@@ -121,15 +121,15 @@ fn kernel_wheel(version: &str) -> Result<Wheel> {
     Ok(wheel)
 }
 
-/// The libraries for a GPU go with the program, whose wheel has room for them.
+/// The shared library and those for a GPU go with the program, whose wheel has room for them.
 fn runtime_wheel(runtime: &Runtime, kernel: &mut Wheel) -> Result<Wheel> {
     let [_, name, ..] = PACKAGES;
-    let mut wheel = Wheel::new(name, "The array library that Cuprite's cells use, built");
+    let mut wheel = Wheel::new(name, "What Cuprite's cells are compiled against");
     let key = runtime.path().file_name().unwrap_or_default();
     let installed = Path::new(WHEEL_HOME).join("runtime").join(key);
     for file in runtime.files()? {
         let content = Content::File(runtime.path().join(&file));
-        let owner = match file.starts_with(device::FOLDER) {
+        let owner = match file.starts_with(device::FOLDER) || file.ends_with(SHARED_LIBRARY) {
             true => &mut *kernel,
             false => &mut wheel,
         };
