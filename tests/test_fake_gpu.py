@@ -94,7 +94,7 @@ def test_variables_outlive_a_kernel_that_does_not_end(card):
 
 def test_libraries_and_modules_get_the_memory_that_the_pool_holds_idle(card):
     with card(large_modules=1) as nb:
-        nb.ok("zeros(64).astype(U8).copy();")
+        nb.ok("zeros(100 << 20).astype(U8).copy();")
         for work in ["eye(64).matmul(eye(64))", "fft::fft(ones(64))", "arange(5).cumsum(0)"]:
             assert nb.ok(f"{FILL_THE_POOL} {work}.eval();").stderr == ""
         assert (nb.calls("gemm"), nb.calls("fft")) == (1, 1)
