@@ -19,6 +19,15 @@ const SAMPLE_BYTES: usize = 1 << 22;
 const MOST_COLUMNS: usize = 100_000;
 /// So many lines at the end may be a footer.
 const MOST_FOOTER_LINES: usize = 10;
+const TOTALS: [&str; 7] = [
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "summe",
+    "gesamt",
+    "合计",
+];
 
 /// The text of a file, with line feeds for line ends.
 pub(super) struct Source<'a> {
@@ -35,6 +44,8 @@ pub(super) struct Cells {
     pub columns: Vec<Texts>,
     /// Where each of the other rows starts in the text.
     pub starts: Vec<usize>,
+    /// Whether there is nothing to report of those rows.
+    pub is_plain: bool,
 }
 
 struct Row {
@@ -95,6 +106,37 @@ impl<'a> Source<'a> {
                 separator,
             },
         }
+    }
+
+    /// Runs of whole lines, each of at least so many bytes if there are several.
+    pub fn parts(&self, bytes: usize) -> Vec<Source<'_>> {
+        let (mut parts, mut rest) = (Vec::new(), &self.text[..]);
+        while !rest.is_empty() {
+            let line_end = rest.bytes().skip(bytes).position(|byte| byte == b'\n');
+            let end = line_end
+                .map(|at| bytes + at + 1)
+                .filter(|end| end + bytes <= rest.len());
+            let part;
+            (part, rest) = rest.split_at(end.unwrap_or(rest.len()));
+            parts.push(Source {
+                text: part.into(),
+                ..*self
+            });
+        }
+        parts
+    }
+
+    /// The cells of a part that has only rows.
+    pub fn rows(&self, width: usize, options: &TableOptions) -> Result<Cells, String> {
+        let mut cells = Cells {
+            first: Vec::new(),
+            first_start: 0,
+            columns: (0..width).map(|_| Texts::default()).collect(),
+            starts: Vec::new(),
+            is_plain: true,
+        };
+        self.fill(&mut cells, options, &mut Vec::new())?;
+        Ok(cells)
     }
 
     /// The number of the line on which a row starts.
@@ -187,6 +229,7 @@ impl<'a> Source<'a> {
             first: names,
             first_start,
             starts: Vec::new(),
+            is_plain: true,
         };
         self.fill(&mut cells, options, notes)?;
         // A separator at the end of every line makes no column.
@@ -232,12 +275,12 @@ impl<'a> Source<'a> {
             last = start;
             let filled = || record.iter().filter(|cell| !cell.trim().is_empty()).count();
             let opening = record.get(0).unwrap_or_default().trim();
-            if start == cells.first_start
+            if start == cells.first_start && !cells.first.is_empty()
                 || opening.is_empty()
                     && filled() == 0
                     && (width > 1 || !record.as_slice().is_empty())
             {
-                follows_blank = start > cells.first_start;
+                follows_blank = start > cells.first_start || cells.first.is_empty();
                 return Ok(true);
             }
             if is_comment(opening) && (record.len() != width || opening.starts_with("# ")) {
@@ -284,6 +327,8 @@ impl<'a> Source<'a> {
                 self.line(last)
             ));
         }
+        let earlier = notes.len();
+        notes.extend(self.doubt_of_total(cells));
         if let Some(start) = swallowing {
             notes.push(format!("a quoted cell on line {} runs over several lines that look like rows; check its quotation marks", self.line(start)));
         }
@@ -302,7 +347,26 @@ impl<'a> Source<'a> {
                 quoted(opening)
             ));
         }
+        cells.is_plain = notes.len() == earlier;
         Ok(())
+    }
+
+    /// A spreadsheet's row of sums would count twice.
+    fn doubt_of_total(&self, cells: &Cells) -> Option<String> {
+        let last = cells.starts.len().checked_sub(1)?;
+        let is_total =
+            |cell: &&str| TOTALS.contains(&&cell.trim_end_matches(':').to_lowercase()[..]);
+        let word = cells
+            .columns
+            .iter()
+            .map(|column| column.get(last))
+            .find(is_total)?;
+        let line = self.line(cells.starts[last]);
+        Some(format!(
+            "line {line} is read as a row, though it says {}. Leave it out with {}",
+            quoted(word),
+            usage(&format!("skip([{line}])"))
+        ))
     }
 
     /// Whether the last row would take in one more line.

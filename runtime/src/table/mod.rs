@@ -5,6 +5,7 @@ mod dates;
 mod groups;
 mod layout;
 mod options;
+mod parts;
 mod read;
 mod typing;
 mod write;

@@ -4,6 +4,7 @@ use super::Table;
 use super::column::{Column, Texts};
 use super::layout::{Cells, Source, quoted};
 use super::options::{TableOptions, usage};
+use super::parts;
 use super::typing::{self, Typed, Typist};
 use crate::array::Array;
 use crate::core::error::Error;
@@ -20,15 +21,6 @@ use std::sync::{Arc, Mutex};
 const MOST_NOTES: usize = 12;
 /// From this width on, a whole number with a zero in front is likely a code.
 const CODE_WIDTH: usize = 3;
-const TOTALS: [&str; 7] = [
-    "total",
-    "totals",
-    "grand total",
-    "sum",
-    "summe",
-    "gesamt",
-    "合计",
-];
 
 /// Loads named columns from a CSV file or its like, packed by gzip or not. It works out the separator, the decimal mark, the
 /// header and what each column holds, and prints a note for anything that it skips or assumes.
@@ -99,18 +91,24 @@ fn read(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> Result<
         ));
     }
     let source = Source::new(&decoded, options)?;
+    if let Some((names, values, above)) = parts::read(&source, options) {
+        notes.extend(above);
+        let mut columns = Vec::new();
+        for (name, (typed, texts)) in names.into_iter().zip(values) {
+            let column = column(
+                &name,
+                typed,
+                texts,
+                &|_| unreachable!("parts have no line to report"),
+                notes,
+            )?;
+            columns.push((name, column));
+        }
+        return Ok(Table { columns });
+    }
     let mut cells = source.cells(options, notes)?;
     let names = names(&mut cells, &source, options, notes);
-    notes.extend(doubt_of_total(&cells, &source));
-    if let Some(unknown) = options.text.iter().find(|name| !names.contains(name)) {
-        return Err(format!(
-            "there is no column {unknown:?} to keep as text; there are {names:?}"
-        ));
-    }
-    let is_text: Vec<bool> = names
-        .iter()
-        .map(|name| options.text.contains(name))
-        .collect();
+    let is_text = kept_as_text(&names, options)?;
     let typist = Typist {
         options,
         decimal: decimal_mark(&cells, &is_text, &source, options)?,
@@ -136,8 +134,27 @@ fn read(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> Result<
     Ok(Table { columns })
 }
 
+pub(super) fn kept_as_text(names: &[String], options: &TableOptions) -> Result<Vec<bool>, String> {
+    match options.text.iter().find(|name| !names.contains(name)) {
+        Some(unknown) => Err(format!(
+            "there is no column {unknown:?} to keep as text; there are {names:?}"
+        )),
+        None => Ok(names
+            .iter()
+            .map(|name| options.text.contains(name))
+            .collect()),
+    }
+}
+
+/// The first row whose whole number has zeros in front.
+pub(super) fn padded_code(texts: &Texts) -> Option<usize> {
+    texts
+        .iter()
+        .position(|cell| cell.len() >= CODE_WIDTH && cell.starts_with('0'))
+}
+
 /// A name for each column, no two alike. If the first row has none, it becomes data.
-fn names(
+pub(super) fn names(
     cells: &mut Cells,
     source: &Source,
     options: &TableOptions,
@@ -186,23 +203,6 @@ fn names(
     (0..cells.columns.len()).map(name).collect()
 }
 
-/// A spreadsheet's row of sums would count twice.
-fn doubt_of_total(cells: &Cells, source: &Source) -> Option<String> {
-    let last = cells.starts.len().checked_sub(1)?;
-    let is_total = |cell: &&str| TOTALS.contains(&&cell.trim_end_matches(':').to_lowercase()[..]);
-    let word = cells
-        .columns
-        .iter()
-        .map(|column| column.get(last))
-        .find(is_total)?;
-    let line = source.line(cells.starts[last]);
-    Some(format!(
-        "line {line} is read as a row, though it says {}. Leave it out with {}",
-        quoted(word),
-        usage(&format!("skip([{line}])"))
-    ))
-}
-
 /// Whether the first row has the names, and whether that is beyond doubt.
 fn judge_header(cells: &Cells, typist: &Typist) -> (bool, bool) {
     let has_values = |column: &Texts| {
@@ -233,7 +233,7 @@ fn judge_header(cells: &Cells, typist: &Typist) -> (bool, bool) {
     (is_wide || names_a_column, is_wide && corner.is_empty())
 }
 
-fn decimal_mark(
+pub(super) fn decimal_mark(
     cells: &Cells,
     is_text: &[bool],
     source: &Source,
@@ -296,10 +296,7 @@ fn column(
     let name = quoted(name);
     Ok(match typed {
         Typed::Whole(values) => {
-            if let Some(row) = texts
-                .iter()
-                .position(|cell| cell.len() >= CODE_WIDTH && cell.starts_with('0'))
-            {
+            if let Some(row) = padded_code(&texts) {
                 let keep = usage(&format!("text([{name}])"));
                 notes.push(format!(
                     "{} on line {} is read as a number. To keep its zeros, use {keep}",

@@ -18,7 +18,7 @@ const TRUTHS: [(&str, bool); 6] = [
 ];
 const UNITS: [char; 5] = ['$', '€', '£', '¥', '%'];
 /// `F64` has every whole number up to here.
-const EXACT: u64 = 1 << 53;
+pub(super) const EXACT: u64 = 1 << 53;
 /// The cells that decide what a column is meant to hold.
 const SAMPLE: usize = 200;
 

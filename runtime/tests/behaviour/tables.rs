@@ -192,6 +192,35 @@ fn what_is_ambiguous_names_its_line_and_the_option_that_settles_it() {
 }
 
 #[test]
+fn a_large_file_reads_alike_in_parts_and_whole() {
+    let _turn = turn();
+    let row = |i: usize| {
+        let late = if i == 39_000 {
+            String::new()
+        } else {
+            i.to_string()
+        };
+        format!(
+            "{i},{late},{i}.5,\"a, {i}\",2024-01-{:02},{}\n",
+            1 + i % 28,
+            i.is_multiple_of(3)
+        )
+    };
+    let rows: String = (0..40_000).map(row).collect();
+    let text = format!("Our title\nn,late,x,name,day,is\n{rows}");
+    let t = read(&text);
+    assert!(t["n"].array_equal(arange(40_000)) && t["late"].isnan().sum().item::<i64>() == 1);
+    // A footer has the file read as a whole.
+    assert!(cells(&t) == cells(&read(format!("{text}\nThe end\n"))));
+    let broken = read(text.replace("\"a, ", "\"a\n"));
+    assert!(broken.len() == 40_000 && broken["x"].array_equal(&t["x"]));
+    let slipped = read(text.replace(",30000.5,", ",oops,"));
+    assert_has(&refusal(|| _ = &slipped["x"]), &["line 30003"]);
+    let long = read_with(text.replace(",30000.5,", ",1,2,"), TableOptions::new());
+    assert_has(&long.unwrap_err(), &["line 30003"]);
+}
+
+#[test]
 fn rows_are_chosen_and_grouped() {
     let _turn = turn();
     let t = read(BIRDS);
