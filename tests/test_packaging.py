@@ -42,6 +42,11 @@ def from_archives(checkout):
     return ["--locked", "--path", kernel, *patch]
 
 
+def contents(folder):
+    paths = [*folder.glob("*.ipynb"), *folder.glob("data/*")]
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
 @pytest.mark.parametrize("source", [from_git, from_archives])
 def test_lab_works_with_the_checkout_deleted(source, tmp_path, monkeypatch):
     checkout, home = tmp_path / "checkout", tmp_path / "home"
@@ -56,8 +61,7 @@ def test_lab_works_with_the_checkout_deleted(source, tmp_path, monkeypatch):
     env |= {"HOME": str(home), "XDG_DATA_HOME": "", "JUPYTER_DATA_DIR": ""}
     version = run(tmp_path / "bin/cuprite", "lab", "--version", env=env)
     assert version == run(sys.executable, "-m", "jupyterlab", "--version")
-    offered = {path.name: path.read_bytes() for path in (home / "cuprite-notebooks").iterdir()}
-    assert offered == {path.name: path.read_bytes() for path in (ROOT / "notebooks").glob("*.ipynb")}
+    assert contents(home / "cuprite-notebooks") == contents(ROOT / "notebooks")
     monkeypatch.setenv("JUPYTER_PATH", str(home / ".local/share/jupyter"))
     with Notebook(env=env) as nb:
         assert nb.value("let a = ones(3) * 2; a.sum().item::<i32>()") == "6"
