@@ -94,7 +94,8 @@ def test_completion_help_and_advice(installed):
         assert "push" in nb.client.complete("v.pu", reply=True)["content"]["matches"]
         assert "Appends an element" in nb.client.inspect("v.push", reply=True)["content"]["data"]["text/plain"]
         assert "rust-toolchain" not in nb.value("%gpuinfo")
-        assert nb.ok("!cuprite --version").stdout.startswith("cuprite ")
+        for program in ["cuprite", '"$CUPRITE_HOME/bin/cuprite"']:
+            assert nb.ok(f"!{program} --version").stdout.startswith("cuprite ")
         nb.ok("%%cuda\n#include <cuda_fp16.h>\n__global__ void halve(double* x) { *x = (float)__float2half(0.5f); }")
         assert nb.value("let mut x = ones(1); unsafe { halve.launch(1, 1, &mut x) }; x.item::<f64>()") == "0.5"
         nb.ok("#[kernel] fn grow(x: &mut Global<f64>) { x[0] = x[0].exp2(); }")

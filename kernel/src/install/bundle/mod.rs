@@ -113,6 +113,12 @@ fn kernel_wheel(version: &str) -> Result<Wheel> {
     dependencies::declare(&mut wheel);
 
     wheel.add_script("cuprite", Content::File(std::env::current_exe()?));
+    // Notebooks call `$CUPRITE_HOME/bin/cuprite`, where an installation from source has it.
+    let forward = format!("#!/bin/sh\nexec \"${{0%/*}}/../../../{WHEEL_PROGRAM}\" \"$@\"\n");
+    wheel.add_data(
+        &Path::new(WHEEL_HOME).join(WHEEL_PROGRAM),
+        Content::Bytes(forward.into()),
+    );
     let program = Path::new(KERNELSPEC_TO_ENVIRONMENT).join(WHEEL_PROGRAM);
     for (name, bytes) in super::kernelspec_files(&program)? {
         let path = Path::new("share/jupyter/kernels/cuprite").join(name);

@@ -120,7 +120,7 @@ impl Wheel {
         let mut record = String::new();
         for (end, content) in &self.entries {
             let (name, bytes) = (format!("{stem}{end}"), content.read()?);
-            let is_program = glibc::is_elf(&bytes);
+            let is_program = glibc::is_elf(&bytes) || bytes.starts_with(b"#!/");
             let mode = if is_program {
                 files::PROGRAM
             } else {
