@@ -85,8 +85,9 @@ pub(super) fn conv2d(gpu: &Gpu, first: &View, second: &View, layer: Conv2d) -> V
     let key = (layer, first.dtype(), allows_tf32());
     let [count, _, rows, columns] = layer.shape(Role::Features);
     let patch: usize = layer.filters[1..].iter().product();
-    // The algorithm that cuDNN expects to be fastest can be far slower than patches on a small layer.
-    let is_doubtful = count * rows * columns * patch <= TRIED_PATCHES
+    // The algorithms for gradients that repeat their results can be far slower than patches on a small layer.
+    let is_doubtful = layer.wanted != Role::Features
+        && count * rows * columns * patch <= TRIED_PATCHES
         && gpu.stream.diverted().is_none()
         && !interrupt::lock_when_free(dnn).choices.contains_key(&key);
     let loses = || warm_time(gpu, by_library) > CLEAR_LEAD * warm_time(gpu, by_patches);
