@@ -9,13 +9,13 @@ use super::typing::{self, Typed, Typist};
 use crate::array::Array;
 use crate::core::error::Error;
 use crate::core::scalar::Element;
-use crate::core::{lock, threads};
+use crate::core::threads;
 use crate::devices::default_device;
 use crate::files::{numbers::Marking, text};
 use encoding_rs::Encoding;
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// More notes than this would be skipped by their reader.
 const MOST_NOTES: usize = 12;
@@ -113,15 +113,14 @@ fn read(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> Result<
         options,
         decimal: decimal_mark(&cells, &is_text, &source, options)?,
     };
-    let typed: Vec<_> = names.iter().map(|_| Mutex::new(Typed::Text)).collect();
-    threads::for_ranges(names.len(), 1, &|range| {
-        for index in range.filter(|&index| !is_text[index]) {
-            *lock(&typed[index]) = typist.column(&cells.columns[index]);
+    let mut typed: Vec<Typed> = names.iter().map(|_| Typed::Text).collect();
+    threads::for_chunks(&mut typed, 1, &|index, slot| {
+        if !is_text[index] {
+            slot[0] = typist.column(&cells.columns[index]);
         }
     });
     let mut columns = Vec::new();
     for ((name, typed), texts) in names.into_iter().zip(typed).zip(cells.columns) {
-        let typed = std::mem::replace(&mut *lock(&typed), Typed::Text);
         let column = column(
             &name,
             typed,
