@@ -218,7 +218,7 @@ fn reductions_give_the_cpus_answers() {
     let long_columns = scattered(&[3000, 12], C128);
     check([&long_columns], &["finish"], 0.0, |[x]| vec![x.sum_axis(0)]);
 
-    for length in [2, 3, 12] {
+    for length in [2, 3, 12, 13] {
         let short_rows = scattered(&[17_000, length], F32);
         check([&short_rows], &["fused"], 0.0, |[x]| vec![x.sum_axis(1)]);
     }
@@ -284,7 +284,7 @@ fn several_passes_over_rows_give_the_cpus_answers() {
 
 #[test]
 fn folds_give_the_cpus_answers() {
-    for (points, coordinates) in [(9, 3), (70, 17)] {
+    for (points, coordinates) in [(9, 3), (70, 17), (300, 5)] {
         let a = scattered(&[points, coordinates], I32);
         let b = scattered(&[64, coordinates], I32);
         check([&a, &b], &["fused"], 0.0, |[a, b]| {
@@ -293,6 +293,7 @@ fn folds_give_the_cpus_answers() {
                 table().sum_axis(2),
                 table().max_axis(2).argmin_axis(1),
                 table().min_axis(2).sum_axis(0),
+                (table() * table().sum_axis(2).expand_dims(2)).sum_axis(1),
             ]
         });
     }

@@ -17,22 +17,20 @@ use std::mem::transmute;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
 
 /// Without cuDNN, patches of this many elements make products that keep any card busy.
 const PATCH_ROOM: usize = 1 << 26;
 /// An algorithm may ask for this much memory, and for so many times the size of its three arrays.
 const WORKSPACE_BYTES: usize = 64 << 20;
 const WORKSPACE_FACTOR: usize = 6;
-/// Up to so many elements of patches are timed beside cuDNN, and take over if they are so many times as fast.
-const TRIED_PATCHES: usize = 1 << 24;
-const CLEAR_LEAD: u32 = 2;
+/// A layer with no more elements of patches is done before cuDNN has prepared its call.
+const FEW_PATCHES: usize = 1 << 24;
 const MOST_CHOICES: usize = 1024;
 const NOT_SUPPORTED: Status = -1;
 
 static IS_WANTED: AtomicBool = AtomicBool::new(true);
 
-/// Chooses whether `conv2d` uses cuDNN where that is installed. At first it does.
+/// Chooses whether `conv2d` uses cuDNN for large layers, where that is installed. At first it does.
 ///
 /// ```
 /// # use cuprite::prelude::*;
@@ -46,7 +44,7 @@ pub fn set_cudnn(on: bool) {
 
 pub(super) struct Dnn {
     handle: Handle<sys::cudnnContext>,
-    /// For each layer, dtype and setting of TF32. A layer that cuDNN cannot do, or does slowly, has none.
+    /// For each layer, dtype and setting of TF32. A layer that cuDNN cannot do has none.
     choices: FxHashMap<(Conv2d, DType, bool), Option<Choice>>,
 }
 
@@ -77,35 +75,13 @@ struct Descriptors {
 }
 
 pub(super) fn conv2d(gpu: &Gpu, first: &View, second: &View, layer: Conv2d) -> View {
-    let by_patches = || patches::conv2d(gpu, first, second, layer, PATCH_ROOM);
-    let Some(dnn) = library(gpu) else {
-        return by_patches();
-    };
-    let by_library = || convolve(gpu, dnn, [first, second], layer);
-    let key = (layer, first.dtype(), allows_tf32());
     let [count, _, rows, columns] = layer.shape(Role::Features);
     let patch: usize = layer.filters[1..].iter().product();
-    // The algorithms for gradients that repeat their results can be far slower than patches on a small layer.
-    let is_doubtful = layer.wanted != Role::Features
-        && count * rows * columns * patch <= TRIED_PATCHES
-        && gpu.stream.diverted().is_none()
-        && !interrupt::lock_when_free(dnn).choices.contains_key(&key);
-    let loses = || warm_time(gpu, by_library) > CLEAR_LEAD * warm_time(gpu, by_patches);
-    if is_doubtful && activity::set_up(gpu, loses) {
-        interrupt::lock_when_free(dnn).choices.insert(key, None);
-    }
-    by_library().unwrap_or_else(by_patches)
-}
-
-/// The least of a few calls' times.
-fn warm_time<T>(gpu: &Gpu, work: impl Fn() -> T) -> Duration {
-    let time = |_| {
-        let start = Instant::now();
-        work();
-        gpu.wait(None);
-        start.elapsed()
-    };
-    (0..4).map(time).min().unwrap_or_default()
+    let is_large = count * rows * columns * patch > FEW_PATCHES;
+    is_large
+        .then(|| convolve(gpu, library(gpu)?, [first, second], layer))
+        .flatten()
+        .unwrap_or_else(|| patches::conv2d(gpu, first, second, layer, PATCH_ROOM))
 }
 
 /// Nobody needs cuDNN, so nothing is said unless it is there and fails.

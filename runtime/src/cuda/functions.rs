@@ -272,7 +272,11 @@ impl<'a> Section<'a> {
         let c_type = dtype.cuda_name();
         let call = |function: &str, input: u16, more: &str| {
             let pattern = self.pattern(input);
-            format!("{function}<{c_type}, {pattern:?}>(a.access[{input}], at{more})")
+            let access = match self.variant.repeats.still_axes.get(usize::from(input)) {
+                None | Some(0) => format!("a.access[{input}]"),
+                Some(axes) => format!("still_along<{axes}>(a.access[{input}])"),
+            };
+            format!("{function}<{c_type}, {pattern:?}>({access}, at{more})")
         };
         let text = match self.program.action(value) {
             Action::Load { input } if self.pattern(input) == AccessPattern::Staged => {
@@ -340,10 +344,14 @@ impl<'a> Section<'a> {
             ..
         } = section;
         let term = body.outputs[0];
+        let (unroll, turns) = match self.variant.repeats.turns {
+            Some(turns) => (turns, turns.to_string()),
+            None => (4, format!("Index(a.word[{word}])")),
+        };
         format!(
             "[&](Place at) {{\n    Lanes<{reducer}::Total> total;\n    \
-             EACH_LANE total.lane[lane] = {reducer}::empty();\n#pragma unroll 4\n    \
-             for (; at.turn < Index(a.word[{word}]); at.turn++) {{\n    struct {{{inputs} }} in;\n{loads}    \
+             EACH_LANE total.lane[lane] = {reducer}::empty();\n#pragma unroll {unroll}\n    \
+             for (at.turn = 0; at.turn < {turns}; at.turn++) {{\n    struct {{{inputs} }} in;\n{loads}    \
              EACH_LANE {{\n{steps}        total.lane[lane] = {reducer}::merge(total.lane[lane], v{term});\n    \
              }}\n    }}\n    return total;\n    }}(at)"
         )

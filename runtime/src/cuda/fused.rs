@@ -12,8 +12,10 @@ use crate::core::pointer::Pointer;
 use crate::core::view::View;
 use std::sync::Arc;
 
-/// A block of rows this short ends too soon, so it takes so many turns.
+/// A block of rows this short ends too soon, so it takes so many turns. Rows that teams read with
+/// no wide loads may be longer.
 const TINY_ROW: usize = 4;
+const SHORT_ROW: usize = 63;
 const TURNS: usize = 4;
 /// No total is larger: a complex number, or a value with its position.
 const TOTAL: DType = DType::C128;
@@ -48,10 +50,14 @@ pub(super) fn reduce(gpu: &Gpu, plan: &Plan, reduction: Reduction) -> Arc<Origin
         false => teams::splits(gpu, reduction.along_rows, blocks, team, reduced),
     };
     let results = reduction.kept;
+    let longest = match team > 1 && variant.lanes <= 2 {
+        true => SHORT_ROW,
+        false => TINY_ROW,
+    };
     let has_tiny_blocks =
-        reduction.along_rows && reduction.reduced <= TINY_ROW && !reduction.is_staged;
+        reduction.along_rows && reduction.reduced <= longest && !reduction.is_staged;
     let own_parts = match splits {
-        1 if has_tiny_blocks && team == 1 && count > TURNS * gpu.resident_threads => Parts::InTurns,
+        1 if has_tiny_blocks && count * team > TURNS * gpu.resident_threads => Parts::InTurns,
         1 => Parts::None,
         _ if results == 1 => Parts::OfOne,
         _ => Parts::OfSeveral,

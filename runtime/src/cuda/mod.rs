@@ -23,6 +23,7 @@ mod memory;
 mod module;
 mod pacing;
 mod recording;
+mod repeats;
 mod scan;
 mod solver;
 mod sort;

@@ -10,9 +10,10 @@ use crate::core::pointer::Pointer;
 use crate::core::primitive::{Reducer, SortResult};
 use crate::core::view::View;
 
-const THREADS: usize = 512;
-/// The places that one block sorts whole.
+const THREADS: usize = 256;
+/// The places that one block sorts whole, and its threads.
 const SHORT_ROW: usize = 2048;
+const SHORT_THREADS: usize = 512;
 /// A tile fills this much shared memory.
 const TILE_BYTES: usize = 32 << 10;
 const DIGIT_BITS: usize = 8;
@@ -35,6 +36,7 @@ struct Args<'a> {
     pass: usize,
     passes: usize,
     least: u64,
+    minus_one: i64,
 }
 
 /// The elements of a tile that each thread takes.
@@ -58,6 +60,7 @@ pub(super) fn sort(gpu: &Gpu, input: &View, result: SortResult) -> View {
         pass: 0,
         passes: 0,
         least: 0,
+        minus_one: -1,
     };
     if length <= SHORT_ROW {
         sort_whole(gpu, input, result, args)
@@ -76,7 +79,7 @@ fn sort_whole(gpu: &Gpu, input: &View, result: SortResult, args: Args) -> View {
         tiles: padded,
         ..args
     };
-    let config = LaunchConfig::new(args.rows.div_ceil(SHORT_ROW / padded), THREADS);
+    let config = LaunchConfig::new(args.rows.div_ceil(SHORT_ROW / padded), SHORT_THREADS);
     let kernel = gpu.kernel(Family::Sort(result), input.dtype(), "sort_short");
     // SAFETY: the kernel writes one of its two outputs, which has room for every row.
     unsafe { kernel.launch_with(config, &args) };

@@ -20,9 +20,9 @@ pub(super) fn size(along_rows: bool, lanes: usize, count: usize, loads: usize) -
         let width = count.next_power_of_two().min(BLOCK_WIDTH);
         return with_loads_each(2 * LOADS_EACH).min(THREADS / width);
     }
-    // Vectors coalesce only if enough neighbours take them, even at two loads each.
+    // Loads coalesce only if enough neighbours take them, even at a few loads each.
     let to_coalesce = match lanes {
-        1 => 1,
+        1 => with_loads_each(LOADS_EACH / 2).min(WARP / 4),
         _ => with_loads_each(2).min(WARP / lanes.min(4)),
     };
     with_loads_each(LOADS_EACH).max(to_coalesce).min(THREADS)

@@ -1,6 +1,7 @@
 //! Chooses the variant of a fused kernel that suits a plan's layout.
 
 use super::arguments::THREADS;
+use super::repeats::Repeats;
 use super::teams;
 use crate::core::plan::{Access, Action, Choices, Plan, Program, Reduction, Stages};
 use crate::core::shape::{self, Dims};
@@ -51,6 +52,7 @@ pub(crate) struct Variant {
     /// For each input, then each output.
     pub patterns: SmallVec<[AccessPattern; 16]>,
     pub copies_rest: bool,
+    pub repeats: Repeats,
 }
 
 /// The loop around the generated code.
@@ -90,7 +92,7 @@ pub(crate) enum Frame {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Parts {
     None,
-    /// Rows are so short that each thread has one, and a block takes several turns.
+    /// Rows are so short that a block takes several turns.
     InTurns,
     /// There is one result, which the last block merges.
     OfOne,
@@ -286,12 +288,10 @@ impl Variant {
         let read_once = inputs_read_once(plan);
         let with_lanes = |lanes: usize, skewed: bool| {
             // Two loads in flight fill the memory bus, and leave registers for more threads.
-            let is_short = along_rows && (3..=4).contains(&(reduction.reduced / lanes));
-            let most = if skewed || is_short { 4 } else { 2 };
-            let unroll = if is_short {
-                most
-            } else {
-                (elements_each / lanes).clamp(1, most)
+            let most = if skewed { 4 } else { 2 };
+            let unroll = match reduction.reduced / lanes {
+                whole_row @ 3..=4 if along_rows => whole_row,
+                _ => (elements_each / lanes).clamp(1, most),
             };
             variant(reducing(unroll, skewed, read_once), lanes)
         };
@@ -374,6 +374,7 @@ impl Variant {
             lanes: VECTOR_BYTES / itemsizes.fold(size_of::<u32>(), usize::max),
             patterns,
             copies_rest: false,
+            repeats: Repeats::default(),
         }
     }
 
@@ -412,6 +413,10 @@ impl Variant {
             lanes,
             patterns,
             copies_rest: plan.rest.is_some(),
+            repeats: match frame {
+                Frame::Reduce { .. } => Repeats::of(plan),
+                _ => Repeats::default(),
+            },
         }
     }
 

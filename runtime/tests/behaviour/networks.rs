@@ -39,8 +39,12 @@ fn by_definition(
 #[test]
 fn convolution_and_its_gradients_follow_the_definition_with_and_without_cudnn() {
     let _turn = turn();
-    let large = ([70, 16, 32, 32], [8, 16, 3, 3], [1, 1], [1, 1]);
-    for (images, filters, stride, padding) in LAYERS.into_iter().chain([large]) {
+    // Only such large ones go to cuDNN.
+    let large = [
+        ([8, 16, 128, 128], [2, 16, 3, 3], [1, 1], [1, 1]),
+        ([4, 8, 150, 120], [3, 8, 9, 7], [2, 1], [1, 3]),
+    ];
+    for (images, filters, stride, padding) in LAYERS.into_iter().chain(large) {
         random::seed(1);
         // Every dtype holds these.
         let draw = |shape: &[usize]| (random::integers(-8..8, shape) / 8).copy();

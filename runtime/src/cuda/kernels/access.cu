@@ -56,6 +56,14 @@ template <AccessPattern PATTERN> FN Index offset(const Access& access, const Pla
     return sum;
 }
 
+// The same access, with its strides of zero plain to the compiler.
+template <u32 BITS> FN Access still_along(Access access) {
+#pragma unroll
+    for (int d = 0; d < AXES && d < 32; d++)
+        if (BITS >> d & 1) access.stride[d] = 0;
+    return access;
+}
+
 #define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < LANES; lane++)
 template <class T> using Lanes = Vector<T, LANES>;
 

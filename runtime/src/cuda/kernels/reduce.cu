@@ -115,7 +115,7 @@ extern "C" __global__ void __launch_bounds__(256) fused(const Args a) {
     } else {
         // Rows this short would leave the card waiting for new blocks to start.
 #pragma unroll 1
-        for (Index block = blockIdx.x; block * 256 < Index(a.count); block += gridDim.x) reduce(a, block);
+        for (Index block = blockIdx.x; block * (256 >> a.team_bits) < Index(a.count); block += gridDim.x) reduce(a, block);
     }
 #ifdef PARTS_OfOne
     // The last block to arrive merges the parts of a lone result, which saves launching `finish`.

@@ -7,6 +7,7 @@ struct Args {
     volatile u64* states;    // [row][tile][digit], zero at first
     i64 rows, length, tiles, pass, passes;
     u64 least;               // no key is smaller, so digits are taken from the difference
+    i64 minus_one;           // as a constant, it would be compiled away
 };
 typedef decltype(sort_key(T())) Key;
 
@@ -43,7 +44,8 @@ extern "C" __global__ void __launch_bounds__(512) sort_short(const Args a) {
     }
 }
 
-constexpr int THREADS = 512, WARPS = THREADS / 32, TILE = THREADS * EACH;
+// A block has a thread for each digit.
+constexpr int THREADS = 256, WARPS = THREADS / 32, TILE = THREADS * EACH;
 
 FN Key key_of(T value, const Args& a) { return sort_key(value) - (Limits<T>::whole ? Key(a.least) : 0); }
 FN int digit_of(T value, const Args& a) { return key_of(value, a) >> 8 * int(a.pass) & 255; }
@@ -108,92 +110,111 @@ FN u64 look_back(const Args& a, const volatile u64* own, int earlier) {
     }
 }
 
+// The lanes of a warp that have the same digit. Logic is what limits a pass, so a vote is inverted
+// by the multiplier, which would be idle.
+FN u32 peers_of(u32 digit, int minus_one) {
+    u32 votes[8];
+#pragma unroll
+    for (int bit = 0; bit < 8; bit++)
+        asm volatile("{ .reg .pred set; .reg .b32 one;"
+                     "and.b32 one, %1, %2; setp.ne.u32 set, one, 0;"
+                     "vote.sync.ballot.b32 %0, set, 0xffffffff; @!set mad.lo.s32 %0, %0, %3, %3; }"
+                     : "=r"(votes[bit]) : "r"(digit), "r"(1 << bit), "r"(minus_one));
+    u32 peers = votes[0] & votes[1];
+#pragma unroll
+    for (int bit = 2; bit < 8; bit += 2) asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(peers) : "r"(votes[bit]), "r"(votes[bit + 1]));
+    return peers;
+}
+
 // Sorts a tile by one digit in shared memory, so that each digit's run is written side by side.
-extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args a) {
+// It counts before it ranks, so its news is out well before later tiles look for it.
+extern "C" __global__ void __launch_bounds__(THREADS, 3) move_digits(const Args a) {
     __shared__ union { T values[TILE]; i64 positions[POSITIONS ? TILE : 1]; } sorted;
-    __shared__ unsigned short starts[WARPS][256];
-    __shared__ int group_totals[8];
+    __shared__ u32 starts[WARPS][256];
+    __shared__ int group_totals[WARPS];
     __shared__ i64 destinations[256];
     const Span span(a, blockIdx.x);
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, first = warp * 32 * EACH + lane;
     T values[EACH];
 #pragma unroll
-    for (int i = 0; i < EACH; i++) values[i] = a.in[span.start + smaller(first + 32 * i, span.count - 1)];
-    volatile u64* state = a.states + i64(blockIdx.x) * 256 + threadIdx.x;
+    for (int i = 0; i < EACH; i++) values[i] = 32 * i < span.count - first ? (a.in + span.start + first)[32 * i] : T();
+    i64 start = span.start;
     if (span.tile == 0) {
         // A row's first tile starts each digit after all elements with a smaller one.
-        if (threadIdx.x < 256) destinations[threadIdx.x] = a.counts[(span.row * a.passes + a.pass) * 256 + threadIdx.x];
+        destinations[threadIdx.x] = a.counts[(span.row * a.passes + a.pass) * 256 + threadIdx.x];
         __syncthreads();
-        i64 start = span.start;
-        for (int digit = 0; digit < threadIdx.x && threadIdx.x < 256; digit++) start += destinations[digit];
-        __syncthreads();
-        if (threadIdx.x < 256) destinations[threadIdx.x] = start;
+#pragma unroll 4
+        for (int digit = 0; digit < threadIdx.x; digit++) start += destinations[digit];
     }
-    for (int digit = lane; digit < 256; digit += 32) starts[warp][digit] = 0;
+#pragma unroll
+    for (int i = 0; i < 256; i += 32) starts[warp][i + lane] = 0;
     __syncwarp();
 
-    // Each element's digit, and its rank among those of its warp with that digit. Places past
-    // the end count as the last digit, so they sort to the end.
+    // Four to a word. Places past the end count as the last digit, so they sort to the end.
+    u32 digits[EACH / 4] = {};
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+        const u32 digit = 32 * i < span.count - first ? digit_of(values[i], a) : 255;
+        atomicAdd(&starts[warp][digit], 1);
+        digits[i / 4] |= digit << i % 4 * 8;
+    }
+    // Or the compiler would keep them unpacked, and run out of registers.
+#pragma unroll
+    for (u32& word : digits) asm volatile("" : "+r"(word));
+    __syncthreads();
+
+    int total = 0;
+    for (int w = 0; w < WARPS; w++) total += starts[w][threadIdx.x];
+    const int own = total - (threadIdx.x == 255 ? TILE - span.count : 0);
+    volatile u64* state = a.states + i64(blockIdx.x) * 256 + threadIdx.x;
+    *state = span.tile == 0 ? news(a, true, start + own) : news(a, false, own);
+    int through = total;
+    for (int step = 1; step < 32; step *= 2) {
+        const int before = __shfl_up_sync(~0u, through, step);
+        if (lane >= step) through += before;
+    }
+    if (lane == 31) group_totals[warp] = through;
+    __syncthreads();
+    int run = through - total;
+    for (int w = 0; w < WARPS; w++) run += w < warp ? group_totals[w] : 0;
+    for (int w = 0, next = run; w < WARPS; w++) {
+        const int count = starts[w][threadIdx.x];
+        starts[w][threadIdx.x] = next;
+        next += count;
+    }
+    __syncthreads();
+
     int places[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-        const int digit = first + 32 * i < span.count ? digit_of(values[i], a) : 255;
-        u32 peers = ~0u;
-#pragma unroll
-        for (int bit = 1; bit < 256; bit *= 2) {
-            const bool is_set = digit & bit;
-            peers &= __ballot_sync(~0u, is_set) ^ (is_set ? 0 : ~0u);
-        }
-        const int rank = starts[warp][digit] + __popc(peers & ((1u << lane) - 1));
+        const u32 digit = digits[i / 4] >> i % 4 * 8 & 255, peers = peers_of(digit, a.minus_one);
+        places[i] = starts[warp][digit] + __popc(peers & ((1u << lane) - 1));
         __syncwarp();
-        if (peers >> lane == 1) starts[warp][digit] = rank + 1;
+        if (peers >> lane == 1) starts[warp][digit] = places[i] + 1;
         __syncwarp();
-        places[i] = rank << 8 | digit;
-    }
-    __syncthreads();
-
-    int total = 0, through = 0, own = 0;
-    if (threadIdx.x < 256) {
-        for (int w = 0; w < WARPS; w++) total += starts[w][threadIdx.x];
-        own = total - (threadIdx.x == 255 ? TILE - span.count : 0);
-        *state = span.tile == 0 ? news(a, true, destinations[threadIdx.x] + own) : news(a, false, own);
-        through = total;
-        for (int step = 1; step < 32; step *= 2) {
-            const int before = __shfl_up_sync(~0u, through, step);
-            if (lane >= step) through += before;
-        }
-        if (lane == 31) group_totals[warp] = through;
-    }
-    __syncthreads();
-    int run = through - total;
-    if (threadIdx.x < 256) {
-        for (int w = 0; w < warp; w++) run += group_totals[w];
-        int start = run;
-        for (int w = 0; w < WARPS; w++) {
-            const int count = starts[w][threadIdx.x];
-            starts[w][threadIdx.x] = start;
-            start += count;
-        }
-    }
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < EACH; i++) {
-        places[i] = (places[i] >> 8) + starts[warp][places[i] & 255];
         sorted.values[places[i]] = values[i];
     }
-    if (threadIdx.x < 256) {
-        const i64 start = span.tile == 0 ? destinations[threadIdx.x] : look_back(a, state, span.tile);
+    if (span.tile > 0) {
+        start = look_back(a, state, span.tile);
         *state = news(a, true, start + own);
-        destinations[threadIdx.x] = start - run;
     }
+    destinations[threadIdx.x] = start - run;
     __syncthreads();
+
+    const int left = span.count - threadIdx.x;
     i64 to[EACH];
+    const auto write = [&](int i, bool is_whole) {
+        const T value = sorted.values[i * THREADS + threadIdx.x];
+        to[i] = destinations[digit_of(value, a)];
+        if (is_whole || i * THREADS < left) (a.out + threadIdx.x + to[i])[i * THREADS] = value;
+    };
+    // With no branch between them, the reads of a whole tile overlap.
+    if (span.count == TILE) {
 #pragma unroll
-    for (int i = 0; i < EACH; i++) {
-        const int place = i * THREADS + threadIdx.x;
-        const T value = sorted.values[place];
-        to[i] = destinations[digit_of(value, a)] + place;
-        if (place < span.count) a.out[to[i]] = value;
+        for (int i = 0; i < EACH; i++) write(i, true);
+    } else {
+#pragma unroll (POSITIONS ? EACH : 1)
+        for (int i = 0; i < EACH; i++) write(i, false);
     }
     if (!POSITIONS) return;
     __syncthreads();
@@ -205,5 +226,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) move_digits(const Args 
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < EACH; i++)
-        if (i * THREADS + threadIdx.x < span.count) a.positions_out[to[i]] = sorted.positions[i * THREADS + threadIdx.x];
+        if (i * THREADS < left) (a.positions_out + threadIdx.x + to[i])[i * THREADS] = sorted.positions[i * THREADS + threadIdx.x];
 }
