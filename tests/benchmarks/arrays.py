@@ -87,6 +87,17 @@ def measure(command: list[str], folder: Path, names: list[str], device: str) -> 
     return {row["name"]: row for row in map(json.loads, output.stdout.splitlines())}
 
 
+def in_turns(runs: dict[str, tuple[list[str], list[str]]], folder: Path, device: str, rounds: int) -> Results:
+    """Runs each library's command on its names, round after round. A row is the first round's, with the best time."""
+    results: Results = {library: {} for library in runs}
+    for _ in range(rounds):
+        for library, (command, names) in runs.items():
+            for name, row in measure(command, folder, names, device).items():
+                first = results[library].setdefault(name, row)
+                first["seconds"] = min(first["seconds"], row["seconds"])
+    return results
+
+
 def disagreements(results: Results) -> list[str]:
     found = []
     for library, rows in results.items():
@@ -193,6 +204,7 @@ def main() -> int:
     parser.add_argument("program")
     parser.add_argument("--size", type=float, help="elements in the large arrays (1e8 on a GPU, 1e7 on the CPU)")
     parser.add_argument("--only", nargs="+", choices=peers.WORKLOADS, metavar="WORKLOAD")
+    parser.add_argument("--rounds", type=int, default=1, help="on shared cores, the best of several is steadier")
     options = parser.parse_args()
     on_gpu = options.device == "gpu"
     names = [name for name in workloads_for(on_gpu) if name == "copy" or name in (options.only or peers.WORKLOADS)]
@@ -201,10 +213,11 @@ def main() -> int:
         folder = Path(temporary)
         size = int(options.size or default_size(on_gpu))
         make_inputs(folder, size, on_gpu)
-        results = {"Cuprite": measure([options.program], folder, names, options.device)}
+        runs = {"Cuprite": ([options.program], names)}
         for library in ["CuPy", "PyTorch", "JAX"] if on_gpu else ["NumPy", "numexpr"]:
             wanted = [name for name in names if library in ("CuPy", "NumPy") or name in [*TABLE, *PROGRAMS, *FUSED]]
-            results[library] = measure([sys.executable, peers.__file__, library], folder, wanted, options.device)
+            runs[library] = ([sys.executable, peers.__file__, library], wanted)
+        results = in_turns(runs, folder, options.device, options.rounds)
         report(results, on_gpu)
         if on_gpu:
             again = measure([options.program], folder, [name for name in names if name not in TRANSFERS], "gpu")

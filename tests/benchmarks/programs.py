@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import program_peers
-from arrays import Results, measure, table, verdict
+from arrays import Results, in_turns, table, verdict
 
 generator = np.random.default_rng(1)
 
@@ -127,6 +127,7 @@ def main() -> int:
     parser.add_argument("program")
     parser.add_argument("--released", metavar="OLD")
     parser.add_argument("--only", nargs="+", choices=INPUTS, default=list(INPUTS), metavar="NAME")
+    parser.add_argument("--rounds", type=int, default=1, help="on shared cores, the best of several is steadier")
     options = parser.parse_args()
     on_gpu = options.device == "gpu"
     commands = {"Cuprite": [options.program]} | {
@@ -144,10 +145,8 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as temporary:
             for name, size in sizes.items():
                 save_inputs(Path(temporary), name, size, on_gpu)
-            results = {
-                library: measure(command, Path(temporary), options.only, options.device)
-                for library, command in commands.items()
-            }
+            each = {library: (command, options.only) for library, command in commands.items()}
+            results = in_turns(each, Path(temporary), options.device, options.rounds)
         runs.append(results)
         speeds += report(results, sizes, LEAST[options.device])
         problems += disagreements(results, 5e-3 if on_gpu else 1e-9)

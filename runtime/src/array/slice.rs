@@ -127,7 +127,9 @@ impl Selection {
                 }
             }
         }
-        sources.extend((axis..shape.len()).map(Some));
+        for whole in axis..shape.len() {
+            sources.push(Some(whole));
+        }
         Self { region, sources }
     }
 

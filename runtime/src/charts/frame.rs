@@ -23,6 +23,7 @@ const UPRIGHT_PITCH: u32 = 16;
 const ROW_PITCH: u32 = 36;
 const BAR_WIDTH: u32 = 14;
 const MOST_NAMED_ROWS: usize = 30;
+const FEW_LABELS: usize = 6;
 const MOST_LINES: usize = 3;
 const LONGEST_UPRIGHT: u32 = 300;
 const GRID_OPACITY: f64 = 0.22;
@@ -95,11 +96,9 @@ pub(super) fn height_of_names(panel: &Panel, width: u32) -> u32 {
         .saturating_sub(LINE_HEIGHT)
 }
 
-/// The room that a vertical axis' labels and name take.
-fn label_width(axis: &Axis) -> u32 {
-    let longest = axis
-        .longest_label(MOST_NAMED_ROWS)
-        .max(axis.longest_label(6));
+/// The room that a vertical axis' name takes, with up to so many labels.
+fn label_width(axis: &Axis, most: usize) -> u32 {
+    let longest = axis.longest_label(most).max(axis.longest_label(FEW_LABELS));
     longest
         + TICK_ROOM
         + if axis.title().is_empty() {
@@ -125,11 +124,11 @@ impl<'a> Frame<'a> {
             width.saturating_sub(MARGIN),
             MOST_LINES,
         );
-        let beside = label_width(y).min(width / 2);
+        let beside = label_width(y, MOST_NAMED_ROWS).min(width / 2);
         let after = match bar {
-            Some(bar) => MARGIN + BAR_WIDTH + label_width(&bar.values) + MARGIN / 2,
+            Some(bar) => MARGIN + BAR_WIDTH + label_width(&bar.values, FEW_LABELS) + MARGIN / 2,
             None if matches!(x.style.labels, Labels::Names(_)) => MARGIN,
-            None => (x.longest_label(6) / 2).max(MARGIN),
+            None => (x.longest_label(FEW_LABELS) / 2).max(MARGIN),
         };
         let (left, top) = (
             MARGIN / 2 + beside,
@@ -304,7 +303,7 @@ impl<'a> Frame<'a> {
             false,
         );
         let axis = svg::layer(self.size, |area| {
-            let labels = label_width(&bar.values);
+            let labels = label_width(&bar.values, FEW_LABELS);
             let room = area
                 .clone()
                 .shrink((left, top), (BAR_WIDTH + labels, height));
@@ -312,11 +311,9 @@ impl<'a> Frame<'a> {
                 .right_y_label_area_size(labels)
                 .build_cartesian_2d(0.0..1.0, bar.values.clone())?;
             let mut mesh = chart.configure_mesh();
-            mesh.disable_mesh().y_labels(6).y_desc(style::fitted(
-                &bar.values.title(),
-                NAME_SIZE,
-                height,
-            ));
+            mesh.disable_mesh()
+                .y_labels(FEW_LABELS)
+                .y_desc(style::fitted(&bar.values.title(), NAME_SIZE, height));
             mesh.label_style(font(LABEL_SIZE))
                 .axis_desc_style(font(NAME_SIZE))
                 .axis_style(INK)

@@ -87,16 +87,34 @@ impl Layout {
 
     /// The elements of a region.
     pub fn within(&self, region: &Region) -> Self {
-        let starts = region.starts.iter().zip(&self.strides);
-        let skipped: isize = starts.map(|(&start, stride)| start as isize * stride).sum();
-
         Self {
             shape: shape::copied(&region.shape),
             strides: shape::per_axis(self.strides.len(), |axis| {
                 region.steps[axis] * self.strides[axis]
             }),
-            offset: self.offset + if region.size() == 0 { 0 } else { skipped },
+            offset: self.start_of(region),
         }
+    }
+
+    /// The elements of a region, [`rearranged`](Self::rearranged).
+    #[inline]
+    pub fn sliced(&self, region: &Region, shape: Dims, sources: &[Option<usize>]) -> Self {
+        let stride_of = |source: Option<usize>| match source {
+            Some(axis) if region.shape[axis] != 1 => region.steps[axis] * self.strides[axis],
+            _ => 0,
+        };
+        Self {
+            shape,
+            strides: shape::per_axis(sources.len(), |axis| stride_of(sources[axis])),
+            offset: self.start_of(region),
+        }
+    }
+
+    #[inline]
+    fn start_of(&self, region: &Region) -> isize {
+        let starts = region.starts.iter().zip(&self.strides);
+        let skipped: isize = starts.map(|(&start, stride)| start as isize * stride).sum();
+        self.offset + if region.size() == 0 { 0 } else { skipped }
     }
 
     /// The axes in another order. New axes and those of size 1 are stretched to `shape`, and axes

@@ -108,13 +108,12 @@ pub(crate) fn per_axis<T: Default>(
     if axes > INLINE_AXES {
         return SmallVec::from_vec((0..axes).map(value).collect());
     }
-    let padded = std::array::from_fn(|axis| {
+    let mut padded: [T; INLINE_AXES] = Default::default();
+    for (axis, entry) in padded.iter_mut().enumerate() {
         if axis < axes {
-            value(axis)
-        } else {
-            T::default()
+            *entry = value(axis);
         }
-    });
+    }
     SmallVec::from_buf_and_len(padded, axes)
 }
 

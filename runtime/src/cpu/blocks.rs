@@ -1,5 +1,6 @@
 //! Moves blocks of consecutive row-major elements between strided memory and registers.
 
+use super::simd::simd;
 use crate::core::plan::Access;
 use crate::core::pointer::Pointer;
 use crate::core::shape::{self, Dims};
@@ -94,6 +95,17 @@ impl Run {
                 0 => to.fill(*from),
                 1 if self.length > SHORT_RUN => {
                     to.copy_from_slice(std::slice::from_raw_parts(from, self.length))
+                }
+                -1 if self.length > SHORT_RUN => {
+                    let from = std::slice::from_raw_parts(from.sub(self.length - 1), self.length);
+                    simd(
+                        #[inline(always)]
+                        || {
+                            to.iter_mut()
+                                .zip(from.iter().rev())
+                                .for_each(|(to, from)| *to = *from)
+                        },
+                    )
                 }
                 stride => fill_unrolled(to, |i| *from.offset(i as isize * stride)),
             }

@@ -18,6 +18,7 @@ mod reduce;
 mod reducers;
 mod registers;
 mod scan;
+pub(crate) mod short;
 mod simd;
 pub(crate) mod single;
 mod sort;

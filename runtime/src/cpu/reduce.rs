@@ -337,23 +337,16 @@ impl<'a> Worker<'a> {
             };
         }
         if let Some(Products { factors, take }) = &self.job.products {
-            for row in results {
-                let starts = factors.map(|factor| {
-                    let skipped = row as isize * factor.strides[0] + elements.start as isize;
-                    factor
-                        .start()
-                        .offset_bytes(skipped * factor.itemsize as isize)
-                });
-                // SAFETY: as the caller promises.
-                unsafe {
-                    take(
-                        totals.at(&self.job.accumulators[0], row),
-                        starts,
-                        elements.len(),
-                    )
-                };
-            }
-            return;
+            let factors = factors.map(|factor| {
+                let skipped = results.start as isize * factor.strides[0] + elements.start as isize;
+                let first = factor
+                    .start()
+                    .offset_bytes(skipped * factor.itemsize as isize);
+                (first, factor.strides[0])
+            });
+            let totals = totals.at(&self.job.accumulators[0], results.start);
+            // SAFETY: as the caller promises.
+            return unsafe { take(totals, factors, [results.len(), elements.len()]) };
         }
         for (slot, role) in self.interpreter.slots.iter_mut().zip(&stages.roles) {
             if role.is_per_row {
@@ -442,12 +435,11 @@ impl<'a> Worker<'a> {
         totals: Totals,
         result: usize,
     ) {
-        static NO_POSITIONS: [i64; BLOCK] = [0; BLOCK];
         for accumulator in self.job.accumulators_of(pass) {
             let Accumulator { args, loops, .. } = accumulator;
             let positions = match accumulator.takes_position {
                 true => self.interpreter.value(args[1]),
-                false => Pointer::to(&NO_POSITIONS),
+                false => Pointer::to(&reducers::NO_POSITIONS),
             };
             let block = Values {
                 values: self.interpreter.value(args[0]),

@@ -18,6 +18,9 @@ pub(super) struct Values<'a> {
     pub columns: usize,
 }
 
+/// The positions for a reducer that takes none.
+pub(super) static NO_POSITIONS: [i64; BLOCK] = [0; BLOCK];
+
 /// Loops over running totals, each of which takes `total_size` bytes.
 pub(super) struct Loops {
     pub total_size: usize,
@@ -30,30 +33,36 @@ pub(super) struct Loops {
     pub finish: unsafe fn(totals: Pointer, results: Pointer, count: usize),
 }
 
-/// Takes the products of two rows' elements into a total, as `rows` would take the products.
-pub(super) type ProductLoop = unsafe fn(total: Pointer, rows: [Pointer; 2], length: usize);
+/// Takes the products of pairs of rows into a total each, as `rows` would take the products. Each
+/// factor is its first row, and the distance from one to the next in elements.
+pub(super) type ProductLoop =
+    unsafe fn(totals: Pointer, factors: [(Pointer, isize); 2], shape: [usize; 2]);
 
 /// The loop for a sum of products, which never stores them.
 pub(super) fn product_loop(dtype: DType) -> Option<ProductLoop> {
-    unsafe fn take<T: Ring + Element>(total: Pointer, rows: [Pointer; 2], length: usize) {
-        // SAFETY: the caller passes a total of a sum, and two rows of that length.
-        let (total, [a, b]) = unsafe {
-            (
-                &mut *total.raw::<f64>(),
-                rows.map(|row| row.slice::<T>(length)),
-            )
-        };
+    unsafe fn take<T: Ring + Into<f64>>(
+        totals: Pointer,
+        factors: [(Pointer, isize); 2],
+        [rows, length]: [usize; 2],
+    ) {
         simd(
             #[inline(always)]
             || {
-                for (a, b) in a.chunks(BLOCK).zip(b.chunks(BLOCK)) {
-                    let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
-                    let times = |(a, b): (&[T; LANES], &[T; LANES])| {
-                        std::array::from_fn(|i| a[i].times(b[i]))
-                    };
-                    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| a.times(b));
-                    let own = fold_chunks(a.iter().zip(b).map(times), rest, T::default(), T::plus);
-                    *total += Into::<Scalar>::into(own).to::<f64>();
+                // SAFETY, for both: the caller passes so many totals of sums, and rows of that length.
+                for (row, total) in (0..).zip(unsafe { totals.slice_mut::<f64>(rows) }) {
+                    let [a, b] = factors.map(|(first, stride)| unsafe {
+                        std::slice::from_raw_parts(first.raw::<T>().offset(row * stride), length)
+                    });
+                    for (a, b) in a.chunks(BLOCK).zip(b.chunks(BLOCK)) {
+                        let ((a, a_rest), (b, b_rest)) = (a.as_chunks(), b.as_chunks());
+                        let times = |(a, b): (&[T; LANES], &[T; LANES])| {
+                            std::array::from_fn(|i| a[i].times(b[i]))
+                        };
+                        let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| a.times(b));
+                        let own =
+                            fold_chunks(a.iter().zip(b).map(times), rest, T::default(), T::plus);
+                        *total += own.into();
+                    }
                 }
             },
         );

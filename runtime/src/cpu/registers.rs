@@ -5,6 +5,8 @@ use crate::core::pointer::Pointer;
 use smallvec::SmallVec;
 use std::cell::RefCell;
 
+const TINY_PLAN_BYTES: usize = 64 << 10;
+
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct CacheLine(#[expect(dead_code, reason = "it is used through pointers")] [u8; 64]);
@@ -30,6 +32,29 @@ impl Registers {
         length: usize,
         places: &mut SmallVec<[Place; 12]>,
     ) -> Self {
+        // With a register and a spare for each step, a tiny plan still stays in the cache.
+        let longest = length.max(stages.map_or(0, |(_, row)| row));
+        let widest = program.steps.iter().map(|step| step.dtype.itemsize()).max();
+        let each = (longest * widest.unwrap_or(0)).next_multiple_of(size_of::<CacheLine>());
+        if each * program.steps.len() > TINY_PLAN_BYTES {
+            return Self::with_room(Self::reusing(program, stages, length, places));
+        }
+        for step in 0..program.steps.len() {
+            places.push(Place {
+                register: step * each,
+                spare: (program.steps.len() + step) * each,
+            });
+        }
+        Self::with_room(2 * each * program.steps.len())
+    }
+
+    /// Returns the bytes of all registers.
+    fn reusing(
+        program: &Program,
+        stages: Option<(&Stages, usize)>,
+        length: usize,
+        places: &mut SmallVec<[Place; 12]>,
+    ) -> usize {
         /// In place of a step's last reader, if its register is never used again.
         const KEPT: Value = Value::MAX;
         let steps = &program.steps[..];
@@ -90,7 +115,10 @@ impl Registers {
                 }
             }
         }
+        bytes
+    }
 
+    fn with_room(bytes: usize) -> Self {
         let mut memory = IDLE.with_borrow_mut(Vec::pop).unwrap_or_default();
         let lines = bytes / size_of::<CacheLine>();
         if memory.len() < lines {

@@ -26,9 +26,14 @@ impl Repeats {
         }
         let still_axes = |input: &Access| {
             let axes = input.strides.iter().zip(0..u32::BITS);
-            axes.fold(0, |bits, (&stride, axis)| bits | u32::from(stride == 0) << axis)
+            axes.fold(0, |bits, (&stride, axis)| {
+                bits | u32::from(stride == 0) << axis
+            })
         };
-        let mut turns = plan.inputs.iter().filter_map(|input| Some(input.fold?.turns));
+        let mut turns = plan
+            .inputs
+            .iter()
+            .filter_map(|input| Some(input.fold?.turns));
         let first = turns.next();
         Self {
             still_axes: plan.inputs.iter().map(still_axes).collect(),
@@ -36,4 +41,3 @@ impl Repeats {
         }
     }
 }
-

@@ -12,6 +12,7 @@ mod reduce;
 mod reindex;
 mod schedule;
 mod sharing;
+mod totals;
 pub(crate) mod tracing;
 mod write;
 

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 /// A trace would miss such work.
 #[inline]
-fn are_at_hand(device: Device) -> bool {
+pub(super) fn are_at_hand(device: Device) -> bool {
     device == Device::Cpu && !trace::any_is_open()
 }
 
@@ -42,22 +42,33 @@ pub(super) fn compute(action: Elementwise, result: &ArrayType, args: &Args) -> O
     if !result.shape.is_empty() || !are_at_hand(result.device) {
         return None;
     }
-    let operand = |arg: &Arg, dtype: DType| match arg {
+    let value = evaluate(action, result.dtype, args, value_of)?;
+    Some(number(value, result.dtype))
+}
+
+/// One element of a result of this dtype, if `value_of` has a value for each node.
+#[inline]
+pub(super) fn evaluate(
+    action: Elementwise,
+    dtype: DType,
+    args: &[Arg],
+    mut value_of: impl FnMut(&Node) -> Option<Raw>,
+) -> Option<Raw> {
+    let mut operand = |arg: &Arg, dtype: DType| match arg {
         Arg::Node(node) => value_of(node).map(|value| single::cast(value, node.dtype, dtype)),
         Arg::Scalar(value) => Some(*value),
     };
-    let value = match action {
-        Elementwise::Cast => operand(&args[0], result.dtype)?,
+    match action {
+        Elementwise::Cast => operand(&args[0], dtype),
         Elementwise::Apply(op, work) => {
             let mut values = [Raw::default(); 3];
             for (index, (value, arg)) in values.iter_mut().zip(args).enumerate() {
                 *value = operand(arg, op.operand_dtype(index, work))?;
             }
-            single::apply(op, work, &values)
+            Some(single::apply(op, work, &values))
         }
-        _ => return None,
-    };
-    Some(number(value, result.dtype))
+        _ => None,
+    }
 }
 
 /// Another node with the value of a 0-d one.

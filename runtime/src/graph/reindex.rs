@@ -28,9 +28,7 @@ pub(super) fn reindex(node: &Arc<Node>, how: Reindex) -> Handle {
             {
                 return element;
             }
-            share(node, |layout| {
-                layout.within(&region).rearranged(&shape, &sources)
-            })
+            share(node, |layout| layout.sliced(&region, shape, &sources))
         }
         Reindex::Reshape(shape) => {
             let source = contiguous(node);

@@ -6,7 +6,8 @@
 //! as it was before.
 
 use super::node::{Handle, Node, State};
-use super::{numbers, schedule, sharing};
+use super::{numbers, schedule, sharing, totals};
+use crate::core::activity::{self, Counter};
 use crate::core::backend::Backend;
 use crate::core::dtype::DType;
 use crate::core::layout::Region;
@@ -45,13 +46,21 @@ pub(super) fn write(
     if size == 0 {
         return;
     }
+    let bytes = totals::work_out(&value);
     schedule::prepare_operand(&value, size);
     schedule::store(target);
     if size == 1
         && let Some(number) = numbers::value_of(&value)
         && set_element(target, region, (number, value.dtype), combine)
     {
+        if bytes > 0 {
+            activity::start_launch(target.backend()).finish_several(1, bytes);
+        }
         return;
+    }
+    if bytes > 0 {
+        // Those totals count as part of the launch that follows.
+        Counter::Bytes.add(bytes);
     }
     let work = combine.map_or(target.dtype, |(_, work)| work);
     let (plan, lowered, totals) = schedule::lower_for_use(&value, &region.shape, work);

@@ -5,7 +5,7 @@ pub(crate) mod worker;
 use rustix::mm::Advice;
 use std::fs;
 use std::mem::MaybeUninit;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// The size of a transparent huge page on x86-64.
@@ -66,6 +66,11 @@ pub(crate) fn threads() -> Vec<ThreadNumber> {
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .map(ThreadNumber)
         .collect()
+}
+
+/// Fills `bytes` from a place in a file, which other threads may be reading too.
+pub(crate) fn read_at(file: &fs::File, bytes: &mut [u8], place: usize) -> std::io::Result<()> {
+    file.read_exact_at(bytes, place as u64)
 }
 
 /// The permissions that a newly created file asks for, before the user's mask.

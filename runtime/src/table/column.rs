@@ -38,6 +38,12 @@ impl Texts {
         self.ends.push(self.joined.len());
     }
 
+    pub fn append(&mut self, more: &Self) {
+        let skipped = self.joined.len();
+        self.joined.push_str(&more.joined);
+        self.ends.extend(more.ends.iter().map(|end| skipped + end));
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }

@@ -1,7 +1,7 @@
 //! Dates and times as days since 1970, from and to text.
 
 use chrono::format::{Item, Parsed, StrftimeItems, parse, parse_and_remainder};
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 use std::sync::LazyLock;
 
 const SECONDS_IN_DAY: f64 = 86_400.0;
@@ -114,6 +114,36 @@ impl Format {
             Some(days + (since_midnight - f64::from(parsed.offset().unwrap_or(0))) / SECONDS_IN_DAY)
         })
     }
+}
+
+/// The commonest forms, `2024-05-03` and that with a time such as `14:30:00`, read far faster than by a format.
+#[inline]
+pub(super) fn read_iso(cell: &str) -> Option<f64> {
+    let number = |digits: &[u8]| {
+        let add = |sum: u32, &digit: &u8| Some(10 * sum + char::from(digit).to_digit(10)?);
+        digits.iter().try_fold(0, add)
+    };
+    let (day, time) = cell.as_bytes().split_first_chunk()?;
+    let [b'1'..=b'9', _, _, _, b'-', _, _, b'-', _, _] = day else {
+        return None;
+    };
+    let date = NaiveDate::from_ymd_opt(
+        number(&day[..4])? as i32,
+        number(&day[5..7])?,
+        number(&day[8..])?,
+    )?;
+    let seconds = match time {
+        [] => 0,
+        [b' ' | b'T', _, _, b':', _, _, b':', _, _] => NaiveTime::from_hms_opt(
+            number(&time[1..3])?,
+            number(&time[4..6])?,
+            number(&time[7..])?,
+        )?
+        .num_seconds_from_midnight(),
+        _ => return None,
+    };
+    let days = date.num_days_from_ce() - NaiveDate::default().num_days_from_ce();
+    Some(f64::from(days) + f64::from(seconds) / SECONDS_IN_DAY)
 }
 
 /// The moment so many days after 1970 began. An `F64` of days tells no less than 10 microseconds apart.

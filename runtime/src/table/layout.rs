@@ -31,9 +31,9 @@ const TOTALS: [&str; 7] = [
 
 /// The text of a file, with line feeds for line ends.
 pub(super) struct Source<'a> {
-    text: Cow<'a, str>,
+    pub text: Cow<'a, str>,
     /// What the text has between cells, and what the file had.
-    delimiter: u8,
+    pub delimiter: u8,
     pub separator: char,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Source<'a> {
         Ok(Self::split_by(text, separator))
     }
 
-    fn split_by(text: Cow<'a, str>, separator: char) -> Self {
+    pub fn split_by(text: Cow<'a, str>, separator: char) -> Self {
         match separator {
             BLANKS => Self {
                 text: with_tabs(&text).into(),
@@ -109,7 +109,7 @@ impl<'a> Source<'a> {
     }
 
     /// Runs of whole lines, each of at least so many bytes if there are several.
-    pub fn parts(&self, bytes: usize) -> Vec<Source<'_>> {
+    pub fn parts(&self, bytes: usize) -> Vec<&str> {
         let (mut parts, mut rest) = (Vec::new(), &self.text[..]);
         while !rest.is_empty() {
             let line_end = rest.bytes().skip(bytes).position(|byte| byte == b'\n');
@@ -118,12 +118,17 @@ impl<'a> Source<'a> {
                 .filter(|end| end + bytes <= rest.len());
             let part;
             (part, rest) = rest.split_at(end.unwrap_or(rest.len()));
-            parts.push(Source {
-                text: part.into(),
-                ..*self
-            });
+            parts.push(part);
         }
         parts
+    }
+
+    /// Some of its own text.
+    pub fn with_text<'t>(&self, text: &'t str) -> Source<'t> {
+        Source {
+            text: text.into(),
+            ..*self
+        }
     }
 
     /// The cells of a part that has only rows.
@@ -553,7 +558,9 @@ fn with_tabs(text: &str) -> String {
 /// The text without a space between a separator and the quotation mark that opens a cell, since that would count as text.
 fn unpadded(text: Cow<'_, str>, separator: char) -> Cow<'_, str> {
     let padded = format!("{separator} \"");
-    if !text.contains(&padded) {
+    // Many files have no quotation mark at all, and that is quicker to find out.
+    let is_padded = |at: usize| text.as_bytes()[..=at].ends_with(padded.as_bytes());
+    if !memchr::memchr_iter(b'"', text.as_bytes()).any(is_padded) {
         return text;
     }
     let parts = text

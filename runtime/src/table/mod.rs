@@ -6,6 +6,7 @@ mod groups;
 mod layout;
 mod options;
 mod parts;
+mod plain;
 mod read;
 mod typing;
 mod write;

@@ -19,8 +19,6 @@ use std::sync::Arc;
 
 /// More notes than this would be skipped by their reader.
 const MOST_NOTES: usize = 12;
-/// From this width on, a whole number with a zero in front is likely a code.
-const CODE_WIDTH: usize = 3;
 
 /// Loads named columns from a CSV file or its like, packed by gzip or not. It works out the separator, the decimal mark, the
 /// header and what each column holds, and prints a note for anything that it skips or assumes.
@@ -74,16 +72,20 @@ fn load(path: &Path, options: &TableOptions) -> Result<Table, Error> {
 }
 
 fn read(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> Result<Table, String> {
+    let keeping_notes = |(table, own), notes: &mut Vec<String>| {
+        notes.extend::<Vec<String>>(own);
+        table
+    };
+    if let Some(read) = parts::of_file(path, options) {
+        return Ok(keeping_notes(read, notes));
+    }
     let name = options.encoding.as_deref().unwrap_or("utf-8");
     let encoding = Encoding::for_label(name.as_bytes())
         .ok_or_else(|| format!("there is no encoding {name:?}"))?;
     let bytes = text::read(path)?;
     let (decoded, _, has_errors) = encoding.decode(&bytes);
     let decoded = text::without_padding(&decoded)?;
-    if let Some(at) = decoded
-        .find(char::REPLACEMENT_CHARACTER)
-        .filter(|_| has_errors)
-    {
+    if has_errors && let Some(at) = decoded.find(char::REPLACEMENT_CHARACTER) {
         let line = decoded[..at].matches('\n').count() + 1;
         notes.push(format!(
             "line {line} is not {name}, so some letters are lost. Name the encoding, as in {}",
@@ -91,27 +93,15 @@ fn read(path: &Path, options: &TableOptions, notes: &mut Vec<String>) -> Result<
         ));
     }
     let source = Source::new(&decoded, options)?;
-    if let Some((names, values, above)) = parts::read(&source, options) {
-        notes.extend(above);
-        let mut columns = Vec::new();
-        for (name, (typed, texts)) in names.into_iter().zip(values) {
-            let column = column(
-                &name,
-                typed,
-                texts,
-                &|_| unreachable!("parts have no line to report"),
-                notes,
-            )?;
-            columns.push((name, column));
-        }
-        return Ok(Table { columns });
+    if let Some(read) = parts::of_text(&source, options) {
+        return Ok(keeping_notes(read, notes));
     }
     let mut cells = source.cells(options, notes)?;
     let names = names(&mut cells, &source, options, notes);
     let is_text = kept_as_text(&names, options)?;
     let typist = Typist {
         options,
-        decimal: decimal_mark(&cells, &is_text, &source, options)?,
+        decimal: decimal_mark(&cells, &is_text, &source, options)?.0,
     };
     let mut typed: Vec<Typed> = names.iter().map(|_| Typed::Text).collect();
     threads::for_chunks(&mut typed, 1, &|index, slot| {
@@ -145,11 +135,13 @@ pub(super) fn kept_as_text(names: &[String], options: &TableOptions) -> Result<V
     }
 }
 
-/// The first row whose whole number has zeros in front.
-pub(super) fn padded_code(texts: &Texts) -> Option<usize> {
-    texts
-        .iter()
-        .position(|cell| cell.len() >= CODE_WIDTH && cell.starts_with('0'))
+pub(super) fn unit_note(name: &str, unit: Option<char>) -> Option<String> {
+    unit.map(|sign| {
+        format!(
+            "the column {} is read without its {sign} signs",
+            quoted(name)
+        )
+    })
 }
 
 /// A name for each column, no two alike. If the first row has none, it becomes data.
@@ -232,14 +224,15 @@ fn judge_header(cells: &Cells, typist: &Typist) -> (bool, bool) {
     (is_wide || names_a_column, is_wide && corner.is_empty())
 }
 
+/// The mark, and whether an option or a cell has settled it.
 pub(super) fn decimal_mark(
     cells: &Cells,
     is_text: &[bool],
     source: &Source,
     options: &TableOptions,
-) -> Result<char, String> {
+) -> Result<(char, bool), String> {
     match options.decimal {
-        Some(mark @ ('.' | ',')) => return Ok(mark),
+        Some(mark @ ('.' | ',')) => return Ok((mark, true)),
         Some(other) => {
             return Err(format!(
                 "the decimal mark must be '.' or ',', not {other:?}"
@@ -269,17 +262,20 @@ pub(super) fn decimal_mark(
                 typing::without_unit(cell).0
             };
             if let Some(mark) = marks.see(&bare, index, row) {
-                return Ok(mark);
+                return Ok((mark, true));
             }
         }
     }
-    marks.conclude(source.separator).map_err(|(row, problem)| {
-        format!(
-            "line {}: {problem}; name the decimal mark with {} or .decimal('.')",
-            source.line(cells.starts[row]),
-            usage("decimal(',')")
-        )
-    })
+    marks
+        .conclude(source.separator)
+        .map(|mark| (mark, false))
+        .map_err(|(row, problem)| {
+            format!(
+                "line {}: {problem}; name the decimal mark with {} or .decimal('.')",
+                source.line(cells.starts[row]),
+                usage("decimal(',')")
+            )
+        })
 }
 
 fn column(
@@ -292,10 +288,11 @@ fn column(
     fn array<T: Element>(values: &[T]) -> Array {
         Array::from_values(&[values.len()], values, default_device())
     }
+    let given = name;
     let name = quoted(name);
     Ok(match typed {
         Typed::Whole(values) => {
-            if let Some(row) = padded_code(&texts) {
+            if let Some(row) = texts.iter().position(typing::is_padded_code) {
                 let keep = usage(&format!("text([{name}])"));
                 notes.push(format!(
                     "{} on line {} is read as a number. To keep its zeros, use {keep}",
@@ -306,9 +303,7 @@ fn column(
             Column::Numbers(array(&values))
         }
         Typed::Floats(values, unit) => {
-            notes.extend(
-                unit.map(|sign| format!("the column {name} is read without its {sign} signs")),
-            );
+            notes.extend(unit_note(given, unit));
             Column::Numbers(array(&values))
         }
         Typed::Truths(values) => Column::Numbers(array(&values)),

@@ -88,7 +88,7 @@ impl Typist<'_> {
             || numbers::is_missing(cell)
     }
 
-    fn is_named_missing(&self, cell: &str) -> bool {
+    pub fn is_named_missing(&self, cell: &str) -> bool {
         self.options.missing.iter().any(|word| word == cell)
     }
 
@@ -171,7 +171,7 @@ impl Typist<'_> {
 
     /// A cell's value, and the sign of its unit if it has one.
     #[inline]
-    fn number(&self, cell: &str) -> Option<(f64, Option<char>)> {
+    pub fn number(&self, cell: &str) -> Option<(f64, Option<char>)> {
         if let Some(value) = numbers::parse(cell, self.decimal) {
             return Some((value, None));
         }
@@ -251,7 +251,13 @@ fn is_date(cell: &str) -> bool {
         && FORMATS.iter().any(|format| format.read(cell).is_some())
 }
 
-fn truth(cell: &str) -> Option<bool> {
+/// Whether a whole number has zeros in front, and is so wide that it is likely a code.
+pub(super) fn is_padded_code(cell: &str) -> bool {
+    const CODE_WIDTH: usize = 3;
+    cell.len() >= CODE_WIDTH && cell.starts_with('0')
+}
+
+pub(super) fn truth(cell: &str) -> Option<bool> {
     Some(
         TRUTHS
             .iter()

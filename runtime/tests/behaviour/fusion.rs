@@ -170,3 +170,42 @@ fn passes_over_rows_equal_a_kernel_for_each() {
         assert!(fused.array_equal(unfused), "{shape:?}");
     }
 }
+
+#[test]
+fn totals_that_a_write_needs_equal_those_of_a_kernel() {
+    let _turn = turn();
+    type Total = fn(&Array, &Array) -> Array;
+    let totals: [Total; 6] = [
+        |x, y| (x.slice(s![1]) - x.dot(y)) / y.slice(s![0]),
+        |x, y| x.flip(0).dot(y) * x.max(),
+        |x, y| x.take(arange(x.size()).floor_divide(2).copy(), 0).dot(y),
+        |x, y| (x - x.mean()).square().sum() + y.gt(0).sum(),
+        |x, y| where_(x.lt(y), 1.5, x.slice(s![..1])).sum() + x.argmin(),
+        |x, y| (0..5).fold(x.clone(), |x, _| (x + y) * 2).min(),
+    ];
+    random::seed(3);
+    for (length, dtype) in [
+        (2, F64),
+        (45, F32),
+        (45, I32),
+        (45, F16),
+        (5000, F32),
+        (20_000, F64),
+    ] {
+        let table = (random::normal((2, length), F64) * 2).astype(dtype).copy();
+        let [x, y] = [0, 1].map(|row| table.slice(s![row]));
+        for (number, total) in totals.iter().enumerate() {
+            let (mut written, kept) = (zeros(5).copy(), total(&x, &y));
+            written.assign(s![0], &kept);
+            written.add_slice(s![1], total(&x, &y));
+            written.assign(s![2..4], ones(2) * total(&x, &y));
+            written.assign(s![4], kept);
+            let expected = total(&x, &y).copy().astype(F64).broadcast_to(5);
+            assert_eq!(
+                bits(&[written]),
+                bits(&[expected]),
+                "{number}: {length} of {dtype}"
+            );
+        }
+    }
+}

@@ -210,6 +210,17 @@ fn a_large_file_reads_alike_in_parts_and_whole() {
     let text = format!("Our title\nn,late,x,name,day,is\n{rows}");
     let t = read(&text);
     assert!(t["n"].array_equal(arange(40_000)) && t["late"].isnan().sum().item::<i64>() == 1);
+    let saved_otherwise = [
+        read(format!("\u{feff}{}\u{1a}", text.replace('\n', "\r\n"))),
+        read(format!("\u{feff}{}", text.replace(",\"", ", \""))),
+        read(text.replace('\n', "\r")),
+        read_with(&text, TableOptions::new().skip([1])).unwrap(),
+    ];
+    assert!(
+        saved_otherwise
+            .iter()
+            .all(|other| cells(other) == cells(&t))
+    );
     // A footer has the file read as a whole.
     assert!(cells(&t) == cells(&read(format!("{text}\nThe end\n"))));
     let broken = read(text.replace("\"a, ", "\"a\n"));
@@ -218,6 +229,44 @@ fn a_large_file_reads_alike_in_parts_and_whole() {
     assert_has(&refusal(|| _ = &slipped["x"]), &["line 30003"]);
     let long = read_with(text.replace(",30000.5,", ",1,2,"), TableOptions::new());
     assert_has(&long.unwrap_err(), &["line 30003"]);
+}
+
+#[test]
+fn an_odd_row_deep_in_a_large_file_reads_as_in_a_small_one() {
+    let _turn = turn();
+    let usual = "7,2.5,reed bed,2024-02-29,true\n";
+    let odd_rows = [
+        "+8, 1e3 ,\"a, b\",2024-02-29T23:59:58,FALSE\r",
+        "8,\"1,200.5\",\"say \"\"x\"\"\",,true,,",
+        ",NA,5\" nail,2024-03-01 12:00,true",
+        "8,-inf,\"two\nlines\",2024-03-01 23:59:60,true",
+        "8,(2.5),\"a\"b,NaT,",
+        "8,2.5x,a,2023-02-29,maybe",
+        "007,1e300,a,2024-03-01,true",
+        "8,-99,a,2024-03-01,true",
+        "# 8,2.5,a,2024-03-01,true",
+        ",,,,",
+    ];
+    for odd in odd_rows {
+        for options in [TableOptions::new(), TableOptions::new().missing(["-99"])] {
+            let [small, large] = [3, 20_000].map(|rows| {
+                let around = usual.repeat(rows);
+                let text = format!("n,x,name,day,is\n{around}{odd}\n{around}");
+                let table = read_with(text, options.clone()).unwrap();
+                (
+                    table.len() - 2 * rows,
+                    cells(&table.take([0, rows, table.len() - 1])),
+                )
+            });
+            assert_eq!(large, small, "{odd}");
+        }
+    }
+    let around = "1;860\n".repeat(100_000);
+    let doubtful = read_with(
+        format!("a;b\n1;\n{around}2;4.300\n{around}"),
+        TableOptions::new(),
+    );
+    assert_has(&doubtful.unwrap_err(), &["line 100003", "decimal"]);
 }
 
 #[test]

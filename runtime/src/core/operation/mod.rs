@@ -48,6 +48,7 @@ impl Rule {
 }
 
 impl Op {
+    #[inline]
     pub fn arity(self) -> usize {
         self.operands().len()
     }
@@ -95,6 +96,7 @@ macro_rules! define {
                 match self { $(Op::$op => stringify!($name)),* }
             }
 
+            #[inline]
             pub fn operands(self) -> &'static [&'static str] {
                 match self { $(Op::$op => &[$(stringify!($arg)),+]),* }
             }
@@ -106,6 +108,7 @@ macro_rules! define {
                 }
             }
 
+            #[inline]
             pub fn rule(self) -> Rule {
                 match self { $(Op::$op => Rule::$rule),* }
             }

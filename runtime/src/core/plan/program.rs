@@ -88,6 +88,7 @@ pub(crate) struct Origin {
 
 impl Action {
     /// The earlier values that this one reads.
+    #[inline]
     pub fn reads(&self) -> &[Value] {
         match self {
             Self::Gather { index: value, .. } | Self::Cast { value } => std::slice::from_ref(value),
@@ -148,12 +149,15 @@ impl Program {
 
     /// The longest chain of reductions in which each reads the one before.
     pub fn levels(&self) -> usize {
+        let reduces = |step: &&Step| matches!(step.action, Action::Reduce { .. });
+        if let few @ ..=1 = self.steps.iter().filter(reduces).count() {
+            return few;
+        }
         let mut levels = SmallVec::<[u8; 32]>::with_capacity(self.steps.len());
         for step in &self.steps {
             let reads = step.action.reads().iter();
             let below = reads.map(|&read| levels[usize::from(read)]).max();
-            let is_reduction = matches!(step.action, Action::Reduce { .. });
-            levels.push(below.unwrap_or(0).saturating_add(is_reduction.into()));
+            levels.push(below.unwrap_or(0).saturating_add(reduces(&step).into()));
         }
         levels.into_iter().max().unwrap_or(0).into()
     }
